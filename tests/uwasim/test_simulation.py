@@ -127,6 +127,17 @@ def test_the_receiver_removes_the_platforms_speed():
     assert still < moving < still + 0.03
 
 
+@pytest.mark.parametrize("spacing_m", [3.75, 40])
+def test_each_hydrophone_of_a_long_array_is_timed_on_its_own(spacing_m):
+    """The sound comes from straight above, and takes up to 400 ms to cross the array."""
+    depths = {"water_depth_m": 5000, "source_depth_m": 2000, "receiver_depth_m": 2600}
+    array = {"geometry": {**depths, "range_m": 50, "hydrophones": 16, "spacing_m": spacing_m}}
+    clean = {"noise.snr_db": 25, "reverberation.level_db": -25, "modem.blocks": 3}
+    data = few(packets=1, settings=array | clean)
+    assert data.ber.max() == 0
+    assert set(np.abs(data.cir).argmax(axis=1)) == {32}
+
+
 def test_the_response_shapes_the_band():
     data = few(settings=ONE_STILL_PATH | {"transducer": {"level_db": 190, "tilt_db": 24}})
     level_db = 10 * np.log10(np.mean(np.abs(np.fft.fft(data.cir)) ** 2, axis=0))

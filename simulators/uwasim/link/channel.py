@@ -18,21 +18,24 @@ _BLOCKS_IN_CACHE = 4
 
 @dataclass(frozen=True)
 class Clock:
-    """The receiver's corrected time t' is the true time t = start_s + (1 + stretch) t'.
+    """A hydrophone's corrected time t' is the true time t = start_s + (1 + stretch) t'.
 
     The first block leaves the source at t = 0, and block b is read from t' = b periods.
-    The resampling is at passband, so it shifts the carrier too.
+    The resampling is at passband, so it shifts the carrier too. Each field has one value for each
+    hydrophone, or one for all.
     """
 
-    start_s: float = 0.0
-    stretch: float = 0.0
+    start_s: Floats | float = 0.0
+    stretch: Floats | float = 0.0
 
     def true_time_s(self, time_s: Floats) -> Floats:
-        return self.start_s + (1 + self.stretch) * time_s
+        """With axes (hydrophone, time)."""
+        return np.asarray(np.c_[self.start_s] + (1 + np.c_[self.stretch]) * time_s)
 
 
 class Channel(Protocol):
-    """A channel at the modem's carrier and bandwidth, with its arrivals soon after zero delay."""
+    """A channel at the modem's carrier and bandwidth, timed so that every hydrophone's strongest
+    arrival has about zero delay."""
 
     def snapshot(self, time_s: float, n_fft: int) -> Complexes:
         """The frequency response at one instant, with axes (hydrophone, FFT bin)."""

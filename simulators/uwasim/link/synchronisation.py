@@ -21,27 +21,31 @@ def probe_bins(modem: Modem) -> int:
 
 
 def synchronise(before: Complexes, after: Complexes, modem: Modem) -> Clock:
-    """Set the receiver's clock from the probes' noisy responses, each (hydrophone, FFT bin).
+    """Set each hydrophone's clock from the probes' noisy responses, each (hydrophone, FFT bin).
 
     The shift between the two delay profiles gives the stretch. The clock starts `opening_taps`
     before the first arrival.
     """
+    profiles = zip(_delay_profiles(before), _delay_profiles(after), strict=True)
+    return Clock(*np.transpose([_start_and_stretch(*each, modem) for each in profiles]))
+
+
+def _start_and_stretch(early: Floats, late: Floats, modem: Modem) -> tuple[float, float]:
     tap_s = 1 / (_OVERSAMPLING * modem.bandwidth_hz)
-    early, late = _delay_profile(before), _delay_profile(after)
     drift = _shift(early, late, limit=int(MAX_STRETCH * modem.packet_s / tap_s) + 1)
     span = _OVERSAMPLING * (modem.equaliser_taps - modem.lead_taps)
     first = _first_arrival(early + np.roll(late, -round(drift)), span)
     start_s = (first - _OVERSAMPLING * modem.opening_taps) * tap_s
     delay_rate = drift * tap_s / modem.packet_s
-    return Clock(start_s, stretch=delay_rate / (1 - delay_rate))
+    return start_s, delay_rate / (1 - delay_rate)
 
 
-def _delay_profile(response: Complexes) -> Floats:
-    """Power against delay, summed over the hydrophones, with zero delay in the middle."""
+def _delay_profiles(response: Complexes) -> Floats:
+    """Each hydrophone's power against delay, with zero delay in the middle."""
     n_taps = _OVERSAMPLING * response.shape[-1]
     rising = np.fft.fftshift(response, axes=-1)
     rising[:, ::2] *= -1  # delays by half the window
-    return np.asarray((np.abs(scipy.fft.ifft(rising, n_taps)) ** 2).sum(axis=0, dtype=np.float64))
+    return np.square(np.abs(scipy.fft.ifft(rising, n_taps)), dtype=np.float64)
 
 
 def _shift(early: Floats, late: Floats, limit: int) -> float:

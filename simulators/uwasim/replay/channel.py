@@ -26,7 +26,7 @@ def stretch_samples(recording: Recording, modem: Modem) -> int:
 class RecordedChannel:
     """The link's `Channel` for a packet that is sent at sample `first` of `recording`.
 
-    A recording's zero delay is arbitrary, so the strongest tap is taken for it: `origin_s`.
+    A recording's zero delay is arbitrary, so each hydrophone's strongest tap is taken for it.
     """
 
     def __init__(
@@ -35,8 +35,8 @@ class RecordedChannel:
         self._recording, self._modem, self._n_hydrophones = recording, modem, len(hydrophones)
         n_samples = stretch_samples(recording, modem)
         self._filter = VaryingFilter(recording, hydrophones, first, n_samples)
-        profile = (abs(self._filter.taps_at(0)) ** 2).sum(axis=0)
-        self.origin_s = float(profile.argmax() / recording.tap_rate_hz)
+        strongest = abs(self._filter.taps_at(0)).argmax(axis=1, keepdims=True)
+        self.origin_s: Floats = strongest / recording.tap_rate_hz
         # A delayed packet outlasts its stretch a little.
         self._phase = recording.phase(
             hydrophones, slice(first, first + math.ceil(1.02 * n_samples))
@@ -47,8 +47,8 @@ class RecordedChannel:
 
     def snapshot(self, time_s: float, n_fft: int) -> Complexes:
         recording, modem = self._recording, self._modem
-        position, cycles = self._path(np.array([self.origin_s + time_s]), np.array([time_s]))
-        taps = self._filter.taps_at(position.mean())
+        position, cycles = self._path(self.origin_s + time_s, np.array([time_s]))
+        taps = self._filter.taps_at(position)
         delay_s = np.arange(recording.n_taps) / recording.tap_rate_hz - self.origin_s
         in_earshot = abs(delay_s) < n_fft / 2 / modem.bandwidth_hz
         ratio = recording.tap_rate_hz / modem.bandwidth_hz
@@ -81,10 +81,10 @@ class RecordedChannel:
     def _path(self, true_s: Floats, receiver_s: Floats) -> tuple[Floats, Floats]:
         """Which sample of the filter's output arrives at each instant, and its turn in cycles.
 
-        Both have the axes (hydrophone, instant), or one row where all hydrophones agree.
+        Both have the axes (hydrophone, instant), as `true_s` has.
         """
         recording = self._recording
-        played_s = recording.playback_speed * true_s[None]
+        played_s = recording.playback_speed * true_s
         position = played_s * recording.tap_rate_hz
         cycles = recording.carrier_hz * played_s - self._modem.carrier_hz * receiver_s
         if self._phase is None:

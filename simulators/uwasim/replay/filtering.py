@@ -51,11 +51,11 @@ class VaryingFilter:
         self._coefficients = self._read(recording, hydrophones, lowest, highest + 1)
         self._spectra = scipy.fft.fft(self._coefficients, self._n_fft)
 
-    def taps_at(self, sample: float) -> Complexes:
-        """The response at one instant, with axes (hydrophone, tap)."""
-        weights = self._spline(np.clip(sample, 0, self.n_samples - 1) - self._centres)
-        near = np.flatnonzero(weights)
-        return np.asarray(weights[near] @ self._coefficients[:, near])
+    def taps_at(self, sample: Floats | float) -> Complexes:
+        """The response (hydrophone, tap) at one instant, or at a column of each one's own."""
+        weights = self._spline(np.clip(np.c_[sample], 0, self.n_samples - 1) - self._centres)
+        near = np.flatnonzero(weights.any(axis=0))
+        return np.asarray((weights[:, None, near] @ self._coefficients[:, near])[:, 0])
 
     def __call__(self, signal: Complexes) -> Complexes:
         """The output at each hydrophone, with `MARGIN` zeros at both ends."""

@@ -35,10 +35,16 @@ class SeaChannel:
     band_gain: Callable[[Floats], Floats]
     modem: Modem
 
+    @property
+    def origin_s(self) -> Floats:
+        """Each hydrophone's zero delay: how long after the array's middle the main path comes."""
+        main_s = self.paths.delay_s[:, self._main_path, None]
+        return np.asarray(main_s - main_s.mean())
+
     def snapshot(self, time_s: float, n_fft: int) -> Complexes:
         times = np.array([time_s])
-        delays_s = self.paths.delays_s(times)
-        in_earshot = np.abs(delays_s[0, 0]) < n_fft / 2 / self.modem.bandwidth_hz
+        delays_s = self._delays_s(Clock(), times)
+        in_earshot = np.abs(delays_s) < n_fft / 2 / self.modem.bandwidth_hz
         return self._response(times, delays_s, self.paths.gain * in_earshot, n_fft)[:, 0]
 
     def seen_on(self, clock: Clock) -> Carry:
@@ -54,8 +60,8 @@ class SeaChannel:
 
     def _delays_s(self, clock: Clock, times: Floats) -> Floats:
         """The delays that are left once the receiver has shifted and stretched its time."""
-        true_times = clock.true_time_s(times)
-        return self.paths.delays_s(true_times) - (true_times - times)[:, None]
+        true_times = self.origin_s + clock.true_time_s(times)
+        return self.paths.delays_s(true_times) - (true_times - times)[..., None]
 
     def _extent(self, clock: Clock) -> tuple[int, int]:
         """How many samples arrivals come before the window, and the FFT that holds a block."""
@@ -76,10 +82,11 @@ class SeaChannel:
         while True:
             self._check_size(n_trial - 2, n_fft)
             times = block_instants_s(self.modem, n_trial, n_fft).ravel() - early_s
-            cycles = -top_hz * self._delays_s(clock, times)[0]
-            rotation = phasors(np.hstack([cycles, self._tail_cycles(times, cycles)]))
-            series = to_chebyshev(n_trial) @ rotation.reshape(-1, n_trial, len(energy))
-            beyond = np.cumsum((np.abs(series) ** 2 @ energy).mean(axis=0)[::-1])[::-1]
+            cycles = -top_hz * self._delays_s(clock, times)
+            rotation = phasors(np.dstack([cycles, self._tail_cycles(times, cycles)]))
+            series = to_chebyshev(n_trial) @ rotation.reshape(len(cycles), -1, n_trial, len(energy))
+            by_order = (np.abs(series) ** 2 @ energy).mean(axis=1).max(axis=0)
+            beyond = np.cumsum(by_order[::-1])[::-1]
             enough = np.flatnonzero(beyond[1:-1] <= _INTERPOLATION_ERROR * energy.sum())
             if enough.size:
                 return int(enough[0]) + 1
@@ -97,8 +104,8 @@ class SeaChannel:
             )
 
     def _tail_cycles(self, times: Floats, path_cycles: Floats) -> Floats:
-        """The phase of the tail's lines (time, line), which are centred on the main path's."""
-        return path_cycles[:, self._main_path, None] + times[:, None] * self.tail.doppler_hz
+        """The phase of the tail's lines (hydrophone, time, line), centred on the main path's."""
+        return path_cycles[..., self._main_path, None] + times[:, None] * self.tail.doppler_hz
 
     @property
     def _main_path(self) -> int:
@@ -113,17 +120,17 @@ class SeaChannel:
         carrier_cycles = -self.modem.carrier_hz * delays_s
         path_gain = gain * phasors(carrier_cycles)
         delay_taps = self.modem.bandwidth_hz * delays_s + early
-        line_gain = phasors(self._tail_cycles(times, carrier_cycles[0]))
+        line_gain = phasors(self._tail_cycles(times, carrier_cycles))
         lines = scipy.fft.fft(self.tail.taps, n_fft)
-        onset_taps = delay_taps[0, :, self._main_path, None].astype(np.float32)
+        onset_taps = delay_taps[..., self._main_path, None].astype(np.float32)
 
         response = np.empty((len(delays_s), len(times), n_fft), np.complex64)
         step = max(1, _VALUES_IN_CACHE // (len(delays_s) * n_fft))
         for first in range(0, len(times), step):
             few = slice(first, first + step)
             part = sum_of_paths(path_gain[:, few], delay_taps[:, few], n_fft)
-            tail = line_gain[few] @ lines
-            tail *= phasors(-onset_taps[few] * frequency)
+            tail = line_gain[:, few] @ lines
+            tail *= phasors(-onset_taps[:, few] * frequency)
             part += tail
             np.multiply(part, band_gain, out=response[:, few])
         return response

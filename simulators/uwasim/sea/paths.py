@@ -33,9 +33,12 @@ class Paths:
     tone_hz: Floats  # (tone)
 
     def delays_s(self, time_s: Floats) -> Floats:
-        """The delays at the times of arrival `time_s`, with axes (hydrophone, time, path)."""
-        wobble = (phasors(time_s[:, None] * self.tone_hz) @ self.wobble_s).real
-        return self.delay_s[:, None] + (time_s[:, None] * self.delay_rate + wobble)
+        """The delays, with axes (hydrophone, time, path), at these times of arrival.
+
+        `time_s` has the axes (hydrophone, time), or one row for all hydrophones.
+        """
+        wobble = (phasors(time_s[..., None] * self.tone_hz) @ self.wobble_s).real
+        return self.delay_s[:, None] + (time_s[..., None] * self.delay_rate + wobble)
 
 
 def sin_grazing(rays: Eigenrays, environment: Environment, depth_m: float) -> Floats:

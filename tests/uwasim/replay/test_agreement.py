@@ -28,7 +28,7 @@ def sent(modem):
 def ours(path, modem, hydrophones, first, stretch=0.0):
     with open_recording([path]) as recording:
         channel = RecordedChannel(recording, modem, hydrophones, first)
-    return channel.seen_on(Clock(-channel.origin_s, stretch))(sent(modem)[0])
+    return channel.seen_on(Clock(-channel.origin_s[:, 0], stretch))(sent(modem)[0])
 
 
 def at(stream, positions):

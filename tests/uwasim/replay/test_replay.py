@@ -209,3 +209,13 @@ def test_blas_keeps_to_one_thread(uwa_file, monkeypatch):
     monkeypatch.setattr("uwasim.replay.replay.send_packet", send)
     replay(uwa_file(), packets=1, passes=1, jobs=1)
     assert threads <= {1}
+
+
+@pytest.mark.parametrize("lag_taps", [320, 2400])
+def test_each_hydrophone_is_timed_on_its_own(uwa_file, lag_taps):
+    h_hat = np.zeros((2600, 2, 12), complex)
+    h_hat[[80, 104], 0] = h_hat[[80 + lag_taps, 104 + lag_taps], 1] = [[1], [0.4]]
+    channel = uwa_file(h_hat=h_hat, fs_time=3.0)
+    pairs = replay(channel, snr_db=(25, 25), passes=1, noise="white", jobs=1)
+    assert set(pairs.hydrophone) == {0, 1}
+    assert pairs.ber.max() == 0

@@ -45,7 +45,8 @@ def passband_subcarriers(blocks, channel, clock, hydrophone):
     sent_s, envelope = transmitted_envelope(blocks, channel)
     n_samples = OVERSAMPLING * modem.period_samples * len(blocks)
     own_s = (np.arange(n_samples) - OVERSAMPLING // 2) / rate_hz
-    true_s = clock.start_s + (1 + clock.stretch) * own_s
+    start_s, stretch = (np.resize(each, 2)[hydrophone] for each in vars(clock).values())
+    true_s = channel.origin_s[hydrophone] + start_s + (1 + stretch) * own_s
 
     def carrier(time_s):
         return np.exp(2j * np.pi * modem.carrier_hz * time_s)
@@ -57,7 +58,7 @@ def passband_subcarriers(blocks, channel, clock, hydrophone):
         [true_s - delay_s(paths, p, hydrophone, true_s) for p in range(len(paths.gain))]
     )
     pressure = (paths.gain @ (read(envelope, left_s) * carrier(left_s))).real
-    main_s = true_s - delay_s(paths, np.abs(paths.gain).argmax(), 0, true_s)
+    main_s = true_s - delay_s(paths, np.abs(paths.gain).argmax(), hydrophone, true_s)
     for taps, doppler_hz in zip(
         channel.tail.taps[hydrophone], channel.tail.doppler_hz, strict=True
     ):
