@@ -17,13 +17,12 @@ from uwabench.report.folder import check_folder, write_run
 from uwabench.scoring.sums import score_predictions
 from uwabench.tasks.catalogue import Catalogue, DataChoice, by_name
 from uwabench.tasks.names import SUITES
-from uwabench.tasks.source import digest
 from uwabench.tasks.suites import Suite, build_suites
 from uwabench.tasks.task import Fold, Part, Task
 from uwadata.dataset import Dataset, concatenate
 from uwadata.errors import UserError
 from uwadata.output import PathLike, whole_file
-from uwadata.provenance import Provenance
+from uwadata.provenance import Provenance, digest
 from uwadata.storage import write_dataset
 from uwadata.tables import read_table
 

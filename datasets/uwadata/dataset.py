@@ -1,8 +1,7 @@
 """The Dataset: one row for each OFDM block and hydrophone."""
 
 import hashlib
-import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -12,8 +11,16 @@ from numpy.typing import ArrayLike
 from uwadata.arrays import Array, Floats, Ints
 from uwadata.columns import COLUMNS, one_per_row
 from uwadata.errors import UserError
-from uwadata.provenance import Provenance, least_real
+from uwadata.provenance import Provenance, digest, least_real
 from uwadata.rows import RowIndex, Rows, select
+
+# Fixed for good, so that a column that a later release adds to the same data cannot rename them.
+_IDENTIFYING = (
+    *("ber", "n_errors", "ber_oracle", "packet", "block", "hydrophone", "time_s"),
+    *("sample_rate_hz", "n_taps", "carrier_hz", "n_pilots", "equaliser_taps", "n_bits"),
+    *("bits_per_symbol", "probe_bandwidth_hz", "probe_duration_s"),
+    *("time_snr_db", "pilot_snr_db", "rms_delay_spread_s"),
+)
 
 
 class Dataset(Rows):
@@ -64,23 +71,26 @@ class Dataset(Rows):
     @cached_property
     def checksum(self) -> str:
         """A hash of every value that a model or a score can depend on."""
-        digest = hashlib.sha256(f"{self.provenance.kind} {self.cir.shape}".encode())
-        for name, values in {"cir": self.cir, **self.columns}.items():
-            digest.update(name.encode())
-            digest.update(np.ascontiguousarray(values).data)
-        return digest.hexdigest()[:16]
+        return self._hash(self.columns)
 
-    @property
+    @cached_property
     def identity(self) -> str:
-        """What names these data on any machine.
+        """What names these data on any machine, and in any later release.
 
         Rounding differs between machines, so simulated data go by their recipe and not their bits.
         """
         source = self.provenance
         if source.kind != "simulated" or source.recipe is None:
-            return self.checksum
-        made_by = json.dumps([source.recipe, source.seed, source.simulator_version])
-        return hashlib.sha256(made_by.encode()).hexdigest()[:16]
+            return self._hash(name for name in _IDENTIFYING if name in self.columns)
+        recipe = source.recipe_identity or source.recipe
+        return digest(recipe, source.seed, source.simulator_version)[:16]
+
+    def _hash(self, columns: Iterable[str]) -> str:
+        sha = hashlib.sha256(f"{self.provenance.kind} {self.cir.shape}".encode())
+        for name in ("cir", *columns):
+            sha.update(name.encode())
+            sha.update(np.ascontiguousarray(getattr(self, name)).data)
+        return sha.hexdigest()[:16]
 
 
 def concatenate(datasets: Sequence[Dataset], *, renumber_packets: bool = True) -> Dataset:

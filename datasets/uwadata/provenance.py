@@ -1,5 +1,7 @@
 """Where a dataset came from."""
 
+import hashlib
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Literal, get_args
@@ -19,6 +21,7 @@ class Provenance:
     recipe: str | None = None  # JSON
     seed: int | None = None
     simulator_version: int | None = None
+    recipe_identity: str | None = None  # names the recipe, whatever keys later releases add to it
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
@@ -34,6 +37,11 @@ class Provenance:
 
 
 PROVENANCE_FIELDS = tuple(field.name for field in fields(Provenance))
+
+
+def digest(*things: object) -> str:
+    """A short hash of plain values, the same on every machine."""
+    return hashlib.sha256(json.dumps(things).encode()).hexdigest()[:24]
 
 
 def least_real(kinds: Iterable[Kind]) -> Kind:

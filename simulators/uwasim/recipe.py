@@ -1,7 +1,6 @@
 """A Recipe: a scenario in which any number may be a range. It gives each packet its Scenario."""
 
 import json
-import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +9,7 @@ from pydantic import ValidationError
 
 from uwadata.errors import UserError
 from uwadata.output import PathLike
+from uwadata.provenance import digest
 from uwasim.bellhop.files import POSITIONS
 from uwasim.scenario import Scenario
 from uwasim.scenario_files import Table, assign, read_scenario
@@ -21,9 +21,13 @@ _WHOLE_CAMPAIGN = ("packets", "interval_s", "weather_packets")
 
 @dataclass(frozen=True)
 class Recipe:
+    """`table` holds every setting. `identity` is a hash of those that differ from the defaults,
+    so that it stays the same when a later release adds a key."""
+
     table: Table
     ranges: Mapping[Place, Range]
     sources: tuple[Path, ...]
+    identity: str = ""
 
     def nominal(self) -> Scenario:
         """The scenario with every range at its median."""
@@ -37,9 +41,8 @@ class Recipe:
         return Scenario.build(table)
 
     def entropy(self, seed: int) -> tuple[int, int]:
-        """What keys every draw. The description keeps sites independent under one seed, while
-        overrides of a site's physical keys share its weather and can be compared in pairs."""
-        return zlib.crc32(self.table["description"].encode()), seed
+        """What keys every random draw."""
+        return int(digest(self.table["draws"]), 16), seed
 
     def weather(self, seed: int, packet: int) -> dict[Place, float]:
         """The value that each range has for this packet."""
@@ -65,10 +68,24 @@ def load_recipe(scenario: PathLike, settings: Mapping[str, object] | None = None
     if moved and table.get("arrivals") is not None:
         raise UserError(f"Given arrivals are for one position, so '{moved[0]}' cannot be a range.")
     _check_extremes(given)
-    complete = given.nominal().model_dump(mode="json")
-    for place, span in given.ranges.items():
-        complete = assign(complete, place, [span.low, span.median, span.high])
-    return Recipe(complete, given.ranges, given.sources)
+    complete, changed = (_dumped(given, exclude_defaults=only) for only in (False, True))
+    # The length is left out, so that the first packets of a long run are those of a short one.
+    own_draws = _digest({key: value for key, value in changed.items() if key != "packets"})
+    complete["draws"] = complete["draws"] or own_draws
+    return Recipe(complete, given.ranges, given.sources, _digest(changed))
+
+
+def _dumped(recipe: Recipe, exclude_defaults: bool) -> Table:
+    table = recipe.nominal().model_dump(mode="json", exclude_defaults=exclude_defaults)
+    for place, span in recipe.ranges.items():
+        table = assign(table, place, [span.low, span.median, span.high])
+    return table
+
+
+def _digest(table: Table) -> str:
+    """Numbers count to nine digits, as those worked out from a file round otherwise elsewhere."""
+    text = json.dumps(table, sort_keys=True)
+    return digest(json.loads(text, parse_float=lambda number: f"{float(number):z.9g}"))
 
 
 def key_of(place: Place) -> str:

@@ -21,6 +21,7 @@ MAX_PACKETS = 10_000_000
 
 class Scenario(Settings):
     description: str = ""
+    draws: str | None = None  # scenarios that give one name here share their random draws
     packets: int = Field(400, ge=1, le=MAX_PACKETS)
     interval_s: float = Field(900.0, gt=0)  # from one packet to the next
     weather_packets: float = Field(4.0, ge=0)  # over which a range's value is correlated

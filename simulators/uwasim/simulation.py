@@ -20,7 +20,7 @@ from uwasim.recipe import Recipe, key_of, load_recipe
 from uwasim.transmission import ambient_noise, sea_channel
 from uwasim.workers import parallel_map
 
-SIMULATOR_VERSION = 1  # raised by any change that alters the data of a built-in site
+SIMULATOR_VERSION = 2  # raised by any change that alters the data of a built-in site
 _ROWS_A_TASK = 800
 _PASCALS_A_MICROPASCAL = 1e-6
 # These are among the conditions, under their short names, whether or not they are ranges.
@@ -51,8 +51,14 @@ class Simulation:
 
     @property
     def provenance(self) -> Provenance:
-        description, recipe = self.recipe.table["description"], self.recipe.to_json()
-        return Provenance("simulated", description, recipe, self.seed, SIMULATOR_VERSION)
+        return Provenance(
+            "simulated",
+            self.recipe.table["description"],
+            self.recipe.to_json(),
+            self.seed,
+            SIMULATOR_VERSION,
+            self.recipe.identity,
+        )
 
     def packet(self, number: int) -> Dataset:
         """The rows of one packet. The CIR is in pascals."""

@@ -171,3 +171,20 @@ def test_a_damaged_scenario_file_loads_or_is_refused_in_words(tmp_path_factory, 
     except UserError as error:
         outcome = str(error)
     assert len(outcome) > 10
+
+
+def test_a_new_key_with_a_default_renames_no_data_and_changes_no_draw(monkeypatch):
+    class Later(Scenario):
+        swell_m: float = 0.0
+
+    before = load_recipe("shelf-sim")
+    monkeypatch.setattr("uwasim.recipe.Scenario", Later)
+    after, swelling = load_recipe("shelf-sim"), load_recipe("shelf-sim", {"swell_m": 1})
+    assert "swell_m" in after.to_json()
+    assert (after.identity, after.entropy(0)) == (before.identity, before.entropy(0))
+    assert swelling.identity != before.identity
+
+
+def test_rounding_on_another_machine_changes_no_draw():
+    ours, theirs = (load_recipe("ice-sim", {"water.ph": ph}) for ph in (7.9, 7.9 + 1e-14))
+    assert (ours.identity, ours.entropy(0)) == (theirs.identity, theirs.entropy(0))

@@ -120,8 +120,9 @@ def test_blocks_of_a_packet_are_correlated_and_packets_are_not():
 
 
 def test_the_receiver_removes_the_platforms_speed():
+    paired = {"draws": "pair", "sea.wind_m_s": 3}
     still, moving = (
-        few(packets=6, settings={"motion.speed_m_s": speed, "sea.wind_m_s": 3}).ber.mean()
+        few(packets=6, settings={"motion.speed_m_s": speed, **paired}).ber.mean()
         for speed in (0, 2)
     )
     assert still < moving < still + 0.03

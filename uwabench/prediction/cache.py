@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from uwabench.models.registry import Model
-from uwabench.tasks.source import digest
 from uwabench.tasks.task import PROTOCOL_VERSION, Fold
 from uwadata.arrays import Floats
 from uwadata.output import whole_file
 from uwadata.places import cache_folder
+from uwadata.provenance import digest
 
 
 @dataclass(frozen=True)

@@ -4,28 +4,35 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from uwabench.data import Data, data_name, is_scenario, load_data
-from uwabench.tasks.source import Source, digest
+from uwabench.tasks.source import Source
 from uwadata.arrays import Floats
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError
 from uwadata.places import cache_folder
+from uwadata.provenance import digest
 from uwasim.recipe import load_recipe
 
 DataChoice = Data | list[Data] | tuple[Data, ...] | Mapping[str, Data]
 
 
 def by_name(data: DataChoice) -> dict[str, Data]:
-    """The user's data under their names in tasks: a file's stem, or a mapping's key."""
+    """The user's data under their names in tasks: a file's stem, or a mapping's key.
+
+    A file whose stem is taken by an earlier one goes by its whole name, as `lake.toml` does.
+    """
     if isinstance(data, Mapping):
         pairs = list(data.items())
     else:
-        listed = [*dict.fromkeys(data)] if isinstance(data, list | tuple) else [data]
-        pairs = [(data_name(each), each) for each in listed]
+        pairs = []
+        for each in dict.fromkeys(data if isinstance(data, list | tuple) else [data]):
+            is_taken = data_name(each) in dict(pairs) and not isinstance(each, Dataset)
+            pairs.append((Path(str(each)).name if is_taken else data_name(each), each))
     names = [name for name, _ in pairs]
     for name in names:
         if names.count(name) > 1:

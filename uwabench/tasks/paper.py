@@ -4,10 +4,11 @@ import numpy as np
 
 from uwabench.tasks import splits
 from uwabench.tasks.catalogue import Catalogue
-from uwabench.tasks.source import Source, digest
+from uwabench.tasks.source import Source
 from uwabench.tasks.task import Fold, Part
 from uwadata.dataset import concatenate
 from uwadata.errors import UserError, unknown_name
+from uwadata.provenance import digest
 from uwasim.sites import TWINS
 
 N_FOLDS = 5

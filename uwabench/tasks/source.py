@@ -1,7 +1,5 @@
 """A dataset as the benchmark sees it: named, labelled, and cut into runs of packets."""
 
-import hashlib
-import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,16 +10,12 @@ import pandas as pd
 from uwadata.arrays import Array, Floats, Ints
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError
+from uwadata.provenance import digest
 
 MAX_UNITS = 25
 MIN_UNITS = 5
 MIN_PACKETS_A_UNIT = 2
 BLOCKS_A_STAND_IN_PACKET = 20
-
-
-def digest(*things: object) -> str:
-    """A short hash of plain values, the same on every machine."""
-    return hashlib.sha256(json.dumps(things).encode()).hexdigest()[:24]
 
 
 @dataclass(frozen=True, eq=False)

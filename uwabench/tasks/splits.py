@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from uwabench.tasks.leaks import leaking
 from uwabench.tasks.source import Source
 from uwabench.tasks.task import Fold, Part
 from uwadata.arrays import Bools, Ints
@@ -20,7 +21,7 @@ def whole_packet_folds(source: Source, n_folds: int) -> tuple[Fold, ...]:
     """Consecutive stretches of units: `n_folds` of them, or as many as there are units."""
     position, n_units = _unit_positions(source)
     folds = _folds(source, position * min(n_folds, n_units) // n_units)
-    return tuple(Fold(_without_copies(fold.train, fold.test), fold.test) for fold in folds)
+    return tuple(Fold(_apart(fold.train, fold.test), fold.test) for fold in folds)
 
 
 def random_folds(source: Source, n_folds: int) -> tuple[Fold, ...]:
@@ -33,7 +34,7 @@ def random_folds(source: Source, n_folds: int) -> tuple[Fold, ...]:
 def past_and_future(source: Source) -> tuple[Part, Part]:
     position, n_units = _unit_positions(source)
     past, later = _either_side(source, position < round(PAST_SHARE * n_units))
-    return _without_copies([past], later)[0], later
+    return _apart([past], later)[0], later
 
 
 def drawn_packets(part: Part, n_packets: int, draw: int = 0) -> Part:
@@ -56,23 +57,19 @@ def capped(parts: Sequence[Part], max_rows: int = MAX_POOLED_ROWS) -> tuple[Part
 
 
 def apart_from(target: Source, sources: Sequence[Source]) -> tuple[Part, ...]:
-    """`sources`, less any packet that `target` holds too, as a copy or an excerpt would."""
-    return _without_copies([*map(Part.whole, sources)], Part.whole(target))
+    """`sources`, less any packet that `target` holds too or that was made from the same draws."""
+    return _apart([*map(Part.whole, sources)], Part.whole(target))
 
 
-def _without_copies(train: Sequence[Part], test: Part) -> tuple[Part, ...]:
-    """`train`, less any packet that has a CIR of `test`, as when a file was imported twice."""
-    known = np.setdiff1d(test.source.row_hashes[test.rows], np.uint64(0))
-    parts = []
-    for part in train:
-        repeated = part.packet[np.isin(part.source.row_hashes[part.rows], known)]
-        parts.append(part.of_packets(np.setdiff1d(part.packet, repeated)))
+def _apart(train: Sequence[Part], test: Part) -> tuple[Part, ...]:
+    parts = [part.of_packets(np.setdiff1d(part.packet, leaking(part, test))) for part in train]
     if not any(parts):
         names = ", ".join(f"'{part.source.name}'" for part in train)
         raise UserError(
-            f"The training packets of {names} are all in the test rows of '{test.source.name}' "
-            "too, so a model would be tested on rows that it was trained on. Remove the copies, "
-            "or simulate with another seed."
+            f"The training packets of {names} are copies of the test packets of "
+            f"'{test.source.name}', or share their random draws or their recorded channel, so a "
+            "model would be tested on rows that it was trained on. Remove the copies, or "
+            "simulate one of them again with another seed."
         )
     return tuple(part for part in parts if part)
 

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from uwabench.tasks.task import Fold, Part, Task
 from uwadata.arrays import Complexes
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError, unknown_name
+from uwasim.scenario_files import parse_settings
 
 Sweeps = Mapping[str, Sequence[object]]
 
@@ -47,7 +47,7 @@ def stress(catalogue: Catalogue, data: str, shift: str) -> tuple[Fold, ...]:
         nominal = nominal_settings(catalogue, data)
         shifted = {**nominal, key: parse_value(text)} if changes_scenario else nominal
         # Independent packets span the weather in a short test, and keep its intervals honest.
-        shifted = {"weather_packets": 0, **shifted}
+        shifted = {"weather_packets": 0, "draws": f"sweeps of {data}", **shifted}
         packets = min(TEST_PACKETS, catalogue.packets or TEST_PACKETS)
         test = Part.whole(catalogue.source(data, settings=shifted, seed=TEST_SEED, packets=packets))
         train = Part.whole(catalogue.source(data, settings=nominal))
@@ -79,12 +79,8 @@ def trained_range(task: Task) -> tuple[float, float] | None:
 
 
 def parse_value(text: str) -> object:
-    """A number, a [low, high] range or, failing those, a word."""
-    with suppress(ValueError):
-        return json.loads(text)
-    with suppress(ValueError):
-        return float(text)
-    return text
+    """As --set reads it."""
+    return parse_settings([f"value={text}"])["value"]
 
 
 def _changed_cir(data: Dataset, key: str, text: str) -> Complexes:

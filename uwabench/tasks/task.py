@@ -6,9 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from uwabench.tasks.source import Source, digest
+from uwabench.tasks.source import Source
 from uwadata.arrays import Floats, Ints
 from uwadata.dataset import Dataset
+from uwadata.provenance import digest
 
 # Raised by any change to how models are fitted or scored, which retires cached and shipped results.
 PROTOCOL_VERSION = 1

@@ -1,5 +1,6 @@
 """From a measured channel to CIR and BER pairs."""
 
+import hashlib
 import json
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,7 +20,7 @@ from uwadata.downloads import fetched
 from uwadata.errors import UserError
 from uwadata.output import PathLike
 from uwadata.progress import track
-from uwadata.provenance import Provenance
+from uwadata.provenance import Provenance, digest
 from uwasim.link.modem import Modem
 from uwasim.link.noise import Noise, NoiseSource
 from uwasim.link.packet import send_packet
@@ -44,7 +45,7 @@ class _Plan:
     hydrophones: tuple[int, ...]
     snr_db: tuple[float, float]
     passes: int
-    seed: int
+    entropy: tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -85,20 +86,23 @@ def replay(
         modem = fit_modem(recording, len(recordings), settings or {})
         chosen = _hydrophones(recording, hydrophones or HYDROPHONES.get(str(channel)))
         n_stretches = _count_stretches(recording, modem)
+        opening = recording.taps([0], slice(0, 1))
     noise = noise or own_noise
-    plan = _Plan(modem, _noise_source(noise, modem, chosen), chosen, snr_db, passes, seed)
     n_packets = min(n_stretches * len(recordings), packets or math.inf)
-    work = list(_jobs(plan, recordings, n_stretches, int(n_packets)))
-    parts = track(parallel_map(partial(_run, plan), work, jobs), "Replaying", len(work))
     recipe = {
         "channel": path.name,
+        "recording": hashlib.sha256(opening.tobytes()).hexdigest()[:24],  # whatever it is called
         "noise": Path(noise).name,
         "hydrophones": chosen,
         "snr_db": snr_db,
         "passes": passes,
-        "packets": n_packets,
-        "modem": modem.model_dump(),
+        "modem": modem.model_dump(exclude_defaults=True),
     }
+    entropy = (int(digest(recipe), 16), seed)
+    plan = _Plan(modem, _noise_source(noise, modem, chosen), chosen, snr_db, passes, entropy)
+    work = list(_jobs(plan, recordings, n_stretches, int(n_packets)))
+    parts = track(parallel_map(partial(_run, plan), work, jobs), "Replaying", len(work))
+    recipe |= {"packets": n_packets, "modem": modem.model_dump()}
     description = (
         f"Replay of {path.name} in {modem.bandwidth_hz:g} Hz about {modem.carrier_hz:g} Hz, "
         f"with {recipe['noise']} noise. {credit}"
@@ -189,7 +193,7 @@ def _run(plan: _Plan, job: _Job) -> Dataset:
             channel = RecordedChannel(recording, plan.modem, plan.hydrophones, first)
             start_s = job.start_s + first / recording.tap_rate_hz
             for index in range(plan.passes):
-                rng = np.random.default_rng([plan.seed, packet, index])
+                rng = np.random.default_rng([*plan.entropy, packet, index])
                 snr_db = low_db + (high_db - low_db) * (index + rng.random()) / plan.passes
                 heard = send_packet(channel, plan.modem, plan.noise, rng, snr_db=snr_db)
                 parts.append(heard.to_dataset(Provenance("replayed"), packet, start_s, {}))

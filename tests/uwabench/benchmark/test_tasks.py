@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -191,9 +193,18 @@ def test_an_impossible_task_names_its_cause(toy, name, message):
         )
 
 
-def test_two_files_of_one_stem_are_refused():
-    with pytest.raises(UserError, match="Two datasets are called 'x'"):
-        by_name(["one/x.h5", "two/x.mat"])
+def test_files_of_one_stem_are_told_apart_by_their_suffix():
+    assert list(by_name(["lake.h5", "lake.toml"])) == ["lake", "lake.toml"]
+    with pytest.raises(UserError, match=r"Two datasets are called 'x\.h5'"):
+        by_name(["one/x.h5", "two/x.h5", "three/x.h5"])
+
+
+def test_a_sweep_reads_its_values_as_set_does():
+    (suite,) = build_suites(
+        ["stress"], Catalogue({}, packets=2, jobs=1), {"sea.fetch_m": ["none", "2000"]}
+    )
+    recipes = [json.loads(each.target.data.provenance.recipe) for each in suite.tasks]
+    assert [recipe["sea"]["fetch_m"] for recipe in recipes] == [20_000, None, 2000]
 
 
 def test_every_family_is_listed():
