@@ -20,6 +20,9 @@ _MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-"}
 _UNIT = re.compile(r"[(\[].*[)\]]|m|ft|m/s|s|ms|k?hz|db|dbar|psu|ppt|(°|deg ?)?c|%|-|", re.I)
 _RULE = re.compile(r"\s*[-=_]{3}[-=_\s,;|]*")
 _NOT_THOUSANDS = re.compile(r"(?<!\d)0,|\d{4},|,(?!\d{3}(?!\d))")
+# Thousands that cannot be taken for decimals: 1,500.5 or 1.500,5 or 1 500.
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}((,\d{3})+\.\d+|(\.\d{3})+,\d+|([\s']\d{3})+([.,]\d+)?)")
+_GROUP_MARK = re.compile(r"[\s']|[.,](?=.*[.,])")
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Table:
     names: list[str] | None  # of the columns of `values`, if there is a header
     values: Array  # rows x columns, float64 or complex128
     text: Mapping[str, list[str]] = field(default_factory=dict)  # the columns of words, by name
+    places: Sequence[int] = ()  # of the columns of `values` among all the file's, from 0
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,27 @@ def read_table(path: PathLike) -> Table:
     A header is optional. Titles above it, comments and empty rows are passed over. Numbers may
     have decimal commas, and complex ones are spelled 1+2j or 1+2i.
     """
+    text = read_text(path)
+    try:
+        return parse_table(text)
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from error
+
+
+def parse_table(text: str) -> Table:
+    lines = [
+        _Line(number, line)
+        for number, line in enumerate(text.split("\n"), start=1)
+        if line.strip(' \t\xa0,;"') and not _RULE.fullmatch(line)
+    ]
+    try:
+        return _parse(lines)
+    except csv.Error as error:
+        raise UserError(str(error)) from error
+
+
+def read_text(path: PathLike) -> str:
+    """A byte that is not UTF-8, such as an instrument's degree sign, becomes a placeholder."""
     path = Path(path)
     if not path.is_file():
         raise UserError(f"There is no file {path}.")
@@ -65,19 +90,13 @@ def read_table(path: PathLike) -> Table:
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     if "\0" in text:
         raise UserError(f"{path} is not UTF-8 text. If it is a table, save it as CSV in UTF-8.")
-    lines = [
-        _Line(number, line)
-        for number, line in enumerate(text.split("\n"), start=1)
-        if line.strip(' \t\xa0,;"') and not _RULE.fullmatch(line)
-    ]
-    try:
-        return _parse(lines)
-    except (UserError, csv.Error) as error:
-        raise UserError(f"{path}: {error}") from error
+    return text
 
 
 def _parse(lines: list[_Line]) -> Table:
     content = [line for line in lines if not line.is_comment]
+    if len(content) == 1 and not any(map(_is_number, re.split(r"[\s,;|]", content[0].text))):
+        content += [line for line in lines if re.match(r'[ "]*#\d', line.text)]  # #1, #2, ...
     last = next((line for line in reversed(content) if re.search(r"\d", line.text)), None)
     if last is None:
         raise UserError("it holds no numbers.")
@@ -87,12 +106,24 @@ def _parse(lines: list[_Line]) -> Table:
     if not numeric:
         raise UserError(f"it does not end in a row of numbers: see line {last.number}.")
     first = next(line for line in content if line is last or _is_row(line, delimiter, numeric))
+    if numeric[0] > 0:  # rows start with a label, which may look like a comment: #2
+        top = max((line.number for line in content if line.number < first.number), default=0)
+        labelled = [
+            line
+            for line in lines
+            if line.number > top
+            and re.match(r'[ "]*[#%!*]\w', line.text)
+            and len(line.cells(delimiter)) == len(last_cells)
+            and _is_row(line, delimiter, numeric)
+        ]
+        content = sorted({*content, *labelled}, key=lambda line: line.number)
+        first = min([first, *labelled], key=lambda line: line.number)
     above = [line for line in lines if line.number < first.number]
     names, header_end = _header(above, delimiter, first.cells(delimiter))
     rows = [line for line in content if line.number > (header_end or first.number - 1)]
     values = _plain_values([row.text for row in rows], delimiter)
     if values is not None and (names is None or len(names) == values.shape[1]):
-        return Table(names, values)
+        return Table(names, values, places=range(values.shape[1]))
     return _cell_by_cell(rows, delimiter, names)
 
 
@@ -184,7 +215,7 @@ def _plain_values(texts: Sequence[str], delimiter: str | None) -> Array | None:
 
 
 def _cell_by_cell(rows: Sequence[_Line], delimiter: str | None, names: list[str] | None) -> Table:
-    grid = [row.cells(delimiter) for row in rows]
+    grid = [[*map(_ungrouped, row.cells(delimiter))] for row in rows]
     width = max(len(names or ()), *map(len, grid))
     _check_widths(rows, grid, names)
     columns = list(zip(*(cells + [""] * (width - len(cells)) for cells in grid), strict=True))
@@ -206,7 +237,8 @@ def _cell_by_cell(rows: Sequence[_Line], delimiter: str | None, names: list[str]
         if filled and filled[0].endswith("%"):
             labels[k] = re.sub(r"%|percent|pct", "", labels[k], flags=re.I)  # now a fraction
     _check_decimal_marks(rows, [columns[k] for k in numbers], delimiter)
-    return Table(names and [labels[k] for k in numbers], np.column_stack([*numbers.values()]), text)
+    values = np.column_stack([*numbers.values()])
+    return Table(names and [labels[k] for k in numbers], values, text, [*numbers])
 
 
 def _check_widths(rows: Sequence[_Line], grid: list[list[str]], names: list[str] | None) -> None:
@@ -259,8 +291,12 @@ def _is_number(cell: str) -> bool:
     return _number(cell) is not None
 
 
+def _ungrouped(cell: str) -> str:
+    return _GROUP_MARK.sub("", cell) if _GROUPED.fullmatch(cell) else cell
+
+
 def _number(cell: str) -> float | complex | None:
-    text = cell.replace(",", ".").replace("\N{MINUS SIGN}", "-")
+    text = _ungrouped(cell).replace(",", ".").replace("\N{MINUS SIGN}", "-")
     if "_" in text or cell.startswith(",") or cell.endswith(","):
         return None
     try:

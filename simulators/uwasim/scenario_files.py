@@ -1,20 +1,21 @@
 """From a site's name or a file, and overrides, to one nested table with no file left to read."""
 
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from uwadata.casts import typical_water
+from uwadata.casts import read_cast
 from uwadata.errors import UserError, unknown_name
 from uwadata.output import PathLike
 from uwasim.bellhop.arrivals import read_arrivals
 from uwasim.bellhop.env import read_env
 from uwasim.bellhop.files import POSITIONS, text_of
 from uwasim.propagation.environment import Environment, Profile
-from uwasim.propagation.profiles import read_profile
+from uwasim.propagation.profiles import profile_of
 from uwasim.sites import is_scenario, site_names, site_path
 
 Table = dict[str, Any]
@@ -43,6 +44,9 @@ def read_scenario(scenario: PathLike, settings: Mapping[str, object]) -> tuple[T
         raise unknown_name("scenario", str(scenario), site_names())
     path = site_path(str(scenario)) if str(scenario) in site_names() else Path(scenario)
     table: Table = {"environment": path.name} if path.suffix.lower() == ".env" else _read_toml(path)
+    water = table.get("water")
+    if "water.profile" in settings and isinstance(water, dict) and "profile" in water:
+        water.pop("profile_columns", None)  # they describe the file that is being replaced
     for key, value in settings.items():
         table = assign(table, tuple(key.split(".")), _plain(value))
 
@@ -57,11 +61,8 @@ def read_scenario(scenario: PathLike, settings: Mapping[str, object]) -> tuple[T
         place = read_env(named_file("environment", name), **_positions(table))
         table = _merge(_environment_table(place), table)
         del table["environment"]
-    water = table.get("water")
-    if isinstance(water, dict) and isinstance(name := water.get("profile"), str):
-        cast = named_file("water.profile", name)
-        profile = _profile_table(read_profile(cast))
-        table["water"] = {**typical_water(cast), **water, "profile": profile}
+    if isinstance(water := table.get("water"), dict):
+        table["water"] = _with_cast(water, partial(named_file, "water.profile"))
     if isinstance(name := table.get("arrivals"), str):
         table["arrivals"] = read_arrivals(
             named_file("arrivals", name), **_positions(table)
@@ -108,6 +109,21 @@ def _positions(table: Table) -> dict[str, float]:
     geometry = table.get("geometry")
     stated = geometry.items() if isinstance(geometry, dict) else ()
     return {key: v for key, v in stated if key in POSITIONS and isinstance(v, int | float)}
+
+
+def _with_cast(water: Table, path_of: Callable[[str], Path]) -> Table:
+    """The cast's numbers in place of its file and columns, which are no part of a recipe."""
+    water = dict(water)
+    columns = water.pop("profile_columns", None)
+    if not isinstance(name := water.get("profile"), str):
+        if columns is not None:
+            raise UserError("water.profile_columns needs a file. Name one in water.profile.")
+        return water
+    stated = water.get("salinity_ppt")
+    span: list[Any] = stated if isinstance(stated, list) and stated else [stated]
+    is_stated = all(isinstance(value, int | float) for value in span)
+    cast = read_cast(path_of(name), columns, float(np.median(span)) if is_stated else None)
+    return {**cast.typical, **water, "profile": _profile_table(profile_of(cast))}
 
 
 def _profile_table(profile: Profile) -> Table:

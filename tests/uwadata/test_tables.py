@@ -34,6 +34,10 @@ def read(tmp_path_factory):
         ("depth,speed\nm,m/s\n0,1500.5\n2.5,1490\n", NAMES),
         ('"depth (m)","speed (m/s)",\n"0","1500,5",\n"2,5","1490",\n', NAMES),
         ("Title,\ndepth (m), speed (m/s)\n# calm\n0, 1500.5\n2.5, 1.49e3\n", NAMES),
+        ('depth (m),speed (m/s)\n0,"1,500.5"\n2.5,"1,490.0"\n', NAMES),
+        ("depth (m);speed (m/s)\n0;1.500,5\n2,5;1.490,0\n", NAMES),
+        ("depth (m);speed (m/s)\n0;1\xa0500,5\n2,5;1\xa0490\n", NAMES),
+        ("depth (m),speed (m/s)\n0,1500.5\n#1,1400\n2.5,1490\n", NAMES),
         ("0 1500,5\n2,5 1490\n", None),
         ("A cast from the pier\n0,1500.5\n2.5,1490\n", None),
     ],
@@ -66,6 +70,14 @@ def test_words_gaps_and_percent_signs(read):
 
 def test_no_row_below_the_header_is_passed_over(read):
     assert read("file,ber\n---,---\na.mat,\nb.mat,0.1\n").text == {"file": ["a.mat", "b.mat"]}
+
+
+@pytest.mark.parametrize("labels", [["A", "#2", "B"], ["#1", "A", "#3"], ["#1", "#2", "#3"]])
+def test_a_label_may_start_as_a_comment_does(read, labels):
+    rows = [f"{label},{k}" for k, label in enumerate(labels)]
+    table = read("\n".join(["#Latitude,47", "station,depth", *rows, "# A,9", "#end"]))
+    assert table.text == {"station": labels}
+    assert (table.values.tolist(), table.places) == ([[0], [1], [2]], [1])
 
 
 def test_a_header_of_column_numbers_is_not_a_row(read):

@@ -94,7 +94,7 @@ def test_recipe_holds_its_files_contents_and_not_their_names(tmp_path):
 @pytest.mark.parametrize(
     "cast",
     [
-        "0 15 0\n60 5 0\n",
+        "z t s\n0 15 0\n60 5 0\n",
         "depth,temperature,salinity\n0,15,0\n60,5,0\n",
         "Depth;Sound speed;Temp;Salinity\n0;1466;15;0\n60;1427;5;0\n",
         {"depth_m": [0, 60], "temperature_c": [15, 5], "salinity_ppt": [0, 0]},

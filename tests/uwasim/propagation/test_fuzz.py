@@ -36,7 +36,12 @@ READERS = {
     ),
     "arr": (read_arrivals, "'2D'\n9e3\n1 5\n1 9\n1 99\n2\n2\n" + ".01 0 .07 0 3 3 0 0\n" * 2),
     "named": (rays_through_profile, "depth (m),temp,sal\n0,18,35\n20,17.5,35\n50,11,34\n90,9,34\n"),
-    "bare": (rays_through_profile, "0 1510 18\n20 1509 17.5\n50 1492 11\n90 1490 9\n"),
+    "bare": (rays_through_profile, "0 1510\n20 1509\n50 1492\n90 1490\n"),
+    "cnv": (
+        rays_through_profile,
+        "# name 0 = prDM: Pressure [db]\n# name 1 = t090C: Temperature [deg C]\n"
+        "# name 2 = c0S/m: Conductivity [S/m]\n*END*\n1 18 4.5\n20 17 4.4\n50 11 3.9\n2 18 4.5\n",
+    ),
 }
 
 

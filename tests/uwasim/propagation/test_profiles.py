@@ -1,3 +1,6 @@
+import csv
+import shlex
+
 import numpy as np
 import pytest
 
@@ -5,6 +8,8 @@ from uwadata.errors import UserError
 from uwasim.propagation.eigenrays import find_eigenrays
 from uwasim.propagation.environment import Bottom, Environment
 from uwasim.propagation.profiles import read_profile
+from uwasim.recipe import load_recipe
+from uwasim.scenario_files import parse_settings
 
 
 @pytest.fixture
@@ -39,16 +44,63 @@ def test_a_raw_cast_is_binned(profile_of):
     assert profile.speed_m_s == pytest.approx(1520 - profile.depth_m / 10)
 
 
-def test_measured_casts(shared, profile_of):
+def test_measured_casts(shared):
     casts = sorted((shared / "sound-speed").glob("*.prn"))
     assert casts
     for cast in casts:
-        columns, profile = np.loadtxt(cast), read_profile(cast)
+        columns, profile = np.loadtxt(cast), read_profile(cast, {"depth": 1, "sound_speed": 4})
         assert np.array_equal([profile.depth_m, profile.speed_m_s], columns[:, [0, 3]].T)
 
         # The instrument worked out its speeds by an equation of its own.
-        derived = profile_of("\n".join(" ".join(map(str, row)) for row in columns[:, :3]))
+        derived = read_profile(cast, {"depth": 1, "temperature": 2, "salinity": 3})
         assert derived.speed_m_s == pytest.approx(profile.speed_m_s, abs=0.5)
 
         link = Environment(54, 2000, 10e3, 10, 40, profile, Bottom(1650, 1900, 0.8))
         assert 2000 / 1525 < find_eigenrays(link).delay_s[0] < 2000 / 1485
+
+
+def answer_in(question):
+    """The settings that a question offers, as the shell and `--set` would pass them on."""
+    line = next(line for line in str(question).splitlines() if line.startswith("  --set"))
+    return parse_settings(shlex.split(line)[1::2])
+
+
+def test_instruments_own_files(shared):
+    folder = shared / "sound-speed" / "instruments"
+    for right in csv.DictReader((folder / "expected.csv").read_text().splitlines()):
+        settings = {"water.profile": folder / right["file"], "water.salinity_ppt": 35}
+        if right["file"].startswith("025485"):  # names no columns
+            with pytest.raises(UserError) as asked:
+                load_recipe("kwaug14-sim", settings)
+            settings |= answer_in(asked.value)
+        profile = load_recipe("kwaug14-sim", settings).nominal().water.sound_speed(100)
+        # The listed depths take the sea's density, which puts the brackish FILE2.000 0.12 m higher.
+        assert profile.depth_m[-1] == pytest.approx(float(right["deepest_m"]), rel=0.006, abs=0.15)
+        speed_m_s = profile.speed_at(float(right["at_m"]))
+        assert speed_m_s == pytest.approx(float(right["speed_m_s"]), abs=1.5), right["file"]
+
+
+def test_a_recipe_holds_a_casts_numbers_and_not_its_columns(tmp_path):
+    (tmp_path / "bare.prn").write_text("18 0 1510\n9 30 1490\n")
+    (tmp_path / "named.csv").write_text("z,c\n0,1510\n30,1490\n")
+    settings = {"water.profile": tmp_path / "bare.prn"}
+    with pytest.raises(UserError) as asked:
+        load_recipe("kwaug14-sim", settings)
+    answered = load_recipe("kwaug14-sim", settings | answer_in(asked.value))
+    named = load_recipe("kwaug14-sim", {"water.profile": tmp_path / "named.csv"})
+    assert answered.to_json() == named.to_json()
+    assert "columns" not in named.to_json()
+    with pytest.raises(UserError, match="needs a file"):
+        load_recipe("kwaug14-sim", answer_in(asked.value))
+
+
+def test_a_scenarios_columns_are_not_applied_to_another_file(tmp_path):
+    (tmp_path / "bare.prn").write_text("0 18 1510\n30 9 1490\n")
+    (tmp_path / "other.csv").write_text("time,z,c\n0,0,1500\n1,40,1480\n")
+    (tmp_path / "bay.toml").write_text(
+        "geometry = {water_depth_m = 60, range_m = 500, source_depth_m = 9, receiver_depth_m = 9}\n"
+        'water = {profile = "bare.prn", profile_columns = {depth = 1, sound_speed = 3}}\n'
+    )
+    for settings, deepest_m in [({}, 30), ({"water.profile": tmp_path / "other.csv"}, 40)]:
+        water = load_recipe(tmp_path / "bay.toml", settings).nominal().water
+        assert water.profile.depth_m == (0, deepest_m)
