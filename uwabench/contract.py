@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from uwabench.data import load_data
 from uwabench.inputs import Inputs
-from uwabench.models.registry import resolve_model
+from uwabench.models.registry import Model, resolve_model
 from uwabench.prediction import calls
+from uwadata.dataset import Dataset
 from uwadata.errors import UserError
 from uwasim.sites import TWINS
 
@@ -21,9 +22,14 @@ def check_predictor(predictor: object) -> None:
 
     `predictor` is anything that `run` takes as a model. It is left as it was.
     """
+    from uwabench.data import load_data  # which the model's own process can do without
+
     model = resolve_model(predictor)
     train = load_data(TWINS[0], packets=_TRAINING_PACKETS, jobs=1)
-    elsewhere = load_data(TWINS[1], packets=2, jobs=1)
+    model.call(partial(_check, model, train, load_data(TWINS[1], packets=2, jobs=1)))
+
+
+def _check(model: Model, train: Dataset, elsewhere: Dataset) -> None:
     X = Inputs.of(elsewhere, waveform=model.uses_waveform_features)
 
     @contextmanager

@@ -1,15 +1,16 @@
 """What DATA means: a built-in name or a file."""
 
 import contextlib
-import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 
+from uwabench.source_code import code_digest
 from uwadata import files
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError, unknown_name
 from uwadata.output import PathLike
 from uwadata.places import cache_folder
+from uwadata.provenance import digest
 from uwadata.storage import read_dataset, write_dataset
 from uwadata.trials import TRIALS, load_trial
 from uwasim.replay.recipes import REPLAYS, replay_recipe
@@ -55,8 +56,10 @@ def data_name(data: Data) -> str:
 
 
 def _cached(simulation: Simulation, jobs: int | None, cluster: str | None) -> Dataset:
-    key = hashlib.sha256(repr((simulation.provenance, simulation.oracle)).encode()).hexdigest()
-    path = cache_folder() / "simulations" / f"{key[:24]}.h5"
+    key = digest(
+        simulation.provenance.stated(), simulation.oracle, code_digest("uwasim.simulation")
+    )
+    path = cache_folder() / "simulations" / f"{key}.h5"
     with contextlib.suppress(UserError, OSError):  # a missing or damaged entry is made afresh
         return read_dataset(path)
     data = simulation.dataset(jobs, cluster)

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from uwabench.lineup import Lineup, league_of
 from uwabench.models.registry import Model
 from uwabench.prediction import references
-from uwabench.prediction.job import Outcome
-from uwabench.prediction.schedule import is_cached, predict_cells
-from uwabench.scoring import shipped
+from uwabench.prediction.cache import Cache, library_versions
+from uwabench.prediction.calls import Outcome
+from uwabench.prediction.schedule import predict_cells
+from uwabench.results import shipped
 from uwabench.scoring.records import Absence, League, Result, SuiteRecord
 from uwabench.scoring.sums import describe_task, score_predictions
 from uwabench.tasks.suites import Suite
@@ -18,7 +19,7 @@ Entries = dict[str, Result | Absence]
 
 
 def evaluate(
-    suite: Suite, lineup: Lineup, seed: int, jobs: int | None, cluster: str | None
+    suite: Suite, lineup: Lineup, cache: Cache, seed: int, jobs: int | None, cluster: str | None
 ) -> SuiteRecord:
     """Score the lineup on every task. Shipped results stand in for baselines beside a newcomer."""
     records = {task: describe_task(task) for task in suite.tasks}
@@ -29,15 +30,15 @@ def evaluate(
     for model in lineup.models(suite.name):
         for task in suite.tasks:
             result = ready[task].get(model.name)
-            if result and result.fingerprint == model.fingerprint:
+            if result and model.is_built_in:
                 entries[task][model.name] = result
             elif obstacle := _obstacle(task, model):
                 entries[task][model.name] = obstacle
-            elif lineup.may_train(model) or is_cached((task, model), seed):
+            elif lineup.may_train(model) or all(cache.load(model, f, seed) for f in task.folds):
                 cells.append((task, model))
             else:
                 untrained.append(model.name)
-    outcomes = predict_cells(cells, seed, jobs, cluster)
+    outcomes = predict_cells(cells, cache, seed, jobs, cluster)
     for (task, model), folds in zip(cells, outcomes, strict=True):
         entries[task][model.name] = _scored(task, model, folds, seed)
     for task in track(suite.tasks, "Reference rows"):
@@ -72,9 +73,8 @@ def _scored(task: Task, model: Model, folds: Sequence[Outcome], seed: int) -> Re
     if reasons := [fold for fold in folds if isinstance(fold, str)]:
         return Absence(league=league, status="failed", reason=reasons[0])
     predictions = [fold for fold in folds if not isinstance(fold, str)]
-    return score_predictions(
-        task, predictions, league=league, fingerprint=model.fingerprint, seed=seed
-    )
+    made_by = {"fingerprint": model.fingerprint, "seed": seed, "versions": library_versions()}
+    return score_predictions(task, predictions, league=league, **made_by)
 
 
 def _references(task: Task, lineup: Lineup, ready: dict[str, Result]) -> Entries:

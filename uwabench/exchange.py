@@ -10,10 +10,10 @@ import pandas as pd
 from uwabench.evaluation import evaluate
 from uwabench.inputs import Inputs
 from uwabench.lineup import Lineup, league_of, unused_name
-from uwabench.prediction.cache import Prediction
-from uwabench.prediction.calls import LARGEST_ANSWER
+from uwabench.prediction.cache import open_cache
+from uwabench.prediction.calls import LARGEST_ANSWER, Prediction
 from uwabench.report.board import Leaderboard
-from uwabench.report.folder import check_folder, write_run
+from uwabench.report.folder import check_folder, write_folder
 from uwabench.scoring.sums import score_predictions
 from uwabench.tasks.catalogue import Catalogue, DataChoice, by_name
 from uwabench.tasks.names import SUITES
@@ -21,7 +21,7 @@ from uwabench.tasks.suites import Suite, build_suites
 from uwabench.tasks.task import Fold, Part, Task
 from uwadata.dataset import Dataset, concatenate
 from uwadata.errors import UserError
-from uwadata.output import PathLike, whole_file
+from uwadata.output import PathLike, whole_files
 from uwadata.provenance import Provenance, digest
 from uwadata.storage import write_dataset
 from uwadata.tables import read_table
@@ -55,13 +55,13 @@ def export(
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"{folder} already holds something. Name a new folder.")
     (built,) = _single(task, data, packets).tasks
-    for number, fold in enumerate(built.folds, start=1):
-        for name, shown in _files(fold, waveform).items():
-            write_dataset(shown, folder / f"{name}-{number}.h5")
-    (folder / "README.txt").write_text(f"{task}\n\n{INSTRUCTIONS}", encoding="utf-8")
-    with whole_file(folder / TEMPLATE) as scratch:
+    with whole_files(folder) as scratch:
+        for number, fold in enumerate(built.folds, start=1):
+            for name, shown in _files(fold, waveform).items():
+                write_dataset(shown, scratch / f"{name}-{number}.h5")
+        (scratch / "README.txt").write_text(f"{task}\n\n{INSTRUCTIONS}", encoding="utf-8")
         template = _positions(built, waveform).assign(**{ANSWER: np.nan})
-        template.to_csv(scratch, index=False)
+        template.to_csv(scratch / TEMPLATE, index=False)
 
 
 def score(
@@ -91,17 +91,18 @@ def score(
         built,
         folds,
         league=league_of(waveform, own_training_data),
-        fingerprint=digest([fold.ber.tolist() for fold in folds]),
+        fingerprint="",
         origin="external",
     )
     name = unused_name(name or paths[0].stem)
-    record = evaluate(suite, Lineup(newcomer=True), seed=0, jobs=None, cluster=None)
+    with open_cache() as cache:
+        record = evaluate(suite, Lineup(newcomer=True), cache, seed=0, jobs=None, cluster=None)
     (scored,) = record.tasks
     tasks = [scored.with_entries({**scored.results, **scored.absences, name: result})]
     notes = [*record.notes, f"{name} was run outside uwabench, so the rules are taken on trust."]
     board = Leaderboard([record.model_copy(update={"tasks": tasks, "notes": notes})])
     if out is not None:
-        write_run(board, Path(out))
+        write_folder(board, Path(out))
     return board
 
 

@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 
 from uwabench.models.registry import MODELS, Model, resolve_model
 from uwabench.prediction.references import LAST_BER, ORACLE
-from uwabench.prediction.schedule import uses_jax
 from uwabench.scoring.records import League
 
 PAPER_MODELS = [m for m in MODELS if m == "dummy" or m.endswith(("-waveform", "-cir", "cnn"))]
-SLOW_MODELS = [m for m in MODELS if uses_jax(m) and m != "pretrained"]
+SLOW_MODELS = [m for m in MODELS if m.endswith(("cnn", "hybrid"))]
 
 
 @dataclass(frozen=True)
@@ -29,23 +28,22 @@ class Lineup:
         else:
             listed = models if isinstance(models, list | tuple) else [models]
             named = [(None, spec) for spec in listed]
-        entries = [(name, spec) for name, spec in named if spec != ORACLE]
+        entries = {
+            (name, spec if isinstance(spec, str) else id(spec)): spec for name, spec in named
+        }
         asked: dict[str, Model] = {}
-        newcomer = False
-        for name, spec in entries:
-            model = resolve_model(spec)
-            if model.name not in MODELS:
-                newcomer = True
-                model = replace(model, name=name or model.name)
-                if model.fingerprint == getattr(asked.get(model.name), "fingerprint", None):
-                    continue
-                model = replace(model, name=unused_name(model.name, [*asked]))
-            asked[model.name] = model
-        return cls(tuple(asked.values()), len(entries) < len(named), newcomer)
+        for (name, _), spec in entries.items():
+            if spec != ORACLE:
+                model = resolve_model(spec)
+                if not model.is_built_in:
+                    model = replace(model, name=unused_name(name or model.name, [*asked]))
+                asked[model.name] = model
+        newcomer = not all(model.is_built_in for model in asked.values())
+        return cls(tuple(asked.values()), ORACLE in entries.values(), newcomer)
 
     @property
     def chose_baselines(self) -> bool:
-        return self.oracle_asked or any(model.name in MODELS for model in self.asked)
+        return self.oracle_asked or any(model.is_built_in for model in self.asked)
 
     def models(self, suite: str) -> list[Model]:
         if self.chose_baselines:

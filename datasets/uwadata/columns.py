@@ -41,6 +41,7 @@ COLUMNS = {
     "pilot_snr_db": Column("waveform"),
     "rms_delay_spread_s": Column("waveform", low=0),
 }
+POSITIONS = tuple(name for name, column in COLUMNS.items() if column.role == "position")
 LINK_FACTS = tuple(name for name, column in COLUMNS.items() if column.role == "link")
 WAVEFORM_FEATURES = tuple(name for name, column in COLUMNS.items() if column.role == "waveform")
 

@@ -2,8 +2,9 @@
 
 import os
 import secrets
+import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from uwadata.errors import UserError
@@ -38,3 +39,21 @@ def whole_file(path: PathLike) -> Iterator[Path]:
         raise OSError(error.errno, os.strerror(error.errno), str(path)) from error
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def whole_files(folder: Path, outdated: Iterable[str] = ()) -> Iterator[Path]:
+    """Yield a scratch folder, whose files go into `folder` all together or not at all.
+
+    The files named in `outdated` leave first, so that old and new are never seen side by side.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(".partial", ".", folder) as name, ExitStack() as undo:
+        new = Path(name, "new")
+        new.mkdir()
+        yield new
+        moves = [(folder / old, Path(name, old)) for old in outdated if (folder / old).exists()]
+        for source, target in (*moves, *((file, folder / file.name) for file in new.iterdir())):
+            source.replace(target)
+            undo.callback(target.replace, source)
+        undo.pop_all()

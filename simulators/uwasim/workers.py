@@ -18,8 +18,9 @@ def parallel_map(
     items: Sequence[Item],
     jobs: int | None = None,
     cluster: str | None = None,
+    in_order: bool = True,
 ) -> Iterator[Result]:
-    """Yield `function(item)` for each item, in order, as the results come.
+    """Yield `function(item)` for each item as the results come, in order unless told not to.
 
     `jobs` is the number of processes, by default one for each core; 1 stays in this process.
     `cluster` is the address of a Dask scheduler, whose workers then take the place of processes.
@@ -28,7 +29,8 @@ def parallel_map(
         raise UserError(f"The number of jobs must be at least 1, not {jobs}.")
     n_processes = max(1, min(jobs or joblib.cpu_count(), len(items)))
     with _dask(cluster) if cluster else joblib.parallel_config("loky", n_jobs=n_processes):
-        parallel = joblib.Parallel(return_as="generator", batch_size=1)
+        results = "generator" if in_order else "generator_unordered"
+        parallel = joblib.Parallel(return_as=results, batch_size=1)
         yield from parallel(joblib.delayed(function)(item) for item in items)
 
 

@@ -4,6 +4,7 @@ import _thread
 import signal
 import sys
 import threading
+from typing import Annotated
 
 import typer
 
@@ -18,6 +19,23 @@ app = typer.Typer(
 )
 for module in (benchmark, listing, info, simulate, rays, importing, recordings, models):
     app.add_typer(module.commands)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print("uwabench", version("uwabench"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def _keep_interrupts(lost: "sys.UnraisableHookArgs") -> None:

@@ -48,6 +48,9 @@ def run(
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The models' seed.")] = 0,
     jobs: Jobs = None,
     cluster: Cluster = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Continue an interrupted run of your own models.")
+    ] = False,
 ) -> None:
     """Train and rank models, and write the leaderboard."""
     from uwabench import runner
@@ -64,6 +67,7 @@ def run(
         settings=parse_settings(settings or []),
         jobs=jobs,
         cluster=cluster,
+        resume=resume,
     )
     _show(board, out)
 
@@ -74,16 +78,29 @@ def leaderboard(
         list[Path] | None,
         typer.Argument(metavar="RUN", help="Folders of runs.", show_default="shipped results"),
     ] = None,
-    out: Out = RESULTS,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            "--out",
+            "-o",
+            metavar="DIR",
+            help="The folder to write.",
+            show_default="results, or leaderboard if results holds another run",
+        ),
+    ] = None,
 ) -> None:
     """Show the shipped results, or rank finished runs together."""
     from uwabench import runner
-    from uwabench.report.folder import check_folder, write_reports
+    from uwabench.report.folder import holds_another_run, write_folder
 
-    check_folder(out)
-    board = runner.leaderboard(*runs or ())
-    board.print()  # first, as drawing the page takes seconds
-    write_reports(board, out)
+    runs = runs or []
+    out = out or (Path("leaderboard") if holds_another_run(RESULTS, runs) else RESULTS)
+    runner.check_reports_folder(out, runs)
+    board = runner.leaderboard(*runs)
+    try:
+        board.print()  # first, as drawing the page takes seconds
+    finally:  # even if whatever reads the table has had enough
+        write_folder(board, out, with_results=False)
     _announce(out)
 
 

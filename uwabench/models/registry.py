@@ -1,18 +1,18 @@
 """From a model's name, file or object to a `Model`. Importing this loads nothing heavy."""
 
-import hashlib
-import json
-import pickle
 import pkgutil
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from uwabench.models.building import build_predictor
-from uwabench.models.fingerprint import fingerprint_of, steady_state
-from uwabench.models.user_files import UserFile, pickled_with_code
+from uwabench.models.isolation import Answer, CrashError, in_new_process
+from uwabench.models.user_code import UserFile, UserObject
+from uwabench.source_code import code_digest
 from uwadata.errors import UserError, unknown_name
+from uwadata.provenance import digest
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,12 @@ class BuiltIn:
     def __call__(self, seed: int) -> Any:
         predictor_class = pkgutil.resolve_name(f"uwabench.models.{self.target}")
         return build_predictor(predictor_class, seed, **self.arguments)
+
+    @property
+    def fingerprint(self) -> str:
+        """A hash of all the code and the weights that the model's answers come from."""
+        module = f"uwabench.models.{self.target.partition(':')[0]}"
+        return digest(code_digest(module), self.target, dict(self.arguments))[:16]
 
 
 _REGRESSORS = {
@@ -60,11 +66,11 @@ BUILT_IN = {
 MODELS = {name: model.description for name, model in BUILT_IN.items()}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Model:
-    """A recipe for predictors, which can be sent to another process.
+    """A recipe for predictors: `build(seed)` gives a fresh, unfitted one.
 
-    `build(seed)` gives a fresh, unfitted predictor. `fingerprint` changes when its answers may.
+    `fingerprint` is a hash of a built-in model's code or of a user's file, and empty for an object.
     """
 
     name: str
@@ -72,54 +78,42 @@ class Model:
     fingerprint: str
     uses_waveform_features: bool = False
     brings_training_data: bool = False
+    adapts: bool = False
+
+    @property
+    def is_built_in(self) -> bool:
+        return isinstance(self.build, BuiltIn)
+
+    @property
+    def uses_jax(self) -> bool:
+        return self.is_built_in and self.name.endswith(("cnn", "hybrid", "pretrained"))
+
+    @property
+    def can_be_sent(self) -> bool:
+        return not isinstance(self.build, UserObject) or self.build.is_pickled
+
+    def call(self, work: Callable[[], Answer]) -> Answer:
+        """Do `work` with this model. A user's code gets a process of its own each time."""
+        return work() if self.is_built_in else in_new_process(work, fork=not self.can_be_sent)
 
 
 def resolve_model(spec: object) -> Model:
     """The model for a built-in name, for "file.py:Name", or for a class, factory or predictor."""
-    if isinstance(spec, Model):
-        return spec
     if not isinstance(spec, str | Path):
-        return _user_model(_name_of(spec), _UserObject(spec))
-    if isinstance(spec, str) and spec in BUILT_IN:
-        return _built_in_model(spec)
-    if ":" not in str(spec) and Path(spec).suffix != ".py":
+        model = Model(_name_of(spec), UserObject.of(spec), "")
+    elif spec in BUILT_IN:
+        model = Model(str(spec), BUILT_IN[str(spec)], BUILT_IN[str(spec)].fingerprint)
+    elif ":" in str(spec) or Path(spec).suffix == ".py":
+        file = UserFile.read(str(spec))
+        model = Model(file.attribute, file, digest(file.attribute, file.text.hex())[:16])
+    else:
         raise UserError(f"{unknown_name('model', str(spec), MODELS)} Or give file.py:Class.")
-    file = UserFile.read(str(spec))
-    return _user_model(file.attribute, file, file.sources_digest)
-
-
-@dataclass(frozen=True)
-class _UserObject:
-    source: object
-
-    def __call__(self, seed: int) -> Any:
-        return build_predictor(self.source, seed)
-
-    def load(self) -> object:
-        return self.source
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickled, (pickled_with_code(self.source),)
-
-
-def _unpickled(source: bytes) -> _UserObject:
-    return _UserObject(pickle.loads(source))
-
-
-def _built_in_model(name: str) -> Model:
-    """Shipped results hang on this fingerprint, so it ignores the source and the machine."""
-    predictor = BUILT_IN[name](0)
-    identity = [name, predictor.version, predictor.get_params()]
-    digest = hashlib.sha256(json.dumps(identity, sort_keys=True, default=vars).encode())
-    return Model(name, BUILT_IN[name], digest.hexdigest()[:16], **_declarations(predictor))
-
-
-def _user_model(name: str, build: UserFile | _UserObject, sources_digest: str = "") -> Model:
-    predictor = build(0)
-    code = sources_digest or fingerprint_of(build.load())
-    fingerprint = fingerprint_of([name, code, steady_state(predictor, build(0))])
-    name = f"{name} (own)" if name in (*MODELS, "oracle") else name
-    return Model(name, build, fingerprint, **_declarations(predictor))
+    if not model.is_built_in and model.name in (*MODELS, "oracle"):
+        model = replace(model, name=f"{model.name} (own)")
+    try:
+        return replace(model, **model.call(partial(_declarations, model.build)))
+    except CrashError:  # then each of its fits fails likewise, and the other models go on
+        return model
 
 
 def _name_of(source: object) -> str:
@@ -127,15 +121,11 @@ def _name_of(source: object) -> str:
     return next((name for name in names if isinstance(name, str)), type(source).__name__)
 
 
-def _declarations(predictor: object) -> dict[str, bool]:
-    return {
-        name: any(getattr(part, name, False) for part in _parts(predictor))
+def _declarations(build: Callable[[int], Any]) -> dict[str, Any]:
+    """A scikit-learn composite declares whatever any step inside it does."""
+    predictor = build(0)
+    parts = [predictor, *getattr(predictor, "get_params", dict)().values()]
+    return {"adapts": hasattr(predictor, "adapt")} | {
+        name: any(getattr(part, name, False) for part in parts)
         for name in ("uses_waveform_features", "brings_training_data")
     }
-
-
-def _parts(predictor: Any) -> Iterator[object]:
-    """The predictor and, for a scikit-learn composite, every step inside it."""
-    yield predictor
-    if hasattr(predictor, "get_params"):
-        yield from predictor.get_params().values()

@@ -12,8 +12,6 @@ Trained = TypeVar("Trained")
 
 @dataclass
 class SharedTraining:
-    """`seconds_saved` is a running total: add its growth during a fit to that fit's own time."""
-
     seconds_saved: float = 0.0
     _trained: dict[Hashable, tuple[Any, float]] = field(default_factory=dict, repr=False)
 
@@ -30,6 +28,11 @@ def shared_training() -> Iterator[SharedTraining]:
         yield shared
     finally:
         _current.reset(token)
+
+
+def training_clock_s() -> float:
+    """A clock that also runs for the training that `train_once` spares."""
+    return time.perf_counter() + (_current.get() or SharedTraining()).seconds_saved
 
 
 def train_once(key: Hashable, train: Callable[[], Trained]) -> Trained:

@@ -1,7 +1,10 @@
-"""Predictions kept on disk, so that a rerun computes only what is missing."""
+"""Predictions kept on disk: a built-in model's for good, and a user's until the run is over."""
 
 import json
 import logging
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
@@ -10,55 +13,75 @@ from pathlib import Path
 import numpy as np
 
 from uwabench.models.registry import Model
+from uwabench.prediction.calls import Prediction
+from uwabench.source_code import code_digest
 from uwabench.tasks.task import PROTOCOL_VERSION, Fold
-from uwadata.arrays import Floats
-from uwadata.output import whole_file
+from uwadata.output import PathLike, whole_file
 from uwadata.places import cache_folder
 from uwadata.provenance import digest
 
-
-@dataclass(frozen=True)
-class Prediction:
-    """A model's answers for a fold's test rows, in the order of those rows."""
-
-    ber: Floats
-    interval: Floats | None = None
-    fit_s: float | None = None
-    predict_s: float | None = None
-    versions: dict[str, str] | None = None
+_LIBRARIES = ("uwabench", "numpy", "scipy", "scikit-learn", "jax", "flax", "optax")
 
 
 @cache
 def library_versions() -> dict[str, str]:
-    return {name: version(name) for name in ("uwabench", "numpy", "scikit-learn", "jax", "flax")}
+    return {name: version(name) for name in _LIBRARIES}
 
 
-def entry_for(model: Model, fold: Fold, seed: int) -> Path:
-    """A file named by all that the prediction depends on."""
-    data = [part.checksum for part in fold.parts]
-    key = digest(PROTOCOL_VERSION, model.fingerprint, seed, data, fold.shots is not None)
-    return cache_folder().absolute() / "predictions" / f"{key}.npz"
+@dataclass(frozen=True)
+class Cache:
+    """A user's model may read any file, so its answers are used again only on `resume`."""
+
+    folder: Path
+    unfinished: Path | None = None
+    resume: bool = False
+
+    def load(self, model: Model, fold: Fold, seed: int) -> Prediction | None:
+        """None if there is no entry, or one that fails its archive's checksum."""
+        if not (entry := self._entry(model, fold, seed)) or not (model.is_built_in or self.resume):
+            return None
+        try:
+            with entry.open("rb") as raw, np.load(raw) as file:
+                facts = json.loads(file["facts"].item())
+                return Prediction(**{name: file[name] for name in facts.pop("arrays")}, **facts)
+        except Exception:  # damage shows as any of a dozen errors, and all mean: compute it again
+            return None
+
+    def save(self, model: Model, fold: Fold, seed: int, prediction: Prediction) -> None:
+        """A cache that is full or read-only costs time on the next run, and nothing on this one."""
+        if not (entry := self._entry(model, fold, seed)):
+            return
+        arrays = {k: v for k, v in vars(prediction).items() if isinstance(v, np.ndarray)}
+        facts = {k: v for k, v in vars(prediction).items() if k not in arrays} | {
+            "arrays": [*arrays]
+        }
+        try:
+            with whole_file(entry) as scratch, scratch.open("wb") as file:
+                np.savez(file, allow_pickle=False, facts=json.dumps(facts), **arrays)
+        except OSError as error:
+            _warn_once(f"Predictions cannot be cached in {entry.parent}: {error.strerror}.")
+
+    def _entry(self, model: Model, fold: Fold, seed: int) -> Path | None:
+        """A file named by all that the prediction depends on."""
+        code = [model.name, model.fingerprint, code_digest(Prediction.__module__)]
+        data = [[part.checksum for part in fold.parts], fold.shots is not None]
+        folder = self.folder if model.is_built_in else self.unfinished
+        key = digest(PROTOCOL_VERSION, library_versions(), code, seed, data)
+        return folder and folder / f"{key}.npz"
 
 
-def load(entry: Path) -> Prediction | None:
-    """None if there is no entry, or one that fails its archive's checksum."""
-    try:
-        with entry.open("rb") as raw, np.load(raw) as file:
-            facts = json.loads(file["facts"].item())
-            return Prediction(**{name: file[name] for name in facts.pop("arrays")}, **facts)
-    except Exception:  # damage shows as any of a dozen errors, and all mean: compute it again
-        return None
-
-
-def save(entry: Path, prediction: Prediction) -> None:
-    """A cache that is full or read-only costs time on the next run, and nothing on this one."""
-    arrays = {k: v for k, v in vars(prediction).items() if isinstance(v, np.ndarray)}
-    facts = {k: v for k, v in vars(prediction).items() if k not in arrays} | {"arrays": [*arrays]}
-    try:
-        with whole_file(entry) as scratch, scratch.open("wb") as file:
-            np.savez(file, allow_pickle=False, facts=json.dumps(facts), **arrays)
-    except OSError as error:
-        _warn_once(f"Predictions cannot be cached in {entry.parent}: {error.strerror}.")
+@contextmanager
+def open_cache(out: PathLike | None = None, resume: bool = False) -> Iterator[Cache]:
+    """The cache of the run that writes the folder `out`. If the block fails, it can be resumed."""
+    root = cache_folder().absolute()
+    if out is None:
+        yield Cache(root / "predictions")
+        return
+    unfinished = root / "unfinished" / digest(str(Path(out).resolve()))
+    if not resume:
+        shutil.rmtree(unfinished, ignore_errors=True)
+    yield Cache(root / "predictions", unfinished, resume)
+    shutil.rmtree(unfinished, ignore_errors=True)
 
 
 @cache

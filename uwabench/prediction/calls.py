@@ -1,19 +1,80 @@
 """The calls that the benchmark makes on a predictor, and the checks on what comes back."""
 
+import copy
+import time
 import traceback
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from uwabench.inputs import Inputs
 from uwabench.models.registry import Model
-from uwadata.arrays import Floats
+from uwabench.models.sharing import training_clock_s
+from uwadata.arrays import Floats, Ints
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError
 
 _SPOT_CHECK_ROWS = 16
 LARGEST_ANSWER = 1e15  # whose square, summed over a packet, still fits a float32
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """A model's answers for a fold's test rows."""
+
+    ber: Floats
+    interval: Floats | None = None
+    fit_s: float | None = None
+    predict_s: float | None = None
+
+    def take(self, rows: Ints) -> "Prediction":
+        interval = None if self.interval is None else self.interval[rows]
+        return replace(self, ber=self.ber[rows], interval=interval)
+
+
+Outcome = Prediction | str  # or the reason why there is none
+
+
+class Question(NamedTuple):
+    """All that a model is shown of a fold: the test inputs, and any rows to adapt to first."""
+
+    X: Inputs
+    shots: tuple[Inputs, Floats] | None
+
+
+def fit_and_answer(
+    model: Model, seed: int, train: tuple[Inputs, Floats], questions: Sequence[Question]
+) -> list[Outcome]:
+    """Fit once. Where there are several questions, each adapts a copy of the fitted model."""
+    try:
+        fitted = model.build(seed)
+        fit_s = _timed(fitted.fit, train)
+    except (Exception, SystemExit) as error:
+        return [reason_for(error)] * len(questions)
+
+    def answer(X: Inputs, shots: tuple[Inputs, Floats] | None) -> Outcome:
+        try:
+            predictor = copy.deepcopy(fitted) if shots and len(questions) > 1 else fitted
+            adapt_s = _timed(predictor.adapt, shots) if shots else 0.0
+            start = time.perf_counter()
+            ber = predicted_ber(predictor, X)
+            predict_s = time.perf_counter() - start
+            if not model.is_built_in:
+                check_rows_are_independent(predictor, X, ber)
+            return Prediction(ber, predicted_interval(predictor, X), fit_s + adapt_s, predict_s)
+        except (Exception, SystemExit) as error:
+            return reason_for(error)
+
+    return [answer(*question) for question in questions]
+
+
+def _timed(learn: Any, pair: tuple[Inputs, Floats]) -> float:
+    start = training_clock_s()
+    learn(*pair)
+    return training_clock_s() - start
 
 
 def training_pair(model: Model, data: Dataset) -> tuple[Inputs, Floats]:

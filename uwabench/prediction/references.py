@@ -1,6 +1,6 @@
 """Reference rows: yardsticks that read labels, and so are not entries."""
 
-from uwabench.prediction.cache import Prediction
+from uwabench.prediction.calls import Prediction
 from uwabench.tasks.task import Task
 
 ORACLE = "oracle"

@@ -1,103 +1,136 @@
 """Getting the predictions of many models on many tasks from as few fits as possible."""
 
-import pickle
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+import os
+from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor
-from pathlib import Path
+from dataclasses import dataclass, field
+from functools import partial
 
 import joblib
+import numpy as np
+from joblib.externals.loky import process_executor
 
-from uwabench.models.registry import MODELS, Model
-from uwabench.prediction import cache
-from uwabench.prediction.job import Job, Outcome, do_job, do_job_in_worker
-from uwabench.tasks.task import Fold, Task
+from uwabench.inputs import Inputs
+from uwabench.models.registry import Model
+from uwabench.models.sharing import shared_training
+from uwabench.prediction import calls
+from uwabench.prediction.cache import Cache
+from uwabench.prediction.calls import Outcome, Question
+from uwabench.tasks.task import Fold, Part, Task
+from uwadata.dataset import Dataset, concatenate
 from uwadata.errors import UserError
 from uwadata.progress import track
 from uwasim.workers import parallel_map
 
 Cell = tuple[Task, Model]
+Place = tuple[int, int]  # the numbers of a cell and of a fold in it
+
+_MAX_WORKER_GROWTH_BYTES = 2 * 2**30
 
 
-def uses_jax(name: str) -> bool:
-    return name in MODELS and name.endswith(("cnn", "hybrid", "pretrained"))
+@dataclass(frozen=True)
+class Job:
+    """Models to fit on one training set, each with the folds that it is to answer."""
 
+    train: tuple[Part, ...]
+    seed: int
+    work: dict[Model, dict[Place, Fold]] = field(default_factory=dict)
 
-def is_cached(cell: Cell, seed: int) -> bool:
-    return all(cache.load(entry) for entry in _entries(cell, seed))
+    @property
+    def uses_jax(self) -> bool:
+        return any(model.uses_jax for model in self.work)
 
 
 def predict_cells(
-    cells: Sequence[Cell], seed: int, jobs: int | None, cluster: str | None
+    cells: Sequence[Cell], cache: Cache, seed: int, jobs: int | None, cluster: str | None
 ) -> list[list[Outcome]]:
     """For each cell, the outcome of each of its task's folds. A failure is never cached."""
-    entries = [_entries(cell, seed) for cell in cells]
-    outcomes: dict[Path, Outcome] = {}
-    missing: dict[Path, tuple[Model, Fold]] = {}
-    for (task, model), folds in zip(cells, entries, strict=True):
-        for entry, fold in zip(folds, task.folds, strict=True):
-            if found := cache.load(entry):
-                outcomes[entry] = found
-            else:
-                missing[entry] = (model, fold)
-    if not all(map(_can_be_sent, {model.name: model for _, model in cells}.values())):
-        jobs, cluster = 1, None
-    todo = _jobs(missing, seed, shares_cache=cluster is None)
+    folds = {
+        (cell, number): (model, fold)
+        for cell, (task, model) in enumerate(cells)
+        for number, fold in enumerate(task.folds)
+    }
+    found = {place: cache.load(*pair, seed) for place, pair in folds.items()}
+    outcomes: dict[Place, Outcome] = {place: each for place, each in found.items() if each}
+    todo = _jobs({place: pair for place, pair in folds.items() if place not in outcomes}, seed)
     try:
         for done in track(_done(todo, jobs, cluster), "Fitting", len(todo)):
             outcomes |= done
-            for entry, outcome in done.items():
-                if cluster and not isinstance(outcome, str):
-                    cache.save(entry, outcome)
+            for place, outcome in done.items():
+                if not isinstance(outcome, str):
+                    cache.save(*folds[place], seed, outcome)
     except BrokenExecutor as error:
         raise UserError(
-            "A worker died, for want of memory or because a model crashed it. Run again with "
-            "--jobs 1: what was finished is cached."
+            "A worker died, most likely for want of memory. Run again with --jobs 1 --resume."
         ) from error
-    return [[outcomes[entry] for entry in folds] for folds in entries]
+    return [[outcomes[cell, n] for n in range(len(t.folds))] for cell, (t, _) in enumerate(cells)]
+
+
+def _jobs(missing: dict[Place, tuple[Model, Fold]], seed: int) -> list[Job]:
+    """Longest first. Built-in models share a job, as some share a CNN, and a user's never does.
+
+    Nor does a user's model adapt twice in one job, since a copy would share its class's state.
+    """
+    jobs: dict[object, Job] = {}
+    for place, (model, fold) in missing.items():
+        adapts = model.adapts and fold.shots is not None
+        train = fold.train if adapts else fold.labelled
+        company = model.uses_jax if model.is_built_in else (model.name, adapts and place)
+        job = jobs.setdefault((company, *(part.checksum for part in train)), Job(train, seed))
+        job.work.setdefault(model, {})[place] = fold
+    return sorted(jobs.values(), key=lambda job: (not job.uses_jax, -sum(map(len, job.train))))
 
 
 def _done(
     todo: Sequence[Job], jobs: int | None, cluster: str | None
-) -> Iterator[dict[Path, Outcome]]:
-    """Our networks always go to a worker, as only there can JAX be held to one thread."""
+) -> Iterator[dict[Place, Outcome]]:
+    here = [job for job in todo if not all(model.can_be_sent for model in job.work)]
     if cluster or (len(todo) > 1 and (jobs or joblib.cpu_count()) != 1):
-        yield from parallel_map(do_job_in_worker, todo, jobs, cluster)
-        return
-    for job in todo:
-        if any(uses_jax(model.name) for model, _ in job.work):
-            # Asked for one process, joblib would stay in this one.
-            yield from joblib.Parallel(2, "loky")([joblib.delayed(do_job_in_worker)(job)])
+        sent = [job for job in todo if all(model.can_be_sent for model in job.work)]
+        yield from parallel_map(_do_in_worker, sent, jobs, cluster, in_order=False)
+    else:
+        here = list(todo)
+    for job in here:
+        if job.uses_jax:  # asked for one process, joblib would stay in this one
+            yield from joblib.Parallel(2, "loky")([joblib.delayed(_do_in_worker)(job)])
         else:
-            yield do_job(job)
+            yield _do(job)
 
 
-def _can_be_sent(model: Model) -> bool:
+def _do_in_worker(job: Job) -> dict[Place, Outcome]:
+    if job.uses_jax:
+        # JAX's rounding follows its number of threads, which it reads when it first computes.
+        os.environ["PJRT_NPROC"] = "1"
+    # Loky takes growth of 300 MB for a leak. JAX alone is more, and a new worker compiles again.
+    process_executor._MAX_MEMORY_LEAK_SIZE = _MAX_WORKER_GROWTH_BYTES
+    return _do(job)
+
+
+def _do(job: Job) -> dict[Place, Outcome]:
+    parts = [part.data for part in job.train]
+    train = concatenate(parts) if len(parts) > 1 else parts[0]
+    outcomes: dict[Place, Outcome] = {}
+    with shared_training():
+        for model, folds in job.work.items():
+            answers = _answers(model, job.seed, train, list(folds.values()))
+            outcomes |= dict(zip(folds, answers, strict=True))
+    return outcomes
+
+
+def _answers(model: Model, seed: int, train: Dataset, folds: Sequence[Fold]) -> list[Outcome]:
+    """The model gets the test rows shuffled, and nothing of them but its inputs."""
+
+    def question(fold: Fold) -> Question:
+        shown = Part(fold.test.source, fold.test.rows[fold.shuffle()]).data
+        shots = fold.shots and model.adapts and calls.training_pair(model, fold.shots.data)
+        return Question(Inputs.of(shown, waveform=model.uses_waveform_features), shots or None)
+
+    pair, questions = calls.training_pair(model, train), [*map(question, folds)]
     try:
-        pickle.dumps(model)
-    except Exception:
-        return False
-    return True
-
-
-def _entries(cell: Cell, seed: int) -> list[Path]:
-    task, model = cell
-    return [cache.entry_for(model, fold, seed) for fold in task.folds]
-
-
-def _jobs(missing: Mapping[Path, tuple[Model, Fold]], seed: int, shares_cache: bool) -> list[Job]:
-    """Two jobs for each training set: the networks, some of which share a CNN, and the others."""
-    models = {model.name: model for model, _ in missing.values()}
-    adapts = {name: hasattr(model.build(seed), "adapt") for name, model in models.items()}
-    training_sets = {}
-    work: dict[tuple[bool, str], dict[str, dict[Path, Fold]]] = defaultdict(dict)
-    for entry, (model, fold) in missing.items():
-        train = fold.train if adapts[model.name] else fold.labelled
-        key = (uses_jax(model.name), " ".join(part.checksum for part in train))
-        training_sets[key] = train
-        work[key].setdefault(model.name, {})[entry] = fold
-    longest_first = sorted(work, key=lambda key: (not key[0], -sum(map(len, training_sets[key]))))
+        answers = model.call(partial(calls.fit_and_answer, model, seed, pair, questions))
+    except UserError as crash:
+        return [str(crash)] * len(folds)
     return [
-        Job(training_sets[key], [(models[n], f) for n, f in work[key].items()], seed, shares_cache)
-        for key in longest_first
+        answer if isinstance(answer, str) else answer.take(np.argsort(fold.shuffle()))
+        for answer, fold in zip(answers, folds, strict=True)
     ]

@@ -29,7 +29,7 @@ class Leaderboard:
         return pd.concat([each.overall for each in self.standings], ignore_index=True)
 
     def predictions(self, task: str, model: str) -> pd.DataFrame:
-        """Each tested `row` of the task's dataset, with its `fold`, `ber` and `ber_predicted`."""
+        """Each tested row's `fold`, `row`, `ber`, `ber_predicted`, position and conditions."""
         tasks = {each.name: each for suite in self.suites for each in suite.tasks}
         if task not in tasks:
             raise unknown_name("task", task, tasks)
@@ -43,7 +43,7 @@ class Leaderboard:
         table = pd.DataFrame(columns | {"ber_predicted": result.predicted})
         if result.interval is not None:
             table[["ber_low", "ber_high"]] = result.interval
-        return table
+        return table.assign(**{name: v for name, v in record.columns.items() if name not in table})
 
     def print(self) -> None:
         for each in self.standings:

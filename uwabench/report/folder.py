@@ -1,6 +1,7 @@
 """A run's folder. Each file that goes there bears a mark, and no unmarked file is replaced."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -8,10 +9,10 @@ import pandas as pd
 from uwabench.report import paper_tables
 from uwabench.report.board import Leaderboard
 from uwabench.report.page import render_page
-from uwabench.scoring.archive import FORMAT, RESULTS_FILE, write_results
+from uwabench.results.archive import FORMAT, RESULTS_FILE, write_records
 from uwabench.scoring.tables import OVERALL_COLUMNS, TASK_COLUMNS
 from uwadata.errors import UserError
-from uwadata.output import whole_file
+from uwadata.output import whole_files
 
 _MARKS = {
     RESULTS_FILE: FORMAT,
@@ -36,13 +37,15 @@ def check_folder(folder: Path) -> None:
             )
 
 
-def write_run(board: Leaderboard, folder: Path) -> None:
+def holds_another_run(folder: Path, runs: Sequence[Path]) -> bool:
+    """Whether the page and tables of `runs` would disagree with the results in `folder`."""
+    is_redrawn = {run.resolve() for run in runs} == {folder.resolve()}
+    return (folder / RESULTS_FILE).exists() and not is_redrawn
+
+
+def write_folder(board: Leaderboard, folder: Path, *, with_results: bool = True) -> None:
+    """Replace all that an earlier run left in `folder`, or on any failure none of it."""
     check_folder(folder)  # again, as hours may have passed
-    write_results(board.suites, folder / RESULTS_FILE)
-    write_reports(board, folder)
-
-
-def write_reports(board: Leaderboard, folder: Path) -> None:
     texts = {
         "leaderboard.csv": _csv(board.table),
         "overall.csv": _csv(board.overall),
@@ -52,9 +55,12 @@ def write_reports(board: Leaderboard, folder: Path) -> None:
         if standings.suite.name == "paper":
             texts["paper-tables.md"] = paper_tables.markdown(standings)
             texts["paper-tables.tex"] = paper_tables.latex(standings)
-    for name, text in texts.items():
-        with whole_file(folder / name) as scratch:
-            scratch.write_text(text, encoding="utf-8", errors="replace")
+    outdated = [name for name in _MARKS if with_results or name != RESULTS_FILE]
+    with whole_files(folder, outdated) as scratch:
+        if with_results:
+            write_records(board.suites, scratch / RESULTS_FILE)
+        for name, text in texts.items():
+            (scratch / name).write_text(text, encoding="utf-8", errors="replace")
 
 
 def _bears(path: Path, mark: str) -> bool:

@@ -48,7 +48,7 @@ class Result(Record):
     fingerprint: str
     seed: int | None = None
     origin: Literal["run", "shipped", "external"] = "run"
-    versions: dict[str, str] | None
+    versions: dict[str, str] | None = None
     fit_s: float | None
     predict_s_a_row: float | None
     fold_mae: Stored
@@ -68,7 +68,7 @@ class Absence(Record):
 class TaskRecord(Record):
     """`unit`, `sums` and `conditions` have a value for each tested packet.
 
-    `fold`, `row` and `ber` have one for each tested row, and are left out of shipped results.
+    `fold`, `row`, `ber` and `columns` have one for each tested row, and are not shipped.
     """
 
     name: str
@@ -85,6 +85,7 @@ class TaskRecord(Record):
     fold: Stored | None = None
     row: Stored | None = None
     ber: Stored | None = None
+    columns: dict[str, Stored] = {}  # each row's position and conditions
     results: dict[str, Result] = {}
     absences: dict[str, Absence] = {}
 

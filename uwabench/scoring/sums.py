@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from uwabench.prediction.cache import Prediction
+from uwabench.prediction.calls import Prediction
 from uwabench.scoring.records import DataRecord, Result, TaskRecord
 from uwabench.tasks.source import Source
 from uwabench.tasks.stress import trained_range
 from uwabench.tasks.task import Task
 from uwadata.arrays import Array, Floats
+from uwadata.columns import POSITIONS
 
 MISS_RATE = 0.1  # of a 90% interval
 SAMPLE_ROWS = 150
@@ -39,8 +40,10 @@ def describe_task(task: Task) -> TaskRecord:
         conditions={name: total / sums["rows"] for name, total in totals.items()},
         sample=_sample(ber),
         fold=np.repeat(np.arange(1, len(sizes) + 1), sizes).astype(np.int16),
-        row=tested.rows.astype(np.int32),
+        row=task.target.row[tested.rows].astype(np.int32),
         ber=ber,
+        columns={name: values[tested.rows] for name, values in _positions(task).items()}
+        | conditions,
     )
 
 
@@ -67,7 +70,6 @@ def score_predictions(task: Task, folds: Sequence[Prediction], **about: Any) -> 
     timed = folds[0].fit_s is not None
     return Result(
         **about,
-        versions=folds[0].versions,
         fit_s=sum(fold.fit_s or 0 for fold in folds) / len(folds) if timed else None,
         predict_s_a_row=sum(fold.predict_s or 0 for fold in folds) / len(ber) if timed else None,
         fold_mae=np.array([np.abs(p - y).mean() for p, y in pairs]),
@@ -77,6 +79,10 @@ def score_predictions(task: Task, folds: Sequence[Prediction], **about: Any) -> 
         predicted=predicted.astype(np.float32),
         interval=None if interval is None else interval.astype(np.float32),
     )
+
+
+def _positions(task: Task) -> dict[str, Array]:
+    return {name: v for name, v in task.target.data.columns.items() if name in POSITIONS}
 
 
 def _describe_source(source: Source) -> DataRecord:

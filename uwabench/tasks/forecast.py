@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from uwabench.inputs import Inputs
 from uwabench.tasks import splits
 from uwabench.tasks.catalogue import Catalogue
 from uwabench.tasks.source import Source
@@ -84,7 +85,9 @@ def _aimed(inputs: pd.DataFrame, packet: "pd.Series[int]", step: "pd.Series[int]
 
 
 def _paired(source: Source, horizon: str, inputs: Ints, targets: Ints) -> Source:
-    data = source.data[inputs].replace(ber=source.ber[targets], n_errors=None, ber_oracle=None)
+    """The target rows, each with what a model sees of its input row in place of its own."""
+    seen = Inputs.of(source.data[inputs], waveform=True)
+    data = source.data[targets].replace(cir=seen.cir, **seen.columns)
     redraw = source.oracle
 
     def oracle() -> Floats:
@@ -95,6 +98,7 @@ def _paired(source: Source, horizon: str, inputs: Ints, targets: Ints) -> Source
         source.altered(f"a {horizon} ahead", data),
         packet=source.packet[targets],
         unit=source.unit[targets],
+        row=source.row[targets],
         oracle=oracle if redraw else None,
         last_ber=source.ber[inputs],
     )

@@ -59,5 +59,6 @@ def _combined(first: Source, second: Source) -> Source:
         identity=digest(first.identity, second.identity),
         packet=np.concatenate([first.packet, second.packet + first.packet.max() + 1]),
         unit=np.concatenate([first.unit, second.unit]),
+        row=np.arange(len(first.data) + len(second.data)),
         oracle=(lambda: np.concatenate([get() for get in oracles])) if len(oracles) == 2 else None,
     )

@@ -31,6 +31,7 @@ class Source:
     identity: str
     packet: Ints
     unit: Ints
+    row: Ints  # of each label, in the dataset that the user knows
     oracle: Callable[[], Floats] | None = None  # a call, because the redraws are dear
     last_ber: Floats | None = None
 
@@ -43,7 +44,8 @@ class Source:
         first_unit = int(digest(weather or data.identity)[:12], 16) * MAX_UNITS
         stored = data.ber_oracle
         oracle = None if stored is None else stored.copy
-        return cls(name, data, data.identity, packet, first_unit + _runs(packet), oracle)
+        unit, row = first_unit + _runs(packet), np.arange(len(data))
+        return cls(name, data, data.identity, packet, unit, row, oracle)
 
     @property
     def ber(self) -> Floats:

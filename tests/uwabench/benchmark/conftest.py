@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from uwabench.scoring import shipped
+from uwabench.results import shipped
 from uwadata import Dataset, Provenance
 
 
@@ -15,7 +15,7 @@ def cache(tmp_path, monkeypatch):
 
 @pytest.fixture
 def own_shipped(tmp_path, monkeypatch):
-    monkeypatch.setattr(shipped, "SHIPPED", tmp_path / "shipped.npz")
+    monkeypatch.setattr(shipped, "FOLDER", tmp_path / "baselines")
 
 
 @pytest.fixture(scope="session")

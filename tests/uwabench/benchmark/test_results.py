@@ -1,6 +1,7 @@
 """Results that outlive a run: its folder, merging, and those that are shipped."""
 
 import dataclasses
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -8,13 +9,9 @@ import pandas as pd
 import pytest
 
 from uwabench import lineup
-from uwabench.models.registry import MODELS, resolve_model
+from uwabench.models.registry import MODELS, BuiltIn
+from uwabench.results import archive, shipped
 from uwabench.runner import leaderboard, run
-from uwabench.scoring import archive, shipped
-from uwabench.scoring.merging import on_same_data
-from uwabench.scoring.sums import describe_task
-from uwabench.tasks.catalogue import Catalogue
-from uwabench.tasks.suites import build_suites
 from uwadata import Provenance, UserError
 
 RECIPE = Provenance("simulated", recipe="{}", seed=0, simulator_version=1)
@@ -54,6 +51,39 @@ def test_runs_merge_only_on_the_same_data(toy):
         leaderboard("one", "two")
 
 
+def test_one_model_joins_across_runs_and_a_changed_one_stays_apart_on_every_task(toy):
+    def ran(out, ber, *tasks):
+        run(tasks, models=["dummy", Constant(ber)], data={"a": toy()}, out=out, jobs=1)
+        return out
+
+    both = ["future/a", "in-domain/a"]
+    runs = [ran("one", 0.01, both[0]), ran("two", 0.01, *both), ran("three", 0.02, *both)]
+    table = leaderboard(runs).table
+    bias = table.pivot(index="task", columns="model", values="bias")
+    assert list(bias) == ["Constant", "Constant (2)", "dummy"]
+    np.testing.assert_allclose(bias["Constant (2)"] - bias["Constant"], 0.01, rtol=1e-3)
+
+
+def test_predictions_carry_each_rows_packet_and_conditions(toy):
+    data = toy(blocks=9)
+    tasks = ["in-domain/a", "forecast/a/second"]
+    run(tasks, models="dummy", data={"a": data}, out="one", jobs=1)
+    for task in tasks:
+        table = leaderboard("one").predictions(task, "dummy")
+        rows = data[table["row"].to_numpy()]
+        for name in ("ber", "packet", "block", "hydrophone", "time_s"):
+            np.testing.assert_array_equal(table[name], rows.columns[name])
+        np.testing.assert_array_equal(table["level"], rows.conditions["level"])
+
+
+def test_quicks_predictions_carry_the_weather_that_was_tested():
+    task = "in-domain/space08-sim"
+    table = run("quick", models="dummy", jobs=1).predictions(task, "dummy")
+    by_packet = table.groupby("packet")[["wind_m_s", "ber"]].mean()
+    assert len(by_packet) == 87
+    assert by_packet.corr()["ber"]["wind_m_s"] > 0.4
+
+
 def test_unreadable_results_are_refused(toy, monkeypatch):
     with pytest.raises(UserError, match="There is no"):
         leaderboard("one")
@@ -74,7 +104,7 @@ def published(toy, own_shipped, monkeypatch):
     monkeypatch.setattr(lineup, "SLOW_MODELS", ["linear-cir"])
     data = toy().replace(provenance=RECIPE)
     run(models=["dummy", "linear-cir", Constant], data={"a": data}, out="full", jobs=1)
-    shipped.ship([Path("full")])
+    shipped.ship(leaderboard("full").suites)
     return data
 
 
@@ -105,20 +135,25 @@ def test_shipped_results_are_not_used_on_other_data(published, toy):
         assert origins(data) == {"dummy": "run", "Constant": "run"}
 
 
+def test_shipped_scores_do_not_outlive_their_code(published, monkeypatch):
+    monkeypatch.setattr(BuiltIn, "fingerprint", "edited")
+    shipped.stamp("dummy", "edited")
+    assert origins(published) == {"dummy": "shipped", "Constant": "run"}
+    assert "the code has changed since the scores: linear-cir" in repr(leaderboard())
+
+
+def test_shipping_one_model_touches_no_other_file(published):
+    before = {file: file.stat().st_ino for file in shipped.FOLDER.iterdir()}
+    shipped.ship(run(models="knn-cir", data={"a": published}, jobs=1).suites)
+    added = {
+        file.name for file in shipped.FOLDER.iterdir() if before.get(file) != file.stat().st_ino
+    }
+    assert added == {"knn-cir.npz", "knn-cir.code"}
+    assert set(leaderboard().table["model"]) == {"dummy", "linear-cir", "knn-cir"}
+
+
 def test_a_newcomer_meets_cached_baselines(published):
-    shipped.SHIPPED.unlink()
+    shutil.rmtree(shipped.FOLDER)
     assert origins(published) == dict.fromkeys(["linear-cir", "dummy", "Constant"], "run")
     with pytest.raises(UserError, match="No results are shipped"):
         leaderboard()
-
-
-def test_the_shipped_results_belong_to_the_built_in_data_and_models():
-    records = shipped.shipped_suites()
-    suites = build_suites([record.name for record in records], Catalogue({}), {})
-    fingerprints = {name: resolve_model(name).fingerprint for name in MODELS}
-    for record, suite in zip(records, suites, strict=True):
-        assert [task.name for task in record.tasks] == [task.name for task in suite.tasks]
-        for stored, task in zip(record.tasks, suite.tasks, strict=True):
-            assert on_same_data(stored, describe_task(task)), f"{task.name} has other data now"
-            for name in stored.results.keys() & MODELS:
-                assert stored.results[name].fingerprint == fingerprints[name], f"{name} has changed"

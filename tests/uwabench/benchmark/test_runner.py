@@ -1,108 +1,102 @@
-import importlib
 import os
+import pickle
 import signal
 import subprocess
 import sys
-import threading
+from importlib.metadata import version
 from pathlib import Path
-from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from uwabench.models.registry import Model, resolve_model
+from uwabench.models.classical import Dummy
+from uwabench.models.registry import BuiltIn
 from uwabench.prediction import cache as prediction_cache
-from uwabench.runner import run
+from uwabench.report import folder
+from uwabench.runner import leaderboard, run
 from uwadata import UserError
 from uwadata.storage import write_dataset
 
+COMMAND = Path(sys.executable).with_name("uwabench")
 LOGGING_MODEL = """
 import os, signal
 from pathlib import Path
 import numpy as np
 
 class Mean:
-    def __init__(self, scale=1.0):
-        self.scale = scale
-
     def fit(self, X, y):
         with open("fits.log", "a") as log:
             log.write("x")
         if Path("fail").exists():
             raise RuntimeError("out of luck")
         if Path("die").exists() and len(Path("fits.log").read_text()) == 4:
-            os.kill(os.getpid(), signal.SIGKILL)
-        self.mean = self.scale * y.mean()
+            os.kill(os.getppid(), signal.SIGKILL)
+        self.mean = y.mean() + float(Path("bias").read_text())
 
     def predict(self, X):
         return np.full(len(X), self.mean)
-
-halved = Mean(0.5)
 """
 
 
 @pytest.fixture
-def fits(toy):
-    """Runs a model file on a data file, and gives the number of fits that this took."""
+def fits(toy, monkeypatch):
+    """Runs a model on a data file, and gives the number of fits that this took."""
     Path("m.py").write_text(LOGGING_MODEL)
+    Path("bias").write_text("0")
     write_dataset(toy(), "a.h5")
+    fit = Dummy.fit
+
+    def logged(self, X, y):
+        Path("dummy.log").write_text(Path("dummy.log").read_text() + "x")
+        return fit(self, X, y)
+
+    monkeypatch.setattr(Dummy, "fit", logged)
 
     def count(model="m.py:Mean", **options):
-        Path("fits.log").write_text("")
+        for log in ("fits.log", "dummy.log"):
+            Path(log).write_text("")
         count.board = run(models=[model, "dummy"], data="a.h5", jobs=1, **options)
-        return len(Path("fits.log").read_text())
+        return len(Path("dummy.log" if model == "dummy" else "fits.log").read_text())
 
     return count
 
 
-def command(*extra):
-    arguments = [
-        "run",
-        "--data",
-        "a.h5",
-        "--model",
-        "m.py:Mean",
-        "--model",
-        "oracle",
-        "--jobs",
-        "1",
-    ]
-    return subprocess.Popen(
-        [Path(sys.executable).with_name("uwabench"), *arguments, *extra], stdout=subprocess.DEVNULL
-    )
-
-
-def test_only_what_changed_is_computed_again(fits, toy):
-    assert [fits(), fits()] == [5, 0]
-    assert fits("m.py:halved") == fits(seed=1) == 5
-    Path("m.py").write_text(LOGGING_MODEL.replace("y.mean()", "y.max()"))
-    assert fits() == 5
+def test_a_built_in_model_is_computed_again_only_after_a_change(fits, toy, monkeypatch):
+    assert [fits("dummy"), fits("dummy"), fits("dummy", seed=1)] == [5, 0, 5]
     write_dataset(toy(ber=toy().ber / 2), "a.h5")
-    assert [fits(), fits()] == [5, 0]
+    assert [fits("dummy"), fits("dummy")] == [5, 0]
+    monkeypatch.setattr(BuiltIn, "fingerprint", "edited")
+    assert fits("dummy") == 5
 
 
-def test_a_failure_is_reported_and_never_cached(fits):
+@pytest.mark.parametrize("resume", [False, True])
+def test_a_users_model_is_computed_afresh_once_a_run_has_finished(fits, resume):
+    def bias():
+        assert fits(out="out", resume=resume) == 5
+        return fits.board.table.set_index("model")["bias"]["Mean"]
+
+    before = bias()
+    Path("bias").write_text("0.4")
+    assert bias() == pytest.approx(before + 0.4)
+
+
+def test_a_failure_is_reported(fits):
     Path("fail").touch()
     fits()
-    assert fits.board.table.set_index("model")["status"].to_dict() == {
-        "dummy": "ok",
-        "Mean": "failed",
-    }
-    assert "RuntimeError: out of luck (m.py, line 14)" in repr(fits.board)
-    Path("fail").unlink()
-    assert fits() == 5
+    assert fits.board.table["status"].tolist() == ["ok", "failed"]
+    assert "RuntimeError: out of luck (m.py, line 11)" in repr(fits.board)
 
 
 @pytest.mark.parametrize(
     "damage", [lambda b: b[:100], lambda b: b"", lambda b: b[:-400] + b"?" + b[-399:]]
 )
 def test_a_damaged_entry_is_computed_again(fits, cache, damage):
-    fits()
+    fits("dummy")
     before = fits.board.table["mae"]
     for entry in (cache / "predictions").iterdir():
         entry.write_bytes(damage(entry.read_bytes()))
-    assert [fits(), fits()] == [5, 0]
+    assert [fits("dummy"), fits("dummy")] == [5, 0]
     pd.testing.assert_series_equal(fits.board.table["mae"], before)
 
 
@@ -110,23 +104,21 @@ def test_a_cache_that_cannot_be_written_costs_only_time(fits, monkeypatch, caplo
     def refuse(path):
         raise PermissionError(13, "Permission denied")
 
-    fits()
+    fits("dummy")
     monkeypatch.setattr(prediction_cache, "whole_file", refuse)
-    assert [fits(), fits(seed=1), fits(seed=1)] == [0, 5, 5]
+    assert [fits("dummy"), fits("dummy", seed=1), fits("dummy", seed=1)] == [0, 5, 5]
     assert caplog.text.count("cannot be cached") == 1
 
 
-def test_a_killed_run_resumes_and_two_runs_share_a_cache(fits, cache):
+@pytest.mark.parametrize(("resume", "edit", "left"), [(1, "", 2), (0, "", 5), (1, "# new", 5)])
+def test_a_killed_run_resumes_if_asked_to_and_if_the_file_is_the_same(fits, resume, edit, left):
     Path("die").touch()
-    assert command().wait() == -signal.SIGKILL
+    arguments = ["--data", "a.h5", "--model", "m.py:Mean", "--model", "oracle", "--jobs", "1"]
+    assert subprocess.run([COMMAND, "run", *arguments]).returncode == -signal.SIGKILL
     assert not Path("results").exists()
-    assert len(list(cache.glob("predictions/*.npz"))) == 3
     Path("die").unlink()
-    assert [each.wait() for each in (command("--out", "one"), command("--out", "two"))] == [0, 0]
-    assert 4 + 2 <= len(Path("fits.log").read_text()) <= 4 + 2 * 2
-    one, two = (pd.read_csv(f"{out}/leaderboard.csv")["mae"] for out in ("one", "two"))
-    pd.testing.assert_series_equal(one, two)
-    assert fits() == 0
+    Path("m.py").write_text(LOGGING_MODEL + edit)
+    assert fits(out="results", resume=resume) == left
 
 
 def test_a_cluster_gives_the_same_results_and_fills_the_local_cache(fits):
@@ -136,67 +128,47 @@ def test_a_cluster_gives_the_same_results_and_fills_the_local_cache(fits):
     ) as cluster:
         assert fits(cluster=cluster.scheduler_address) == 5
     remote = fits.board.table["mae"]
-    assert [fits(), fits(seed=1)] == [0, 5]
+    assert [fits("dummy"), fits()] == [0, 5]
     pd.testing.assert_series_equal(fits.board.table["mae"], remote)
 
 
-def test_workers_run_the_code_that_this_process_has_imported(toy, monkeypatch):
-    monkeypatch.syspath_prepend(Path.cwd())
-    monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    Path("edited.py").write_text(LOGGING_MODEL.replace("y.mean()", "0.25"))
-    module = importlib.import_module("edited")
-    Path("edited.py").write_text(LOGGING_MODEL.replace("y.mean()", "0.125"))
-    for level in (0.25, 0.125):
-        board = run(models=[module.Mean, "dummy"], data={"a": toy()}, jobs=2)
-        assert set(board.predictions("in-domain/a", "Mean")["ber_predicted"]) == {level}
-        importlib.reload(module)
-    del sys.modules["edited"]
-
-
-def test_a_model_that_cannot_be_sent_to_a_worker_runs_here(toy):
-    lock = threading.Lock()
-    model = Answering(lambda X: np.full(len(X), lock.locked()))
-    assert set(run(models=[model, "dummy"], data=toy(), jobs=2).table["status"]) == {"ok"}
-
-
-def test_a_network_gets_one_thread_and_this_process_keeps_its_own(toy, monkeypatch):
-    class Threads(Counting):
-        def predict(self, X):
-            return np.full(len(X), int(os.environ["PJRT_NPROC"]))
-
+def test_a_network_is_fitted_in_a_worker_and_this_process_keeps_its_threads(toy, monkeypatch):
     monkeypatch.setenv("PJRT_NPROC", "7")
-    network = Model("cnn", resolve_model(Threads).build, "stand-in")
-    board = run("future/a", models=[network, Threads], data={"a": toy()}, jobs=1)
-    threads = [board.predictions("future/a", m)["ber_predicted"][0] for m in ("cnn", "Threads")]
-    assert threads == [1, 7]
+    monkeypatch.setattr("uwabench.prediction.calls.predicted_ber", None)
+    assert (
+        run("future/a", models="pretrained", data={"a": toy()}, jobs=1).table["status"][0] == "ok"
+    )
+    assert os.environ["PJRT_NPROC"] == "7"
 
 
 class Spy:
-    calls: ClassVar = []
+    def note(self, call, X):
+        with Path("calls.log").open("ab") as log:
+            pickle.dump((call, X), log)
 
     def fit(self, X, y):
-        self.calls.append(("fit", X))
+        self.note("fit", X)
 
     def predict(self, X):
-        self.calls.append(("predict", X))
+        self.note("predict", X)
         return np.zeros(len(X))
-
-
-@pytest.fixture
-def seen():
-    Spy.calls.clear()
-    return Spy.calls
 
 
 class WaveformSpy(Spy):
     uses_waveform_features = True
 
 
+def seen():
+    with Path("calls.log").open("rb") as log:
+        while log.peek():
+            yield pickle.load(log)
+
+
 @pytest.mark.parametrize("spy", [Spy, WaveformSpy])
-def test_a_model_sees_no_label_no_order_and_no_undeclared_feature(toy, row_numbers, seen, spy):
+def test_a_model_sees_no_label_no_order_and_no_undeclared_feature(toy, row_numbers, spy):
     data = toy(time_snr_db=1, pilot_snr_db=1, rms_delay_spread_s=1)
     board = run("future/a", models=[spy, "dummy"], data={"a": data}, jobs=1)
-    (_, train), (_, test), *_ = seen
+    (_, train), (_, test), *_ = seen()
     waveform = (
         {"time_snr_db", "pilot_snr_db", "rms_delay_spread_s"} if spy is WaveformSpy else set()
     )
@@ -207,10 +179,10 @@ def test_a_model_sees_no_label_no_order_and_no_undeclared_feature(toy, row_numbe
     assert board.overall["league"].nunique() == 1 + (spy is WaveformSpy)
 
 
-def test_one_fit_serves_every_task_with_that_training_set(toy, seen):
+def test_one_fit_serves_every_task_with_that_training_set(toy):
     board = run("stress", models=[Spy, "dummy"], data=toy(), jobs=1)
     assert len(board.suites[0].tasks) > 10
-    assert [call for call, _ in seen].count("fit") == 1
+    assert [call for call, _ in seen()].count("fit") == 1
 
 
 class Counting:
@@ -228,12 +200,19 @@ class Adapting(Counting):
         self.rows += 2 * len(X)
 
 
-class Uncopyable(Adapting):
+class AdaptingItsClass(Counting):
+    rows = 0
+
     def fit(self, X, y):
-        self.rows, self.handle = len(X), (each for each in y)
+        type(self).rows += len(X)
+
+    def adapt(self, X, y):
+        type(self).rows += 2 * len(X)
 
 
-@pytest.mark.parametrize(("model", "rows"), [(Counting, 352), (Adapting, 384), (Uncopyable, 384)])
+@pytest.mark.parametrize(
+    ("model", "rows"), [(Counting, 352), (Adapting, 384), (AdaptingItsClass, 384)]
+)
 def test_each_draw_adapts_a_fresh_model_or_refits(toy, model, rows):
     tasks, data = ["few-shot/a/b/4", "transfer/a/b"], {"a": toy(), "b": toy(seed=1)}
     board = run(tasks, models={"m": model, "": "dummy"}, data=data, jobs=1)
@@ -257,12 +236,14 @@ class Answering(Counting):
         (lambda X: X.cir[:, 0], "real numbers"),
         (lambda X: None, "NoneType"),
         (lambda X: sys.exit(3), "SystemExit"),
+        (lambda X: os._exit(0), "exit code 0"),
+        (lambda X: os.kill(os.getpid(), signal.SIGSEGV), "Segmentation fault"),
         (lambda X: X.cir.fill(0), "read-only"),
         (lambda X: X.cir[:, 30].real / X.cir[:, 30].real.sum(), "other test rows"),
     ],
 )
-def test_a_bad_answer_fails_its_own_cell(toy, answer, reason):
-    table = run(models=[Answering(answer), "dummy"], data=toy(), jobs=1).table
+def test_a_bad_answer_or_a_crash_fails_its_own_cell(toy, answer, reason):
+    table = run("future/a", models=[Answering(answer), "dummy"], data={"a": toy()}, jobs=1).table
     assert table["status"].tolist() == ["ok", "failed"]
     assert reason in table["reason"][1]
 
@@ -291,12 +272,75 @@ def test_no_model_passes_for_a_built_in_one_or_another(toy):
 def test_a_users_files_in_the_output_folder_are_safe(fits, name):
     Path("out").mkdir()
     Path("out/notes.txt").write_text("mine")
-    assert [fits(out="out"), fits(out="out")] == [5, 0]
+    assert [fits("dummy", out="out"), fits("dummy", out="out")] == [5, 0]
     Path("out", name).write_text("mine")
     with pytest.raises(UserError, match="not written by uwabench"):
         fits(out="out", seed=1)
     assert Path("fits.log").read_text() == ""
     assert Path("out", name).read_text() == Path("out/notes.txt").read_text() == "mine"
+
+
+def contents(name):
+    return {file.name: file.read_bytes() for file in Path(name).iterdir()}
+
+
+def test_a_run_leaves_nothing_of_the_one_before(toy):
+    run("paper", models="dummy", data={"a": toy(), "b": toy(seed=1)}, out="out", jobs=1)
+    assert "paper-tables.md" in contents("out")
+    run(models="dummy", data=toy(), out="out", jobs=1)
+    assert sorted(contents("out")) == [
+        "index.html",
+        "leaderboard.csv",
+        "overall.csv",
+        "results.npz",
+    ]
+
+
+@pytest.mark.parametrize("moves", [None, 0, 2, 5, 7])
+def test_a_failure_midway_leaves_the_earlier_run_whole_and_can_be_resumed(fits, monkeypatch, moves):
+    fits("dummy", out="out")
+    before, replace, done = contents("out"), Path.replace, []
+
+    def failing(source, target):
+        if "out" in (source.parent.name, Path(target).parent.name):
+            done.append(source)
+            if len(done) - 1 == moves:
+                raise PermissionError("open in another program")
+        return replace(source, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            *((folder, "render_page", 0) if moves is None else (Path, "replace", failing))
+        )
+        with pytest.raises((PermissionError, TypeError)):
+            fits(out="out")
+    assert contents("out") == before
+    assert fits(out="out", resume=True) == 0
+
+
+def test_a_leaderboard_never_replaces_a_runs_page(cli, fits, own_shipped):
+    fits("dummy", out="results")
+    fits("knn-cir", out="other")
+    before = contents("results")
+    assert "leaderboard/index.html" in cli("leaderboard", "results", "other").out
+    assert b"knn-cir" in contents("leaderboard")["overall.csv"]
+    assert "holds a run" in cli("leaderboard", "other", "--out", "results").err
+    with pytest.raises(UserError, match="holds a run"):
+        leaderboard(out="results")
+    assert "results/index.html" in cli("leaderboard", "results").out
+    assert contents("results") == before
+
+
+def test_the_page_is_written_though_nothing_reads_the_table(fits):
+    fits("dummy", out="one")
+    arguments = [COMMAND, "leaderboard", "one", "--out", "site"]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE) as command:
+        command.stdout.close()
+    assert Path("site/index.html").exists()
+
+
+def test_the_command_gives_its_version(cli):
+    assert cli("--version").out.split() == ["uwabench", version("uwabench")]
 
 
 @pytest.mark.parametrize(

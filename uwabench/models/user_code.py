@@ -1,0 +1,134 @@
+"""A user's model, as a file or an object, packed so that a new process can make it."""
+
+import os
+import pickle
+import sys
+import sysconfig
+import traceback
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import cloudpickle  # type: ignore[import-untyped]
+
+from uwabench.models.building import build_predictor
+from uwabench.source_code import PACKAGES
+from uwadata.errors import UserError, unknown_name
+
+_LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+
+
+@dataclass(frozen=True, kw_only=True)
+class UserCode:
+    """Called with a seed, it makes a predictor, in the folder and on the path that the user had."""
+
+    folder: str = field(default_factory=os.getcwd)
+    search_path: tuple[str, ...] = field(default_factory=lambda: tuple(sys.path))
+
+    def __call__(self, seed: int) -> Any:
+        if Path(self.folder).is_dir():  # a cluster's worker may have no such place
+            os.chdir(self.folder)
+        sys.path += [entry for entry in self.search_path if entry not in sys.path]
+        return build_predictor(self.load(), seed)
+
+    def load(self) -> object:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class UserFile(UserCode):
+    """A name in a Python file. It carries the file's text, so every fit runs what was read."""
+
+    path: Path
+    attribute: str
+    text: bytes
+
+    @classmethod
+    def read(cls, spec: str) -> "UserFile":
+        file, _, attribute = spec.rpartition(":")
+        if not file or not attribute.isidentifier():
+            raise UserError(f"Name the model's file and class, as in model.py:MyModel, not {spec}.")
+        path = Path(file).expanduser().resolve()
+        if not path.is_file():
+            raise UserError(f"There is no file {file} to load the model {attribute} from.")
+        return cls(path, attribute, path.read_bytes())
+
+    def load(self) -> object:
+        names = vars(_run(self.path, self.text))
+        if self.attribute not in names:
+            offered = [
+                name
+                for name, value in names.items()
+                if hasattr(value, "fit") or getattr(value, "__module__", "") == names["__name__"]
+            ]
+            raise unknown_name(f"model in {self.path.name}", self.attribute, offered)
+        return names[self.attribute]
+
+
+@dataclass(frozen=True)
+class UserObject(UserCode):
+    """A class, a factory or a predictor, as it was when the run began.
+
+    The user's modules go with it, since their files may differ from what is in memory. `source` is
+    the pickle, or the object itself where there can be none.
+    """
+
+    source: object
+
+    @classmethod
+    def of(cls, source: object) -> "UserObject":
+        own = [module for name, module in [*sys.modules.items()] if _is_users(name, module)]
+        for module in own:
+            cloudpickle.register_pickle_by_value(module)
+        try:
+            return cls(cloudpickle.dumps(source))
+        except Exception:  # pickling raises whatever the object's own code does
+            return cls(source)
+        finally:
+            for module in own:
+                cloudpickle.unregister_pickle_by_value(module)
+
+    @property
+    def is_pickled(self) -> bool:
+        return isinstance(self.source, bytes)
+
+    def load(self) -> object:
+        return pickle.loads(self.source) if isinstance(self.source, bytes) else self.source
+
+
+@cache
+def _run(path: Path, text: bytes) -> ModuleType:
+    """Run the file as a module that can import its neighbours, as a script can."""
+    sys.path.insert(0, str(path.parent))
+    module = sys.modules["uwabench_model"] = ModuleType("uwabench_model")
+    module.__file__ = str(path)
+    try:
+        exec(compile(text, path, "exec"), vars(module))
+    except (Exception, SystemExit) as error:
+        frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
+        where = f", line {frames[-1].lineno}" if frames else ""
+        raise UserError(f"{path}{where} failed to load: {type(error).__name__}: {error}") from error
+    return module
+
+
+def _is_users(name: str, module: object) -> bool:
+    """Whether a module is the user's own, rather than Python's, a library's or ours."""
+    if type(module) is not ModuleType or module.__name__ != name:
+        return False
+    path = Path(str(vars(module).get("__file__")))
+    if name.partition(".")[0] in PACKAGES or path.suffix != ".py":
+        return False
+    if _LIBRARY_FOLDERS & set(path.parts) or path.is_relative_to(_STANDARD_LIBRARY):
+        return False
+    depth = name.count(".") + (path.name == "__init__.py")
+    return not any(path in _installed_in(folder) for folder in path.parents[depth : depth + 1])
+
+
+@cache
+def _installed_in(folder: Path) -> set[Path]:
+    """The files that `pip install --target` has put in a folder, perhaps beside the user's own."""
+    records = (record.read_text("utf-8") for record in folder.glob("*.dist-info/RECORD"))
+    return {folder / line.partition(",")[0] for text in records for line in text.splitlines()}

@@ -1,0 +1,1 @@
+"""Results that outlive a run: their file, joining several, and those of the baselines."""

@@ -1,0 +1,109 @@
+"""The baselines' results that come with the package.
+
+`baselines/` holds the tasks and their references in `tasks.npz`. Each model has its scores in
+NAME.npz, and in NAME.code the fingerprint of the code that is known to give those scores.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from uwabench.models.registry import BUILT_IN
+from uwabench.results.archive import read_records, write_records
+from uwabench.results.merging import on_same_data
+from uwabench.scoring.records import Record, Result, SuiteRecord, TaskRecord
+from uwadata.arrays import Floats
+from uwadata.errors import UserError
+
+FOLDER = Path(__file__).with_name("baselines")
+_TASKS = "tasks.npz"
+
+
+class _Score(Record):
+    task_identity: str
+    result: Result
+
+
+def shipped_suites() -> list[SuiteRecord]:
+    """Every shipped suite, without the models whose code has changed since."""
+    suites = read_records(FOLDER / _TASKS, SuiteRecord) if (FOLDER / _TASKS).exists() else []
+    scores = {name: scores_of(name) for name in shipped_models() if not is_outdated(name)}
+    outdated = ", ".join(filter(is_outdated, shipped_models()))
+    notes = [f"Not shown, as the code has changed since the scores: {outdated}."] * bool(outdated)
+
+    def scored(task: TaskRecord) -> TaskRecord:
+        found = {name: own[task.identity] for name, own in scores.items() if task.identity in own}
+        return task.with_entries(dict(sorted(found.items())) | task.results)
+
+    return [
+        SuiteRecord(name=each.name, notes=each.notes + notes, tasks=[*map(scored, each.tasks)])
+        for each in suites
+    ]
+
+
+def shipped_models() -> list[str]:
+    return [name for name in BUILT_IN if (FOLDER / f"{name}.npz").exists()]
+
+
+def scores_of(model: str) -> dict[str, Result]:
+    """By the identity of their tasks."""
+    stamp = {"fingerprint": _stamp_file(model).read_text("utf-8").strip()}
+    scores = read_records(FOLDER / f"{model}.npz", _Score)
+    return {score.task_identity: score.result.model_copy(update=stamp) for score in scores}
+
+
+def is_outdated(model: str) -> bool:
+    return _stamp_file(model).read_text("utf-8").strip() != BUILT_IN[model].fingerprint
+
+
+def stamp(model: str, fingerprint: str) -> None:
+    """Record that the code with this fingerprint gives the model's shipped scores."""
+    _stamp_file(model).write_text(f"{fingerprint}\n", "utf-8")
+
+
+def results_for(task: TaskRecord, shipped: Sequence[SuiteRecord]) -> dict[str, Result]:
+    """The shipped results that belong to `task`'s very data and splits, whatever it is called."""
+    same = (each for suite in shipped for each in suite.tasks if on_same_data(each, task))
+    return {model: result for each in same for model, result in each.results.items()}
+
+
+def ship(suites: Sequence[SuiteRecord]) -> None:
+    """Write the files of the built-in models in `suites`, and that of the tasks if any is new."""
+    tasks, known = [task for suite in suites for task in suite.tasks], shipped_suites()
+    for task in tasks:
+        for model, absence in task.absences.items():
+            if model in BUILT_IN and absence.status == "failed":
+                raise UserError(f"{model} failed on {task.name}: {absence.reason}")
+    if not all(any(on_same_data(t, old) for s in known for old in s.tasks) for t in tasks):
+        bare = [each.model_copy(update={"tasks": [*map(_bare, each.tasks)]}) for each in suites]
+        write_records(bare, FOLDER / _TASKS, compress=True)
+    for model in BUILT_IN:
+        results = {task.identity: task.results[model] for task in tasks if model in task.results}
+        scores = [_Score(task_identity=key, result=_compact(each)) for key, each in results.items()]
+        if scores:
+            write_records(scores, FOLDER / f"{model}.npz", compress=True)
+            stamp(model, scores[0].result.fingerprint)
+
+
+def _stamp_file(model: str) -> Path:
+    return FOLDER / f"{model}.code"
+
+
+def _bare(task: TaskRecord) -> TaskRecord:
+    """The task and its references, without their rows."""
+    references = {name: _compact(r) for name, r in task.results.items() if r.league == "reference"}
+    rowless = task.model_copy(update={"fold": None, "row": None, "ber": None, "columns": {}})
+    return rowless.with_entries(references)
+
+
+def _compact(result: Result) -> Result:
+    sums = {name: _shortened(values) for name, values in result.sums.items()}
+    rowless = {"predicted": None, "interval": None}
+    return result.model_copy(update={"origin": "shipped", "sums": sums, **rowless})
+
+
+def _shortened(sums: Floats) -> Floats:
+    """Rounded to 16 significant bits, which leaves a byte of each number for the compressor."""
+    fraction, exponent = np.frexp(sums)
+    return np.asarray(np.ldexp(np.round(fraction * 2**16), exponent - 16))

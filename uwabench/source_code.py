@@ -1,0 +1,45 @@
+"""A hash of our own code, so that nothing that was kept outlives a change to what computed it."""
+
+import ast
+import hashlib
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+PACKAGES = ("uwabench", "uwasim", "uwadata")
+
+
+@cache
+def code_digest(module: str) -> str:
+    """A hash of a module and of all of ours that it imports, however deeply. None is imported."""
+    files: dict[str, Path] = {}
+    waiting = [module]
+    while waiting:
+        if (name := waiting.pop()) not in files and (file := _file_of(name)):
+            files[name] = file
+            waiting += _imports(file)
+    hashes = "".join(_hash(files[name]) for name in sorted(files))
+    return hashlib.sha256(hashes.encode()).hexdigest()[:16]
+
+
+@cache
+def _file_of(module: str) -> Path | None:
+    package, *below = module.split(".")
+    if package not in PACKAGES or not (spec := find_spec(package)):
+        return None
+    place = Path(str(spec.origin)).parent.joinpath(*below)
+    return next(filter(Path.is_file, (place.with_suffix(".py"), place / "__init__.py")), None)
+
+
+@cache
+def _imports(file: Path) -> list[str]:
+    """Ours are all written as `from module import name`, where the name may be a module too."""
+    nodes = [n for n in ast.walk(ast.parse(file.read_bytes())) if isinstance(n, ast.ImportFrom)]
+    return [f"{n.module}{end}" for n in nodes for end in ("", *(f".{a.name}" for a in n.names))]
+
+
+@cache
+def _hash(file: Path) -> str:
+    """Of the text, whatever its line endings, and of any weights that lie beside it."""
+    weights = [each.read_bytes() for each in file.parent.glob(f"{file.stem}.npz")]
+    return hashlib.sha256(b"".join([file.read_text("utf-8").encode(), *weights])).hexdigest()
