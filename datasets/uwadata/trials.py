@@ -21,19 +21,16 @@ if TYPE_CHECKING:  # listing the trials must not import NumPy
 class Trial:
     description: str
     known: Mapping[str, float]  # link facts from Lucas and Wang (2022), section 2
-    assumed: Mapping[str, float]  # needed, but not in the paper: the taps' rate as the bandwidth
 
 
 TRIALS = {
     "kwaug14": Trial(
         "Keweenaw Waterway, August 2014: fresh water, 312 m, 14-20 kHz",
         known={"carrier_hz": 17_000, "bits_per_symbol": 2},
-        assumed={"sample_rate_hz": 6_000},
     ),
     "space08": Trial(
         "Off Martha's Vineyard, autumn 2008: array S3, 200 m, 8-18 kHz",
         known={"carrier_hz": 13_000, "bits_per_symbol": 2},
-        assumed={"sample_rate_hz": 9_765.625},
     ),
 }
 
@@ -73,15 +70,15 @@ def supply_trial(
     from uwadata.storage import write_dataset
 
     stored, trial = trial_path(name), TRIALS[name]
-    imported = import_files(paths, options, {**trial.known, **trial.assumed})
+    imported = import_files(paths, options)
     check_output(stored, imported.files)
     _check_real(name, imported.data)
-    known = [f"{k} = {v:.10g}" for k, v in trial.known.items() if k in imported.defaulted]
-    assumed = [f"{k} = {v:.10g}" for k, v in trial.assumed.items() if k in imported.defaulted]
-    notes = [f"From the paper: {', '.join(known)}."] if known else []
-    notes += [f"Assumed, as neither the files nor the paper state it: {a}." for a in assumed]
+    stated = {*imported.data.columns, *(options.columns if options else ())}
+    facts = {name: value for name, value in trial.known.items() if name not in stated}
+    known = ", ".join(f"{name} = {value:.10g}" for name, value in facts.items())
+    notes = [f"From the paper: {known}."] if known else []
     description = " ".join([f"{trial.description}.", *notes])
-    data = imported.data.replace(provenance=Provenance("measured", description))
+    data = imported.data.replace(provenance=Provenance("measured", description), **facts)
     write_dataset(data, stored)
     return replace(imported, data=data, decisions=(*imported.decisions, *notes))
 

@@ -1,3 +1,6 @@
+import re
+import shlex
+
 import numpy as np
 import pytest
 import scipy.io
@@ -55,5 +58,16 @@ def test_no_output_overwrites_an_input(cli, theirs, tmp_path, how):
 def test_a_supplied_trial_works_as_data(cli, theirs, tmp_path, monkeypatch):
     monkeypatch.setenv("UWABENCH_DATA", str(tmp_path / "data"))
     assert "not public" in cli("info", "kwaug14").err
-    assert "Assumed" in cli("import", theirs, "--bits", 100, "--trial", "kwaug14").out
+    options = ("--bits", 100, "--sample-rate", 6000, "--trial", "kwaug14")
+    assert "From the paper" in cli("import", theirs, *options).out
     assert "kwaug14: 4 measured rows" in cli("info", "kwaug14").out
+
+
+@pytest.mark.parametrize("option", [r"--pattern '.*?'", "--in-order"])
+def test_the_options_in_a_question_can_be_pasted(cli, tmp_path, option):
+    for k, cir in enumerate(CIR):
+        np.save(tmp_path / f"run{k}.npy", cir)
+    (tmp_path / "results.csv").write_text("run,ber\n0,0\n1,0.1\n2,0.2\n3,0.3\n")
+    command = ("import", tmp_path, "--sample-rate", 8000, "-o", tmp_path / "x.h5")
+    assert cli(*command, *shlex.split(re.search(option, cli(*command).err)[0])).code == 0
+    assert load(tmp_path / "x.h5").ber.tolist() == [0, 0.1, 0.2, 0.3]

@@ -60,8 +60,21 @@ def import_command(
         Literal["separate", "hydrophones"] | None,
         _answer(None, "Whether the files hold different transmissions or the same ones."),
     ] = None,
-    hydrophone_pattern: Annotated[
-        str | None, _answer("PATTERN", "Where file names give it, as in 'tx*_{hydrophone}'.")
+    pattern: Annotated[
+        list[str] | None,
+        _answer(
+            "PATTERN",
+            "What file names hold, as in 'snr_{snr}dB' or 'tx*_{hydrophone}'. Repeatable.",
+            "--pattern",
+            "--hydrophone-pattern",
+        ),
+    ] = None,
+    in_order: Annotated[
+        bool, _answer(None, "Confirm that the labels are in the order of the CIRs.", "--in-order")
+    ] = False,
+    domain: Annotated[
+        Literal["delay", "frequency"] | None,
+        _answer(None, "Whether the array holds CIRs or frequency responses."),
     ] = None,
     drop_nan: Annotated[bool, _answer(None, "Leave out rows with NaN.", "--drop-nan")] = False,
 ) -> None:
@@ -94,7 +107,9 @@ def import_command(
         ber_unit=ber_unit,
         drop_nan=drop_nan,
         files=files,
-        hydrophone_pattern=hydrophone_pattern,
+        patterns=tuple(pattern or ()),
+        in_order=in_order,
+        domain=domain,
         kind=kind,
     )
     imported = supply_trial(trial, paths, options) if trial else import_files(paths, options)

@@ -11,11 +11,10 @@ from uwadata.arrays import Array
 from uwadata.columns import COLUMNS
 from uwadata.errors import UserError
 from uwadata.importing import names
+from uwadata.importing.names import POSITIONS
 from uwadata.importing.options import Decisions
 from uwadata.variables import Variable
-
-POSITIONS = ("packet", "block", "hydrophone")
-_CLEARLY_PEAKIER = 4
+from uwadata.variables.opening import TEXT_SUFFIXES
 
 
 @dataclass(frozen=True)
@@ -24,6 +23,11 @@ class Layout:
 
     shape: tuple[int, ...]
     axes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, shape: tuple[int, ...], tap: int) -> "Layout":
+        others = ["row" if len(shape) == 2 else f"axis-{k + 1} value" for k in range(len(shape))]
+        return cls(shape, (*others[:tap], "tap", *others[tap + 1 :]))
 
     @property
     def row_axes(self) -> dict[str, int]:
@@ -73,7 +77,7 @@ class Layout:
         if not ways:
             raise UserError(
                 f"the lengths do not match: {variable} does not give one value for each of the "
-                f"{self.n_rows} CIRs ({self}). Save it in the shape of the CIRs without their taps."
+                f"{self.n_rows} rows. Save it in the shape {self.row_shape}."
             )
         values = variable.read().reshape(variable.lengths).transpose(np.argsort(ways[0]))
         spread = [n if k in ways[0] else 1 for k, n in enumerate(self.row_shape)]
@@ -102,25 +106,26 @@ def stated_layout(cir: Variable, shape: tuple[int, ...], axes: tuple[str, ...]) 
 
 
 def infer_layout(
-    cir: Variable, values: Array, columns: Mapping[str, Variable], decisions: Decisions
+    cir: Variable,
+    shape: tuple[int, ...],
+    columns: Mapping[str, Variable],
+    n_labels: int | None,
+    decisions: Decisions,
 ) -> Layout:
-    """The only layout that agrees with the columns beside the CIRs."""
-    values = values.squeeze()
-    if values.ndim < 2:
-        return Layout((values.size,), ("tap",))
-    tap = _tap_axis(cir, values, columns)
-    axes = ["row"] * values.ndim
-    axes[tap] = "tap"
-    if values.ndim > 2:
-        axes = _name_extra_axes(cir, values.shape, tap, columns)
-    layout = Layout(values.shape, tuple(axes))
+    """The only layout that agrees with the columns beside the CIRs, or with `n_labels`."""
+    if len(shape) < 2:
+        return Layout((math.prod(shape),), ("tap",))
+    layout = Layout.of(shape, _tap_axis(cir, shape, columns, n_labels))
+    if len(shape) > 2 and "packet" not in columns:
+        raise _axes_question(cir, shape, layout.axes.index("tap"))
     if layout.axes != ("row", "tap") or not names.is_called(cir, "cir"):
         decisions.add(f"'{cir.name}' is {layout}.")
     return layout
 
 
-def _tap_axis(cir: Variable, values: Array, columns: Mapping[str, Variable]) -> int:
-    shape = values.shape
+def _tap_axis(
+    cir: Variable, shape: tuple[int, ...], columns: Mapping[str, Variable], n_labels: int | None
+) -> int:
     label = columns.get("ber") or columns.get("n_errors")
     witnesses = [label] if label else [v for v in columns.values() if fits_rows(v, shape)]
     possible = [k for k in range(len(shape)) if all(k in fits_rows(v, shape) for v in witnesses)]
@@ -133,44 +138,20 @@ def _tap_axis(cir: Variable, values: Array, columns: Mapping[str, Variable]) -> 
             f"the lengths do not match: {witnesses[-1]} does not give one value for each CIR in "
             f"{cir}, whichever axis is delay. Save it in the shape of the CIRs without their taps."
         )
-    if values.ndim > 2:
+    if len(shape) > 2:
         raise _axes_question(cir, shape, possible[-1])
-    is_square = shape[0] == shape[1]
-    if is_square and cir.has_row_axis:
+    # The numbered columns of a table could each be a CIR, unless its other columns say otherwise.
+    if cir.has_row_axis and (witnesses or cir.path.suffix.lower() not in TEXT_SUFFIXES):
         return 1
-    has_convention = cir.has_row_axis or names.is_called(cir, "cir")
-    if has_convention and not is_square and not _peaks_down_columns(values):
-        return 1
+    if shape.count(n_labels) == 1:
+        return 1 - shape.index(n_labels)
     problem = "has no labels beside it to show which axis is delay"
-    if is_square:
+    if shape[0] == shape[1]:
         problem = "is square, so either axis could be delay"
     raise UserError(
         f"{cir} {problem}. Pass --axes row,tap if each row is a CIR, or --axes tap,row if each "
         "column is."
     )
-
-
-def _peaks_down_columns(values: Array) -> bool:
-    """Whether the energy is gathered in a few rows, as in CIRs that were stored as columns."""
-    power = np.nan_to_num(np.abs(values), posinf=0).astype(np.float64) ** 2
-    profiles = power.sum(axis=1), power.sum(axis=0)
-    of_rows, of_columns = (len(p) * np.sum(p**2) for p in profiles)
-    return bool(of_rows > _CLEARLY_PEAKIER * of_columns)
-
-
-def _name_extra_axes(
-    cir: Variable, shape: tuple[int, ...], tap: int, columns: Mapping[str, Variable]
-) -> list[str]:
-    """Name axes by the positions that the file states. Packets must be among them."""
-    axes = {tap: "tap"}
-    for position in POSITIONS:
-        lengths = columns[position].lengths if position in columns else ()
-        along = [k for k, n in enumerate(shape) if (n,) == lengths and k not in axes]
-        if len(along) == 1:
-            axes[along[0]] = position
-    if "packet" not in columns:
-        raise _axes_question(cir, shape, tap)
-    return [axes.get(k, f"axis-{k + 1} value") for k in range(len(shape))]
 
 
 def _axes_question(cir: Variable, shape: tuple[int, ...], tap: int) -> UserError:

@@ -1,7 +1,6 @@
 """Which variable fills each of a dataset's columns."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,70 +8,92 @@ import numpy as np
 from uwadata.columns import COLUMNS
 from uwadata.errors import UserError
 from uwadata.importing import names
-from uwadata.importing.axes import POSITIONS, fits_rows
+from uwadata.importing.axes import fits_rows
 from uwadata.importing.options import ABSENT, Decisions, ImportOptions, flag
-from uwadata.importing.sources import Source
 from uwadata.variables import Variable
 
-_OTHER_QUANTITY = re.compile(
-    r"snr|sinr|wind|wave|doppler|time|delay|spread|height|range|depth|speed|coherence|power|gain"
-    r"|noise|tau|oracle|predicted|theory|ser|per|fer|t|s|ms|m|hz|db"
-)
 _LEAST_PLAUSIBLE_HZ = 200  # under a name with no unit, less is more likely in kHz
+_LEAST_AUDIO_HZ = 16_000  # from here up, 'fs' is as likely to be the recording's rate
 
 
 def choose_columns(
-    source: Source, options: ImportOptions, decisions: Decisions
+    variables: Sequence[Variable],
+    shape: tuple[int, ...],
+    cir: str,
+    options: ImportOptions,
+    decisions: Decisions,
 ) -> dict[str, Variable]:
-    """The variable for each column that the user named, or that only one variable can be."""
+    """The variable for each column and condition beside the CIRs called `cir`, of that `shape`."""
     chosen = {
-        column: _given(source, column, given)
+        column: variable
         for column, given in options.columns.items()
-        if given != ABSENT
+        if given != ABSENT and (variable := _given(variables, column, str(given)))
     }
-    free = [v for v in source.variables if v not in chosen.values() and not names.is_condition(v)]
-    settled = {*options.columns, *(["ber"] if "n_errors" in chosen else [])}
-    for column in COLUMNS:
-        if column not in settled and (candidates := _candidates(source, free, column)):
+    free = [v for v in variables if v not in chosen.values() and not names.is_condition(v)]
+    is_counted = options.columns.get("n_errors", ABSENT) != ABSENT
+    for column in (
+        c for c in COLUMNS if c not in options.columns and (c, is_counted) != ("ber", True)
+    ):
+        if candidates := _candidates(free, column, shape, cir.rpartition(".")[0]):
             chosen[column] = names.only(candidates, f"'{column}'", flag(column, "NAME"))
             _check_inferred(chosen[column], column, decisions)
-    if not {"ber", "n_errors"} & {*chosen, *options.columns}:
-        unclaimed = [v for v in free if v not in chosen.values()]
-        if candidates := [v for v in unclaimed if _could_be_ber(v, source)]:
-            chosen["ber"] = names.only(candidates, "the BER", "--ber NAME, or pass --ber none")
-            decisions.add(f"ber is {chosen['ber']}, as nothing else could be. If not: --ber none.")
     for column, variable in chosen.items():
-        if not (variable.is_real or (variable.is_text and column in POSITIONS)):
+        if not (variable.is_real or (variable.is_text and column in names.POSITIONS)):
             raise UserError(
                 f"{variable} cannot be '{column}', which is real numbers. Save it as a plain "
                 f"array, or pass {flag(column, 'NAME')} or {flag(column, ABSENT)}."
             )
-    return chosen
+    if "sample_rate_hz" in chosen.keys() - options.columns.keys():
+        _check_rate_of_taps(chosen["sample_rate_hz"], chosen.get("carrier_hz"))
+    stated = {v.name.partition(".")[2]: v for v in variables if names.is_condition(v)}
+    asked = [names.named(variables, c) for c in options.conditions if names.matching(variables, c)]
+    conditions = stated | {"_".join(names.own_words(v)): v for v in asked}
+    return chosen | {names.CONDITION + c: v for c, v in conditions.items() if v.is_real and v.size}
 
 
-def _given(source: Source, column: str, given: str | float) -> Variable:
+def check_no_label_is_missed(
+    cir: Variable,
+    shape: tuple[int, ...],
+    variables: Sequence[Variable],
+    chosen: Mapping[str, Variable],
+    options: ImportOptions,
+) -> None:
+    """Ask about any array of fractions that fits CIRs which would otherwise have no labels."""
+    if {*names.LABELS} & {*chosen, *options.columns} or options.labels or cir.name == "cir":
+        return
+    for v in variables:
+        if v not in chosen.values() and v.is_real and v.size > 1 and fits_rows(v, shape):
+            values = np.nan_to_num(v.read())
+            if values.min() >= 0 and values.max() <= 1 and (values % 1).any():
+                raise UserError(
+                    f"no variable is named as the BER. Pass --ber '{v.name}' if {v} is that, "
+                    "--ber NAME if another is, or --ber none."
+                )
+
+
+def _given(variables: Sequence[Variable], column: str, given: str) -> Variable | None:
+    """The value or the variable that the user gave. The variable may be in another file."""
     try:
         value = float(given)
     except ValueError:
-        return names.named(source.variables, str(given))
+        return names.named(variables, given) if names.matching(variables, given) else None
     if not COLUMNS[column].low <= value <= COLUMNS[column].high:
-        raise UserError(f"{flag(column, str(given))} is out of range for {column}.")
-    return Variable.of(Path(), flag(column, str(given)), value)
+        raise UserError(f"{flag(column, given)} is out of range for {column}.")
+    return Variable.of(Path(), flag(column, given), value)
 
 
-def _candidates(source: Source, free: Sequence[Variable], column: str) -> list[Variable]:
+def _candidates(
+    free: Sequence[Variable], column: str, shape: tuple[int, ...], struct: str
+) -> list[Variable]:
     """The variables with the column's own name or, failing that, with a like one."""
     exact = [v for v in free if names.is_called(v, column) and (v.size or v.unreadable)]
     alike = [v for v in free if names.resembles(v, column) and (v.size or v.unreadable)]
     if COLUMNS[column].role == "link":  # such as 'bits', the payload itself
-        alike = [v for v in alike if v.is_real and (v.size == 1 or _is_per_row(v, source))]
+        alike = [v for v in alike if v.is_number or (v.is_real and fits_rows(v, shape))]
     if COLUMNS[column].role == "label":
         alike = [v for v in alike if not v.is_text]
-        alike = [v for v in alike if _is_per_row(v, source)] or alike
-        if in_label_files := [v for v in exact + alike if v.path in source.label_files]:
-            exact, alike = [v for v in exact if v in in_label_files], in_label_files
+        alike = [v for v in alike if fits_rows(v, shape)] or alike
     candidates = exact or alike
-    struct = source.responses.variables[0].name.rpartition(".")[0]
     return [v for v in candidates if struct and v.name.startswith(f"{struct}.")] or candidates
 
 
@@ -91,22 +112,14 @@ def _check_inferred(variable: Variable, column: str, decisions: Decisions) -> No
     decisions.add(f"{column} is '{variable.name}', {value:.10g} Hz.")
 
 
-def _is_per_row(variable: Variable, source: Source) -> bool:
-    return bool(fits_rows(variable, source.responses.values.squeeze().shape))
-
-
-def _could_be_ber(variable: Variable, source: Source) -> bool:
-    """Whether a variable whose name says nothing is the labels by its place, shape and values."""
-    if not variable.is_real or any(map(_OTHER_QUANTITY.fullmatch, names.own_words(variable))):
-        return False
-    is_alone = sum(v.path == variable.path for v in source.variables) == 1
-    if is_alone and variable.path in source.label_files:
-        return True
-    cir = source.responses.variables[0]
-    if names.is_called(cir, "cir") and variable.path == cir.path:
-        return False  # a file that uses the Dataset's names would have called it 'ber'
-    if variable.size < 2 or not _is_per_row(variable, source):
-        return False
-    values = variable.read()
-    values = values[np.isfinite(values)]
-    return bool(((values >= 0) & (values <= 1)).all() and (values % 1).any())
+def _check_rate_of_taps(rate: Variable, carrier: Variable | None) -> None:
+    """Ask about a rate that a passband recording could have, unless its name says whose it is."""
+    if names.is_called(rate, "sample_rate_hz") or {"delay", "tau"} & {*names.own_words(rate)}:
+        return
+    hertz = rate.read().max()
+    if hertz >= _LEAST_AUDIO_HZ or (carrier and 0 < 2 * carrier.read().max() < hertz):
+        raise UserError(
+            f"'{rate.name}' is {hertz:.10g} Hz, which may be the rate of the recording and not of "
+            f"the CIR's taps. Pass --sample-rate {hertz:.10g} if the taps are {1e6 / hertz:.4g} "
+            "microseconds apart, or else --sample-rate with their own rate."
+        )

@@ -1,109 +1,83 @@
-"""What the names of files say of hydrophones and transmissions."""
+"""What the user's --pattern reads from the names of files, and a pattern to offer in a question."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from uwadata.errors import UserError
-from uwadata.importing.options import Decisions, ImportOptions, listed
+from uwadata.importing import names
 
-_HYDROPHONE = re.compile(
-    r"(?<![a-z])(?:hydrophone|hydro|hyd|phone|hp|element|elem|sensor|receiver)[-_ ]?(\d+)", re.I
+Key = float | str
+_FIELD = re.compile(r"\{(\w+)\}")
+_MALFORMED = re.compile(r"^[^{]*$|[*}]\{|\}\*|\{\d|(\{\w+\}).*\1")
+_NUMBER = r"-?\d+(?:\.\d+)?"
+_ROLE = "(?:cirs?|re|im|real|imag|ber|labels?|errors)"
+_ROLES = re.compile(rf"(?<![^/])(?:{_ROLE}(?:[-_. ]|$))+|(?:[-_. ]{_ROLE})+$", re.I)
+_ALSO_COUNTS = {"tx": "packet", "sym": "block", "symbol": "block"} | dict.fromkeys(
+    ("ch", "chan", "channel", "rx", "hp", "el", "elem", "element", "sensor", "mic"), "hydrophone"
 )
-# These can also count channels, CIRs or receptions, but then they seldom stop at two digits.
-_PERHAPS_HYDROPHONE = re.compile(
-    r"(?:(?<![a-z])(?:channel|chan|ch|rx|el)|(?<![a-z\d])h)[-_ ]?(\d{1,2})(?!\d)", re.I
-)
-_BLOCK = re.compile(r"(?<![a-z])(?:block|blk|symbol|sym)[-_ ]?\d+", re.I)
-_MOST_HYDROPHONES = 64
 
 
 @dataclass(frozen=True)
-class Origin:
-    """Files of one recording hold the same transmissions, on different hydrophones or blocks."""
-
-    recording: str
-    hydrophone: str | None = None
-
-
-def origins(names: Sequence[str], options: ImportOptions, decisions: Decisions) -> list[Origin]:
-    """The origin of each file, as far as its name or the user tells."""
-    found = _by_hydrophone(names, options, decisions)
-    joined = [replace(origin, recording=_BLOCK.sub("block", origin.recording)) for origin in found]
-    n_joined, n_found = (len({origin.recording for origin in each}) for each in (joined, found))
-    if options.files == "separate" or not 1 < n_joined < n_found:
-        return found
-    decisions.add("Files whose names differ only in a block's number hold one transmission.")
-    return joined
+class FileName:
+    text: str  # the path below the folder that all the files share, without its suffix
+    fields: Mapping[str, Key]
+    recording: str  # less its hydrophone and block, so alike for files of the same transmissions
 
 
-def _by_hydrophone(
-    names: Sequence[str], options: ImportOptions, decisions: Decisions
-) -> list[Origin]:
-    if options.hydrophone_pattern:
-        return _by_pattern(names, options.hydrophone_pattern)
-    if options.files == "hydrophones":
-        return _split(names, _HYDROPHONE) or [Origin("", name) for name in names]
-    found = _split(names, _HYDROPHONE)
-    if not found and not options.files:
-        found = _split(names, _PERHAPS_HYDROPHONE)
-        if len({origin.recording for origin in found}) < 2:
-            found = []
-    if found:
-        decisions.add(f"File names give hydrophones: '{names[0]}' is number {found[0].hydrophone}.")
-    return found or [Origin(name) for name in names]
+def as_key(value: Key) -> Key:
+    """A name's field or a table's cell, such that '07' equals 7 and 'North' equals 'north'."""
+    if not isinstance(value, str):
+        return value
+    return float(value) if re.fullmatch(rf"\+?{_NUMBER}", value) else value.strip().lower()
 
 
-def check_distinct(names: Sequence[str]) -> None:
-    """Refuse to make each file a transmission where a number in the names could be a hydrophone."""
-    if _split(names, _PERHAPS_HYDROPHONE):
-        raise UserError(
-            f"The files {listed(names, 3)} could be hydrophones or transmissions. Pass --files "
-            "hydrophones if all hold the same transmissions, or --files separate if none do."
-        )
-    if _split(marked := [name for name in names if _HYDROPHONE.search(name)], _HYDROPHONE):
-        raise UserError(
-            f"Only some names give a hydrophone, such as {listed(marked, 3)}. Rename the other "
-            "files or leave them out, or pass --files separate if no two share a transmission."
-        )
-    numbers = [list(re.finditer(r"\d+", name)) for name in names]
-    for field in reversed(range(min(map(len, numbers)))):
-        seen: dict[str, set[int]] = {}
-        for name, found in zip(names, numbers, strict=True):
-            seen.setdefault(_without(name, found[field], 0), set()).add(int(found[field][0]))
-        if _could_be_hydrophones([*seen.values()]):
-            before, _, after = _without(names[0], numbers[0][field], 0).partition("\0")
-            pattern = "{hydrophone}".join(re.sub(r"\d+", "*", text) for text in (before, after))
+def without_role(name: str) -> str:
+    """'tx1' for each of 'tx1_re', 'tx1_im' and 'ber_tx1'."""
+    return _ROLES.sub("", name)
+
+
+def read_name(text: str, patterns: Sequence[str]) -> FileName:
+    """The name, with the fields of the first pattern that matches it, if any does."""
+    for pattern in patterns:
+        if _MALFORMED.search(pattern.lower()):
             raise UserError(
-                f"A number in the names {listed(names, 3)} could count hydrophones, whose files "
-                f"must share a packet. If so, mark it, as in --hydrophone-pattern '{pattern}'. "
-                "If every file is another transmission, pass --files separate."
+                f"--pattern '{pattern}' needs fields with different names, and text between each "
+                "and the next field or *, as in 'tx{packet}_*_hyd{hydrophone}'."
             )
+        pieces = _FIELD.split(re.sub(r"\.(mat|np[yz]|h5|hdf5|[ct]sv)$", "", pattern.lower()))
+        pieces[0::2] = [re.escape(piece).replace(r"\*", ".*") for piece in pieces[0::2]]
+        pieces[1::2] = [f"(?P<{field}>[^/]+?)" for field in pieces[1::2]]
+        if match := re.fullmatch(f"(?:.*/)?{''.join(pieces)}", text, re.I):
+            fields, recording = {f: as_key(v) for f, v in match.groupdict().items()}, text
+            for field in (f for f in reversed(fields) if f in ("hydrophone", "block")):
+                recording = f"{recording[: match.start(field)]}*{recording[match.end(field) :]}"
+            return FileName(text, fields, recording)
+    return FileName(text, {}, text)
 
 
-def _could_be_hydrophones(groups: Sequence[set[int]]) -> bool:
-    """Whether a few small numbers count up in several groups of files, or recur as a set."""
-    few = [frozenset(g) for g in groups if len(g) > 1 and max(g) <= _MOST_HYDROPHONES]
-    n_counting = sum(min(g) <= 1 and max(g) - min(g) + 1 == len(g) for g in few)
-    return n_counting > 1 or len(set(few)) < len(few)
+def differences(texts: Sequence[str], columns: Mapping[str, set[Key]]) -> tuple[str, list[str]]:
+    """The names with {} where they differ, and what may be there: a column, a position or ''."""
+    split = [re.split(rf"({_NUMBER}|[^\W\d_]+)", text) for text in texts]
+    pieces, meanings = split[0].copy(), []
+    for k, place in enumerate(zip(*split, strict=True) if len({*map(len, split)}) == 1 else ()):
+        if len(set(place)) > 1:
+            word = split[0][k - 2].lower()
+            spelled = (name for name in names.POSITIONS if word in names.spellings(name))
+            counted = next(spelled, _ALSO_COUNTS.get(word, ""))
+            is_dash = (
+                all(p[:1] == "-" for p in place) and {*map(as_key, place)} not in columns.values()
+            )
+            values = {as_key(piece[is_dash:]) for piece in place}
+            alike = [name for name, cells in columns.items() if cells == values]
+            alike = [name for name in alike if name in (word, counted)] or alike
+            meanings.append(alike[0] if len(alike) == 1 else counted)
+            pieces[k] = "-{}" if is_dash else "{}"
+    return "".join(pieces), meanings
 
 
-def _by_pattern(names: Sequence[str], pattern: str) -> list[Origin]:
-    bare = re.sub(r"\.(mat|np[yz]|h5|hdf5|[ct]sv)$", "", pattern)
-    before, after = (re.escape(text).replace(r"\*", ".*") for text in bare.split("{hydrophone}"))
-    expression = re.compile(rf"^(?:.*/)?{before}(?<!\d(?=\d))([^/]+?){after}$", re.I)
-    if misfits := [name for name in names if not expression.search(name)]:
-        raise UserError(f"--hydrophone-pattern '{pattern}' does not match {listed(misfits, 3)}.")
-    return _split(names, expression) or [Origin(name) for name in names]
-
-
-def _split(names: Sequence[str], expression: re.Pattern[str]) -> list[Origin]:
-    """The origins, if `expression` finds a hydrophone in every name and they are not all one."""
-    matches = [match for name in names if (match := expression.search(name))]
-    if len(matches) < len(names) or len({match[1] for match in matches}) < 2:
-        return []
-    return [Origin(_without(m.string, m, 1), m[1]) for m in matches]
-
-
-def _without(name: str, match: re.Match[str], group: int) -> str:
-    return f"{name[: match.start(group)]}\0{name[match.end(group) :]}"
+def as_pattern(outline: str, fields: Sequence[str]) -> str | None:
+    """The outline from `differences` with these fields, and * for each empty one, if that works."""
+    filling = (f"{{{field}}}" if field else "*" for field in fields)
+    pattern = re.sub(r"\{\}", lambda _: next(filling, "*"), outline)
+    return None if _MALFORMED.search(pattern) else pattern

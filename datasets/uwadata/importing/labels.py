@@ -11,9 +11,8 @@ from uwadata.importing.options import Decisions, ImportOptions
 from uwadata.variables import Variable
 
 _PERCENT_WORDS = {"%", "percent", "pct", "percentage"}
-# Guessing every bit gives 0.5, so a link that is often far worse is more likely in percent.
+# Guessing every bit gives 0.5, so a link that is far worse may be in percent.
 _WORSE_THAN_GUESSING = 0.6
-_OFTEN = 0.1
 _ROUNDING = 1e-3
 
 
@@ -48,7 +47,8 @@ def check_labels(columns: Mapping[str, Array], options: ImportOptions) -> None:
     ber = columns.get("ber")
     if ber is None:
         return
-    is_doubtful = ber.max() > 1 or np.mean(ber > _WORSE_THAN_GUESSING) > _OFTEN
+    has_counts = {"n_errors", "n_bits"} <= columns.keys()
+    is_doubtful = ber.max() > (1 if has_counts else _WORSE_THAN_GUESSING)
     if is_doubtful and not options.ber_unit:
         other = "if they are error counts, --errors NAME --bits N --ber none"
         if ber.max() <= 1:
@@ -57,7 +57,7 @@ def check_labels(columns: Mapping[str, Array], options: ImportOptions) -> None:
             f"The BER reaches {ber.max():g}, which looks like percent. If the values are in "
             f"percent pass --ber-unit percent; {other}."
         )
-    if {"n_errors", "n_bits"} <= columns.keys():
+    if has_counts:
         differs = np.abs(ber * columns["n_bits"] - columns["n_errors"])
         if (differs > 0.5 + _ROUNDING * columns["n_bits"]).any():
             raise UserError(

@@ -6,9 +6,12 @@ from functools import lru_cache
 
 from uwadata.columns import COLUMNS
 from uwadata.errors import UserError
-from uwadata.importing.options import listed
+from uwadata.importing.options import ABSENT, ImportOptions, listed
 from uwadata.variables import Variable
 
+POSITIONS = ("packet", "block", "hydrophone")
+LABELS = ("ber", "n_errors")
+CONDITION = "conditions."
 # Written without punctuation. A name that leaves its unit open, such as "time", is not here.
 _ALIASES = {
     "ber": "bers biterrorrate biterrorrates biterrorratio errorrate errrate label labels",
@@ -44,7 +47,7 @@ def is_called(variable: Variable, name: str) -> bool:
 
 
 def is_condition(variable: Variable) -> bool:
-    return variable.name.lower().startswith("conditions.")
+    return variable.name.lower().startswith(CONDITION)
 
 
 def resembles(variable: Variable, column: str) -> bool:
@@ -56,8 +59,37 @@ def resembles(variable: Variable, column: str) -> bool:
         return not _NOT_THE_LABEL.intersection(own)
     letters = "".join(word for word in own if word.isalpha() or variable.name != variable.path.stem)
     is_a_count = COLUMNS[column].role == "position" and letters[-1:] == "s" and variable.size == 1
-    spellings = [column.replace("_", ""), *_ALIASES.get(column, "").split()]
-    return letters in spellings and not is_a_count
+    return letters in spellings(column) and not is_a_count
+
+
+def spellings(column: str) -> list[str]:
+    return [column.replace("_", ""), *_ALIASES.get(column, "").split()]
+
+
+def field_for(variable: Variable) -> str:
+    """What a --pattern calls the field that is matched to `variable`."""
+    plain = re.sub(r"\W+", "_", variable.name.rpartition(".")[2].lower()).strip("_")
+    return next((position for position in POSITIONS if resembles(variable, position)), plain)
+
+
+def named_as(variables: Sequence[Variable], name: str, options: ImportOptions) -> list[Variable]:
+    """The variables that the user calls `name`, or that have that name or, failing that, a like."""
+    if name in options.columns:
+        given = options.columns[name]
+        return matching(variables, given) if isinstance(given, str) and given != ABSENT else []
+    alike = [v for v in variables if name in COLUMNS and resembles(v, name)]
+    return [v for v in variables if is_called(v, name)] or alike
+
+
+def labels(variables: Sequence[Variable], options: ImportOptions) -> list[Variable]:
+    return [v for name in LABELS for v in named_as(variables, name, options) if v.is_real]
+
+
+def wanted(variables: Sequence[Variable], options: ImportOptions) -> list[Variable]:
+    """The variables that may become columns or conditions, or that tell the kind of data."""
+    found = [v for name in (*COLUMNS, "kind") for v in named_as(variables, name, options)]
+    found += [v for name in options.conditions for v in matching(variables, name)]
+    return [v for v in variables if v in found or is_condition(v)]
 
 
 def matching(variables: Sequence[Variable], name: str) -> list[Variable]:
@@ -71,8 +103,7 @@ def matching(variables: Sequence[Variable], name: str) -> list[Variable]:
 
 
 def named(variables: Sequence[Variable], name: str) -> Variable:
-    found = matching(variables, name)
-    if not found:
+    if not (found := matching(variables, name)):
         raise UserError(f"there is no variable '{name}'. There are: {listed(variables, 30)}.")
     variable = only(found, f"'{name}'", "its whole name")
     if variable.unreadable:

@@ -13,6 +13,7 @@ from uwadata.provenance import KINDS, Kind
 Parts = Literal["interleaved", "halves", "real"]
 BerUnit = Literal["fraction", "percent"]
 Files = Literal["separate", "hydrophones"]
+Domain = Literal["delay", "frequency"]
 AXES = ("row", "packet", "block", "hydrophone", "tap", "part")
 ABSENT = "none"
 
@@ -39,8 +40,10 @@ class ImportOptions:
     ber_unit: BerUnit | None = None
     drop_nan: bool = False
     files: Files | None = None
-    hydrophone_pattern: str | None = None
+    patterns: Sequence[str] = ()
     kind: Kind | None = None
+    in_order: bool = False
+    domain: Domain | None = None
 
     def __post_init__(self) -> None:
         _check_names("column", self.columns, COLUMNS)
@@ -48,15 +51,14 @@ class ImportOptions:
         _check_names("value of --parts", [self.parts], get_args(Parts))
         _check_names("unit of BER", [self.ber_unit], get_args(BerUnit))
         _check_names("value of --files", [self.files], get_args(Files))
+        _check_names("domain", [self.domain], get_args(Domain))
         _check_names("kind of data", [self.kind], KINDS)
         if self.axes and ("tap" not in self.axes or len(set(self.axes)) < len(self.axes)):
             raise UserError("--axes must name each axis once, and one of them 'tap'.")
         if self.imag and not self.cir:
             raise UserError("--imag needs --cir, to name the real part.")
-        if self.hydrophone_pattern and self.hydrophone_pattern.count("{hydrophone}") != 1:
-            raise UserError(
-                "--hydrophone-pattern needs {hydrophone} once, as in 'tx*_{hydrophone}'."
-            )
+        if isinstance(self.patterns, str):
+            raise UserError(f"'patterns' is a list, as in patterns=['{self.patterns}'].")
 
 
 def flag(column: str, value: str) -> str:

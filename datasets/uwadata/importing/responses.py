@@ -1,8 +1,8 @@
 """Finding the impulse responses among a file's variables, and making them complex."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,18 +22,43 @@ _PART_NAMES = [
     ("^i|i$", "q"),
 ]
 _CIR_WORDS = {"cir", "cirs", "h", "taps", "tap", "impulse"}
+_SPECTRUM_WORDS = {"f", "hf", "fd", "freq", "frequency", "fft", "cfr", "ctf", "csi", "spectrum"}
 
 
-@dataclass(frozen=True)
-class Responses:
-    """The impulse responses as the file arranges them."""
+def elements(
+    variables: Sequence[Variable], options: ImportOptions, decisions: Decisions
+) -> Iterator[tuple[str, Sequence[Variable]]]:
+    """The variables of each element, with its name, if the CIRs are in a ragged struct or cell."""
+    is_sounded = any(v.name in ("fs_t", "params.fs_time") for v in variables)
+    if is_sounded and not (options.axes or options.labels or names.labels(variables, options)):
+        raise UserError(  # before reading a Watermark or uwa-channels file, which may be huge
+            "this is a sounded channel, with no BER. 'uwabench replay' makes labelled pairs from "
+            "it. To import its CIRs as they are, name their axes, as in --axes row,tap."
+        )
+    largest = {max(v.elements, key=lambda e: e.size): v for v in variables if v.elements}
+    plain = [v for v in variables if not v.elements]
+    found = find_responses([*plain, *largest], options) if largest else ()
+    if not found or found[0] not in largest:
+        yield "", variables
+        return
+    cirs = largest[found[0]].elements
+    decisions.add(f"The elements of '{cirs[0].name}' differ in shape. Each is read as a file is.")
+    for k, cir in enumerate(cirs):
+        if cir.size:
+            name = f":{cir.name.partition('.')[0]}({k + 1})"
+            yield name, [_element(variable, k, len(cirs)) for variable in variables]
+        else:
+            decisions.add(f"Empty elements of '{cir.name}', such as number {k + 1}, are left out.")
 
-    values: Array
-    variables: tuple[Variable, ...]  # one, or the real and imaginary parts
-    axes: tuple[str, ...]  # as the user named them, if they did
 
-    def __str__(self) -> str:
-        return str(self.variables[0])
+def _element(variable: Variable, index: int, n_elements: int) -> Variable:
+    if len(variable.elements) == n_elements:
+        return variable.elements[index]
+    if variable.has_row_axis and variable.shape[0] == n_elements:
+        return replace(variable.holding(variable[index]), has_row_axis=False)
+    if variable.lengths == (n_elements,):
+        return variable.holding(variable.read().ravel()[index])
+    return variable
 
 
 def find_responses(variables: Sequence[Variable], options: ImportOptions) -> tuple[Variable, ...]:
@@ -56,21 +81,29 @@ def find_responses(variables: Sequence[Variable], options: ImportOptions) -> tup
 
 def read_responses(
     found: tuple[Variable, ...], options: ImportOptions, decisions: Decisions
-) -> Responses:
+) -> tuple[Array, tuple[str, ...]]:
+    """The values as the file arranges them, and their axes if the user named them."""
     first, axes = found[0], tuple(options.axes)
+    if not first.size:
+        raise UserError(f"{first} is empty.")
+    if not options.domain and _SPECTRUM_WORDS.intersection(names.own_words(first)):
+        raise UserError(
+            f"{first} is named like a frequency response. Pass --domain frequency if it is one, "
+            "in the order of an FFT, or --domain delay if it holds CIRs."
+        )
     if len(found) == 2:
         decisions.add(f"The CIRs are {first} plus j times '{found[1].name}'.")
-        return Responses(_complex(first.read(), found[1].read()), found, axes)
+        return _complex(first.read(), found[1].read()), axes
     if not names.is_called(first, "cir"):
         decisions.add(f"The CIRs are {first}.")
     values = first.read()
     if first.is_complex or options.parts:
-        return Responses(values, found, axes)
+        return values, axes
     part = _part_axis(first, axes)
     if part is not None:
         decisions.add(f"The axis of length 2 in {first} holds the real and imaginary parts.")
         parts = np.moveaxis(values, part, 0)
-        return Responses(_complex(*parts), found, tuple(a for a in axes if a != "part"))
+        return _complex(*parts), tuple(a for a in axes if a != "part")
     if not names.is_called(first, "cir") or first.path.suffix.lower() in TEXT_SUFFIXES:
         raise UserError(
             f"{first} is not complex. Pass --parts interleaved if each CIR runs re, im, re, im; "
@@ -78,10 +111,18 @@ def read_responses(
             "imaginary part; or --cir NAME --imag NAME if that is in another variable."
         )
     decisions.add(f"{first} is taken to have no imaginary part.")
-    return Responses(values, found, axes)
+    return values, axes
 
 
-def join_parts(cir: Array, options: ImportOptions) -> Array:
+def as_taps(rows: Array, options: ImportOptions) -> Array:
+    """Rows of the file's numbers as the complex taps of CIRs."""
+    rows = _join_parts(rows, options)
+    with np.errstate(over="ignore", invalid="ignore"):
+        taps = np.fft.ifft(rows) if options.domain == "frequency" else rows
+        return np.ascontiguousarray(taps, np.complex64)
+
+
+def _join_parts(cir: Array, options: ImportOptions) -> Array:
     """Rows of real numbers as complex taps, where `--parts` says that they are."""
     if options.parts not in ("interleaved", "halves"):
         return cir

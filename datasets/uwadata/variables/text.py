@@ -51,7 +51,7 @@ def _series(names: list[str]) -> dict[str, list[tuple[int, int]]]:
 
 
 def _unnamed(path: Path, values: Array) -> Iterator[Variable]:
-    """The matrix, named after the file. Real columns beside complex ones could be labels."""
+    """The matrix, named after the file, and apart too if real columns beside it may be labels."""
     is_complex = values.imag.any(axis=0)
     if not is_complex.any():
         yield Variable.of(path, path.stem, values.real)
@@ -60,7 +60,9 @@ def _unnamed(path: Path, values: Array) -> Iterator[Variable]:
     is_tap = np.asarray(is_complex | ~values.any(axis=0))
     first, last = is_tap.argmax(), len(is_tap) - is_tap[::-1].argmax()
     beside = [*range(first), *range(last, len(is_tap))] if len(values) > 1 else []
-    yield Variable.of(path, path.stem, values[:, first:last] if beside else values, bool(beside))
+    yield Variable.of(path, path.stem, values)
+    if beside:
+        yield Variable.of(path, "complex_columns", values[:, first:last], has_row_axis=True)
     for k in beside:
         yield Variable.of(path, f"column_{k + 1}", values[:, k].real, has_row_axis=True)
 

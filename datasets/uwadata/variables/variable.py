@@ -13,6 +13,7 @@ from uwadata.arrays import Array
 from uwadata.errors import UserError
 from uwadata.storage import MAX_LOADED_BYTES
 
+_MAX_COLUMN_VALUES = 2**24
 Index = tuple[int | slice, ...]
 
 
@@ -41,6 +42,17 @@ class Variable:
     @classmethod
     def opaque(cls, path: Path, name: str, reason: str) -> "Variable":
         return replace(cls.of(path, name, np.empty(0, object)), unreadable=reason)
+
+    def holding(self, values: Any) -> "Variable":
+        """The same variable with other values, which are in memory."""
+        array = np.asarray(values)
+        return replace(self, shape=array.shape, fetch=array.__getitem__)
+
+    def loaded(self) -> "Variable":
+        """The variable without its file, unless it is too large to be a column."""
+        if self.size > _MAX_COLUMN_VALUES:
+            return self.opaque(self.path, self.name, "too many values for a column")
+        return self.holding(self.read())
 
     def __str__(self) -> str:
         content = {"c": "complex", "U": "text"}.get(self.dtype.kind, "real")
@@ -74,6 +86,10 @@ class Variable:
     @property
     def is_real(self) -> bool:
         return self.dtype.kind in "biuf"
+
+    @property
+    def is_number(self) -> bool:
+        return self.is_real and self.size == 1
 
     @property
     def is_complex(self) -> bool:

@@ -1,6 +1,8 @@
+import re
+
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 
 from uwadata.errors import UserError
 from uwadata.importing import ImportOptions, import_files
@@ -35,61 +37,72 @@ def test_each_file_is_a_packet_in_the_order_of_its_number(write, cirs, bers, tmp
     assert_array_equal(data.cir[:3], np.pad(written[1], ((0, 0), (0, 9))))
 
 
+def offered_pattern(path, **options):
+    with pytest.raises(UserError, match="--files separate") as question:
+        read(path, **options)
+    return re.search(r"--pattern '(.*?)'", str(question.value))[1]
+
+
 @pytest.mark.parametrize(
-    "names",
-    [
-        ["tx1_hyd1", "tx1_hyd2", "tx2_hyd1", "tx2_hyd2"],
-        ["tx1_h1", "tx1_h2", "tx2_h1", "tx2_h2"],
-        ["a/ch1", "a/ch2", "b/ch1", "b/ch2"],
-    ],
+    "name", ["tx{}_hyd{}", "tx{}_h{}", "tx{}_{}", "day{}/ch{}", "F29{}_S3_C{}", "run-{}-mic-{}"]
 )
-def test_hydrophones_of_one_transmission_share_its_packet(folder, names):
-    data = read(folder(names))
-    assert data.packet.tolist() == [0, 0, 0, 0, 1, 1, 1, 1]
-    assert data.hydrophone.tolist() == [1, 1, 2, 2, 1, 1, 2, 2]
+def test_the_offered_pattern_gives_the_hydrophones_of_a_transmission_one_packet(folder, name):
+    path = folder([name.format(tx, hydrophone) for tx in (7, 8) for hydrophone in (1, 2)])
+    data = read(path, patterns=[offered_pattern(path)])
+    assert data.packet[::2].tolist() == [0, 0, 1, 1]
+    assert data.hydrophone[::2].tolist() == [1, 2, 1, 2]
+    assert read(path, files="separate").packet[::2].tolist() == [0, 1, 2, 3]
 
 
 @pytest.mark.parametrize("name", ["tx{}_hyd{}_blk{}", "pkt{0}/Block{1}{2}", "run{}_ch{}_sym{}"])
 def test_blocks_in_files_of_their_own_share_their_packet(folder, name):
-    names = [name.format(tx, h, block) for tx in (1, 2) for h in (1, 2) for block in (1, 2, 3)]
-    assert read(folder(names)).packet.tolist() == [0] * 12 + [1] * 12
-
-
-@pytest.mark.parametrize(
-    ("names", "question"),
-    [
-        ([f"F{tx}_S3_C{h}" for tx in (292, 297) for h in (3, 6, 9)], r"F\*_S\*_C\{hydrophone\}"),
-        (["tx1_hyd1", "tx1_hyd2", "tx2"], "Only some names give a hydrophone"),
-    ],
-)
-def test_irregular_hydrophones_are_not_taken_for_transmissions(folder, names, question):
-    path = folder(names)
-    with pytest.raises(UserError, match=question):
-        read(path)
-    assert len(set(read(path, files="separate").packet)) == len(names)
+    path = folder(
+        [name.format(tx, h, block) for tx in (1, 2) for h in (1, 2) for block in (1, 2, 3)]
+    )
+    assert read(path, patterns=[offered_pattern(path)]).packet.tolist() == [0] * 12 + [1] * 12
 
 
 def test_a_folder_for_each_hydrophone(folder):
-    data = read(folder(["phone1/tx1", "phone1/tx2", "phone2/tx1", "phone2/tx2"]))
-    assert data.packet[::2].tolist() == [0, 1, 0, 1]
+    path = folder(["phone1/tx1", "phone1/tx2", "phone2/tx1", "phone2/tx2"])
+    assert read(path, patterns=[offered_pattern(path)]).packet[::2].tolist() == [0, 1, 0, 1]
 
 
-def test_a_file_for_each_hydrophone_pairs_their_rows(folder):
-    assert read(folder(["hydrophone1", "hydrophone2"])).packet.tolist() == [0, 1, 0, 1]
+def test_a_pattern_can_state_the_packet(folder):
+    path = folder(["0900_p4_north", "0901_p4_south", "0930_p9_north", "0931_p9_south"])
+    data = read(path, patterns=["*_p{packet}_{hydrophone}.npz"])
+    assert data.packet[::2].tolist() == [4, 4, 9, 9]
+    assert data.hydrophone[::2].tolist() == [0, 1, 0, 1]
 
 
-def test_a_bare_number_that_could_be_a_hydrophone_is_asked_about(folder):
-    path = folder(["tx7_1", "tx7_2", "tx8_1", "tx8_2"])
-    with pytest.raises(UserError, match=r"--hydrophone-pattern 'tx\*_\{hydrophone\}'"):
-        read(path)
-    assert read(path, hydrophone_pattern="tx*_{hydrophone}").packet[::2].tolist() == [0, 0, 1, 1]
-    assert read(path, files="separate").packet[::2].tolist() == [0, 1, 2, 3]
+@pytest.mark.parametrize(
+    ("pattern", "message"),
+    [
+        ("tx*_hyd{hydrophone}", "does not match 'tx2'"),
+        ("tx*", "needs fields"),
+        ("*{hydrophone}", "needs fields"),
+        ("{a}_{a}", "needs fields"),
+    ],
+)
+def test_a_pattern_that_cannot_be_followed_is_refused(folder, pattern, message):
+    with pytest.raises(UserError, match=message):
+        read(folder(["tx1_hyd1", "tx1_hyd2", "tx2"]), patterns=[pattern])
+
+
+@pytest.mark.parametrize("names", [["hyd1", "hyd2"], ["a1", "a2", "b1", "b2"]])
+def test_single_cirs_that_may_share_a_transmission_are_asked_about(write, cirs, tmp_path, names):
+    for name in names:
+        write(f"{name}.npz", cir=cirs(10), ber=0.1)
+    with pytest.raises(UserError, match="--files separate"):
+        read(tmp_path)
 
 
 @pytest.mark.parametrize(
     "files",
     [
         ["ch1", "ch2"],
+        ["north", "south"],
+        ["depth10m", "depth20m"],
+        {"north": {"hydrophone": 1}, "south": {"hydrophone": 1}},
         {"north": {"hydrophone": 1}, "south": {"hydrophone": 2}},
         {"a": {"packet": [0, 1]}, "b": {"packet": [0, 1]}},
     ],
@@ -116,6 +129,8 @@ def test_hydrophones_in_one_file_do_not_straddle_a_split(write, cirs, bers):
     assert read(write("b.npz", **rows, block=[0, 1] * 4)).packet.tolist() == [0, 0, 1, 1] * 2
     with pytest.raises(UserError, match="different numbers of rows"):
         read(write("c.npz", **rows | {"hydrophone": [1] * 5 + [2] * 3}))
+    with pytest.raises(UserError, match="start again from one number"):
+        read(write("d.npz", cir=cirs(6, 10), ber=bers(6), block=[0, 0, 0, 1, 1, 1]))
 
 
 def test_one_table_spread_over_files(write, cirs, bers, tmp_path):
@@ -123,46 +138,24 @@ def test_one_table_spread_over_files(write, cirs, bers, tmp_path):
     for name, values in {"cir_re": cir.real, "cir_im": cir.imag, "ber": ber}.items():
         write(f"{name}.npy", values)
     write("packet.csv", "packet,day\nb,1\nb,1\na,1\na,1\nc,2\nc,2\n")
-    data = read(tmp_path)
+    data = read(tmp_path, in_order=True)
     assert_array_equal(data.cir, cir)
     assert_array_equal(data.ber, ber)
     assert data.packet.tolist() == [0, 0, 1, 1, 2, 2]
 
 
-@pytest.mark.parametrize("labels", ["in/tx{}_ber.npy", "out/result_{}.npy"])
-def test_each_files_labels_in_a_file_of_their_own(write, cirs, bers, tmp_path, labels):
-    ber = bers(3, 4)
-    for k in range(3):
-        write(f"in/tx{k}_cir.npy", cirs(4, 10))
-        write(labels.format(k), ber[k])
-    given = [tmp_path / "out"] if labels.startswith("out") else []
-    assert_array_equal(read(tmp_path / "in", labels=given).ber, ber.ravel())
-
-
-@pytest.mark.parametrize("shape", [(12,), (3, 4)])
-def test_one_file_labels_them_all(write, cirs, bers, tmp_path, shape):
-    ber = bers(*shape)
-    for k in range(3):
-        write(f"in/tx{k}.npy", cirs(4, 10))
-    assert_array_equal(read(tmp_path / "in", labels=[write("y.npy", ber)]).ber, ber.ravel())
-
-
-def test_labels_that_name_their_files_go_by_name(write, cirs, tmp_path):
-    for name in "abc":
-        write(f"in/{name}.npy", cirs(10))
-    write("in/labels.csv", "file,ber\nc.npy,0.3\na.npy,0.1\nb.npy,0.2\n")
-    assert_allclose(read(tmp_path / "in").ber, [0.1, 0.2, 0.3])
-
-
 def test_an_odd_file_out_is_not_passed_over(folder, write, cirs):
     path = folder(["tx1", "tx2"])
-    write("in/tx3.npz", cir=cirs(2, 10))
-    with pytest.raises(UserError, match="no labels for tx3"):
+    write("in/tx3.npz", cir=cirs(10))
+    with pytest.raises(UserError, match="no 'ber' for 'tx3'"):
         read(path)
     write("in/tx3.npz", ber=[0.5, 0.5])
-    with pytest.raises(UserError, match="'tx3' holds no CIRs"):
+    with pytest.raises(UserError, match=r"tx3.npz: .* 2 row\(s\) for 4 CIR"):
+        read(path)
+    write("in/tx3.npz", samples=np.ones(9))
+    with pytest.raises(UserError, match=r"tx3\.npz holds no CIRs"):
         read(path)
 
 
 def test_one_simulated_file_makes_the_mixture_simulated(folder):
-    assert read(folder({"a": {}, "b": {"kind": "simulated"}})).provenance.kind == "simulated"
+    assert read(folder({"tx1": {}, "tx2": {"kind": "simulated"}})).provenance.kind == "simulated"

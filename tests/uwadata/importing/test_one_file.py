@@ -135,7 +135,7 @@ def test_nan_rows_are_dropped_only_on_request(write, cirs, bers):
     cir, ber = cirs(6, 10), bers(6)
     cir[4, 2] = ber[1] = np.nan
     path = write("x.npz", cir=cir, ber=ber, **RATE)
-    with pytest.raises(UserError, match=r"2 of 6 rows have NaN.*first in row 1.*--drop-nan"):
+    with pytest.raises(UserError, match=r"2 of 6 rows have NaN.*first in CIR 2 of 'x'.*--drop-nan"):
         read(path)
     assert_array_equal(read(path, drop_nan=True).cir, cir[[0, 2, 3, 5]])
 
@@ -148,6 +148,9 @@ def test_nan_rows_are_dropped_only_on_request(write, cirs, bers):
         ({"packet": np.arange(4)}, "lengths do not match"),
         ({"fs": None, "rate": 4000}, r"sample rate is missing.*--sample-rate.*'rate' = 4000"),
         ({"fs": 9.6}, "may be in kHz.*--sample-rate 9600"),
+        ({"fs": 48_000}, "rate of the recording.*--sample-rate 48000"),
+        ({"fc": 3000}, "rate of the recording.*--sample-rate 8000"),
+        ({"ber": [0.1, 0, 0, 0, 0, 0.7]}, "looks like percent"),
         ({"g": np.ones((6, 10), complex)}, "'h'.*'g'.*--cir NAME"),
         ({"ber": None, "ber_a": np.zeros(6), "ber_b": np.zeros(6)}, "'ber_a'.*'ber_b'.*--ber"),
         ({"ber": np.full(6, 0.8)}, "looks like percent.*--ber-unit fraction"),
@@ -167,20 +170,35 @@ def test_each_problem_has_its_own_message(write, cirs, bers, changes, message):
         read(write("x.npz", **{k: v for k, v in variables.items() if v is not None}))
 
 
-def test_the_only_possible_label_is_taken_and_announced(write, cirs, bers):
+def test_an_array_of_fractions_is_not_taken_for_the_ber(write, cirs, bers):
     ber = bers(6)
-    imported = import_files(write("x.mat", a=cirs(6, 10), b=ber, doppler=bers(6), fs=8000))
-    assert_array_equal(imported.data.ber, ber)
-    assert any("ber is 'b'" in decision for decision in imported.decisions)
+    path = write("x.mat", a=cirs(6, 10), b=ber, fs=8000)
+    with pytest.raises(UserError, match=r"--ber 'b'.*--ber none"):
+        read(path)
+    assert_array_equal(read(path, columns={"ber": "b"}).ber, ber)
+    assert read(path, columns={"ber": "none"}, axes=("row", "tap")).ber is None
 
 
-def test_unlabelled_cirs_load_unless_they_look_transposed(write, cirs):
+@pytest.mark.parametrize("axes", [("row", "tap"), ("tap", "row")])
+def test_the_delay_axis_is_not_guessed_from_the_values(write, cirs, axes):
     cir = cirs(30, 40)
-    data = load(write("x.npz", cir=cir, **RATE))
-    assert data.ber is None
-    assert_array_equal(data.cir, cir)
-    with pytest.raises(UserError, match="--axes tap,row"):
-        load(write("y.npz", cir=cir.T, **RATE))
+    path = write("x.npz", cir=cir if axes[0] == "row" else cir.T, **RATE)
+    with pytest.raises(UserError, match=r"--axes row,tap.*--axes tap,row"):
+        load(path)
+    assert_array_equal(read(path, axes=axes).cir, cir)
+
+
+def test_a_rate_whose_name_says_that_it_is_the_taps_is_not_asked_about(write, cirs, bers):
+    path = write("x.npz", cir=cirs(6, 10), ber=bers(6), fs_delay=48_000)
+    assert read(path).sample_rate_hz[0] == 48_000
+
+
+def test_a_frequency_response_becomes_a_cir(write, cirs, bers):
+    cir = cirs(6, 10)
+    path = write("x.mat", H_freq=np.fft.fft(cir).T, ber=bers(6), **RATE)
+    with pytest.raises(UserError, match="--domain frequency"):
+        read(path)
+    assert_allclose(read(path, domain="frequency").cir, cir, atol=1e-6)
 
 
 def test_simulated_data_cannot_be_declared_measured(write, cirs, bers):
@@ -219,18 +237,22 @@ def test_numbered_columns_of_a_table_are_taps(write, cirs, bers):
     assert_allclose(data.ber, ber)
 
 
-def test_a_real_column_beside_complex_ones_is_not_a_tap(write, cirs, bers):
+def test_a_real_column_beside_complex_ones_may_be_a_label_or_a_tap(write, cirs, bers):
     cir, ber = cirs(6, 10), bers(6)
-    data = read(write("x.csv", as_csv([], np.column_stack([cir, ber]))), columns=RATE)
+    path = write("x.csv", as_csv([], np.column_stack([cir, ber])))
+    with pytest.raises(UserError, match=r"'x'.*'complex_columns'.*--cir"):
+        read(path, columns=RATE)
+    data = read(path, cir="complex_columns", columns=RATE | {"ber": "column_11"})
     assert_array_equal(data.cir, cir)
     assert_allclose(data.ber, ber)
+    assert read(path, cir="x", axes=("row", "tap"), columns=RATE | {"ber": "none"}).n_taps[0] == 11
 
 
 @pytest.mark.parametrize("parts", ["interleaved", "halves"])
 def test_a_bare_table_of_real_numbers_needs_its_parts_named(write, cirs, bers, parts):
     cir = cirs(6, 10)
     values = cir.view(np.float32) if parts == "interleaved" else np.hstack([cir.real, cir.imag])
-    path, labels = write("cir.csv", as_csv([], values)), write("y.csv", as_csv([], bers(6, 1)))
+    path, labels = write("cir.csv", as_csv([], values)), write("ber.csv", as_csv([], bers(6, 1)))
     with pytest.raises(UserError, match="--parts interleaved"):
         read(path, labels=[labels], columns=RATE)
     assert_array_equal(read(path, labels=[labels], columns=RATE, parts=parts).cir, cir)

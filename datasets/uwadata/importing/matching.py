@@ -1,0 +1,163 @@
+"""Matching the rows of a separate table to the CIRs: by a stated key, or in a confirmed order."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from uwadata.errors import UserError
+from uwadata.importing import names
+from uwadata.importing.file_names import Key, as_key, as_pattern, differences, without_role
+from uwadata.importing.options import Decisions, ImportOptions, listed
+from uwadata.importing.parts import Part
+
+_FILE = "file name"
+_Groups = dict[tuple[Key, ...], list[int]]
+
+
+class Cirs:
+    """The rows of all the arrays of CIRs, one array after another."""
+
+    def __init__(self, parts: Sequence[Part]) -> None:
+        self.parts = parts
+        self.part = np.repeat(np.arange(len(parts)), [part.n_rows for part in parts])
+        self.keys: set[str] = set()  # the columns that tables were matched by
+        self._groups: dict[tuple[str, ...], _Groups] = {}
+
+    def describe(self, row: int) -> str:
+        part = self.parts[self.part[row]]
+        place = row - np.searchsorted(self.part, self.part[row]) + 1
+        return f"CIR {place} of '{part.name.text}'" if part.n_rows > 1 else f"'{part.name.text}'"
+
+    def match(
+        self, table: Part, options: ImportOptions, decisions: Decisions
+    ) -> tuple[list[int], list[int]]:
+        """The CIRs that `table` is about, and its row for each."""
+        keys = self._keys(table)
+        is_label = any(name in table.columns for name in names.LABELS)
+        ours, cirs, rows = self._grouped(*keys), [], []
+        by_order: list[tuple[int, int]] = []
+        for key, group in _grouped([*keys.values()], table.n_rows).items():
+            own = ours.get(key, [])
+            if len(group) != len(own) and (is_label or len(group) > 1 or not own):
+                which = listed(f"{name} {_shown(x)}" for name, x in zip(keys, key, strict=True))
+                raise UserError(
+                    f"the lengths do not match: it has {len(group)} row(s) for {len(own)} CIR(s)"
+                    + (
+                        f" with {which}. Give each CIR one row."
+                        if keys
+                        else f". {self._how(table)}"
+                    )
+                )
+            cirs += own
+            rows += group * (len(own) // len(group))
+            by_order += zip(own, group, strict=True) if len(group) > 1 else []
+        if keys:
+            self.keys.update(keys)
+            decisions.add(f"{table.path.name} is matched to the CIRs by {listed(keys)}.")
+        if by_order:
+            order = self._order(table, by_order)
+            if not options.in_order:
+                raise UserError(
+                    f"no key says which row goes with which CIR. {self._how(table)} Or pass "
+                    f"--in-order if this order is right: {order}."
+                )
+            decisions.add(f"As confirmed, {order}.")
+        return cirs, rows
+
+    def _keys(self, table: Part) -> dict[str, list[Key]]:
+        """The table's values of all that the CIRs state too, in their files or their names."""
+        keys: dict[str, list[Key]] = {}
+        for name in self.stated:
+            if (cells := (table.cells | table.columns).get(name)) is not None:
+                keys[name] = [*map(as_key, cells.tolist())]
+            elif (field := table.name.fields.get(name, ""),) in self._grouped(name):
+                keys[name] = [field] * table.n_rows
+        texts = {name: c.tolist() for name, c in table.cells.items() if c.dtype.kind == "U"}
+        named = {name: [*map(self._files, cells)] for name, cells in texts.items()}
+        column = max(named, key=lambda name: sum(map(bool, named[name])), default="")
+        if any(named.get(column, ())):
+            for cell, files in zip(texts[column], named[column], strict=True):
+                if len(files) != 1:
+                    raise UserError(
+                        f"'{cell}' names {' and '.join(sorted(files)) or 'none'} of the files of "
+                        "CIRs. Mend or remove that row, so that each names one file."
+                    )
+            keys[_FILE] = [min(files) for files in named[column]]
+            self.keys.add(column)
+        elif len(files := self._tails.get(without_role(table.name.text).lower(), set())) == 1:
+            keys[_FILE] = [*files] * table.n_rows
+        return keys
+
+    @cached_property
+    def stated(self) -> list[str]:
+        stated = [{*part.columns} & {*names.POSITIONS} | {*part.name.fields} for part in self.parts]
+        return sorted(set.intersection(*stated))
+
+    @cached_property
+    def _tails(self) -> dict[str, set[str]]:
+        files: dict[str, set[str]] = {}
+        for part in self.parts:
+            whole = part.path.absolute().with_suffix("").as_posix()
+            for tail in _tails(whole) + _tails(without_role(whole)):
+                files.setdefault(tail, set()).add(str(part.path))
+        return files
+
+    def _files(self, cell: str) -> set[str]:
+        """The files that a cell names, by their stem and as many of their folders as agree."""
+        tails = _tails(cell) + _tails(re.sub(r"\.[A-Za-z]\w*$", "", cell.strip()))
+        return next((self._tails[tail] for tail in tails if tail in self._tails), set())
+
+    def _grouped(self, *keys: str) -> _Groups:
+        if keys not in self._groups:
+            columns = [[x for part in self.parts for x in _values(part, key)] for key in keys]
+            self._groups[keys] = _grouped(columns, len(self.part))
+        return self._groups[keys]
+
+    def _order(self, table: Part, pairs: Sequence[tuple[int, int]]) -> str:
+        """The first and the last of the pairs of a CIR and a row, for the user to check."""
+        shapes = {tuple(n for n in (len(self.parts), *p.shape) if n != 1) for p in self.parts}
+        if len(table.shape) > 1 and table.shape not in (*shapes, self.parts[0].shape):
+            raise UserError(
+                f"the lengths do not match: its arrays are {table.shape}, and the CIRs are in "
+                f"{len(self.parts)} array(s) of {self.parts[0].shape}. Save it as one vector."
+            )
+        cells = [*table.cells.items()][:4]
+        return "; ".join(
+            f"{self.describe(cir)} gets row {row + 1} "
+            f"({listed(f'{name} {_shown(values[row])}' for name, values in cells)})"
+            for cir, row in dict.fromkeys([*pairs[:3], pairs[-1]])
+        )
+
+    def _how(self, table: Part) -> str:
+        if len(self.parts) == 1:
+            return "To match by 'packet', 'block' and 'hydrophone', state them in both files."
+        columns = {name: {*map(as_key, cells.tolist())} for name, cells in table.cells.items()}
+        outline, fields = differences([part.name.text for part in self.parts], columns)
+        if columns.keys() & fields and (pattern := as_pattern(outline, fields)):
+            return f"Pass --pattern '{pattern}' to match the files' names to the table's columns."
+        return "Add a column of file names, or mark a column in the names: --pattern 'x_{column}'."
+
+
+def _values(part: Part, key: str) -> list[Key]:
+    if key in part.name.fields or key == _FILE:
+        return [part.name.fields.get(key, str(part.path))] * part.n_rows
+    return [*map(as_key, part.columns[key].tolist())]
+
+
+def _grouped(columns: Sequence[Sequence[Key]], n_rows: int) -> _Groups:
+    groups: _Groups = {}
+    for row in range(n_rows):
+        groups.setdefault(tuple(column[row] for column in columns), []).append(row)
+    return groups
+
+
+def _tails(path: str) -> list[str]:
+    """'a/b/c', 'b/c' and 'c'."""
+    steps = path.strip().lower().replace("\\", "/").split("/")
+    return ["/".join(steps[k:]) for k in range(len(steps)) if any(steps[k:])]
+
+
+def _shown(value: object) -> str:
+    return f"{value:.8g}" if isinstance(value, float | np.floating) else str(value)
