@@ -1,25 +1,26 @@
 """Writing a figure to the file that the user named."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from uwadata.errors import UserError
-from uwadata.output import PathLike, check_output, whole_file
+from uwadata.output import OutputKind
+from uwadata.provenance import digest
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-SUFFIXES = (".png", ".pdf", ".svg")
+
+def _mark(path: Path) -> str:
+    """It holds the file's name, as a document that embeds the figure takes on its mark too."""
+    return f"uwabench {digest(path.name)}"
 
 
-def check_figure_output(path: Path, inputs: Iterable[PathLike] = ()) -> None:
-    """Refuse, before any work, a name that a figure cannot or must not be written to."""
-    check_output(path, inputs)
-    if path.suffix.lower() not in SUFFIXES:
-        raise UserError(f"End the name {path} with {' or '.join(SUFFIXES)}.")
+FIGURE_FILE = OutputKind(
+    "a figure", lambda path: _mark(path).encode() in path.read_bytes(), (".png", ".pdf", ".svg")
+)
 
 
 def save_figure(figure: "Figure", path: Path) -> None:
-    with whole_file(path) as scratch:
-        figure.savefig(scratch, format=path.suffix[1:].lower(), dpi=130)
+    with FIGURE_FILE.writing(path) as scratch:
+        marked = {"Creator": _mark(path)}
+        figure.savefig(scratch, format=path.suffix[1:].lower(), dpi=130, metadata=marked)

@@ -7,14 +7,25 @@ from typing import Any
 
 import numpy as np
 
+from uwadata.columns import COLUMNS
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError
-from uwadata.output import PathLike, check_output, whole_file
+from uwadata.output import OutputKind, PathLike, whole_file
+from uwadata.provenance import PROVENANCE_FIELDS, Kind
 from uwadata.storage import FORMAT, FORMAT_VERSION, is_dataset_file, read_dataset, write_dataset
 
 SUFFIXES = (".h5", ".hdf5", ".mat", ".npz")
 MAX_MAT_BYTES = 2**31 - 2**10  # what MATLAB reads in one variable of a v5 file
 
+_OWN_NAMES = {
+    "cir",
+    "conditions",
+    "format",
+    "format_version",
+    "checksum",
+    *COLUMNS,
+    *PROVENANCE_FIELDS,
+}
 _log = logging.getLogger(__name__)
 
 
@@ -40,7 +51,7 @@ def load(path: PathLike) -> Dataset:
 
 def save(data: Dataset, path: PathLike) -> None:
     """Write `data` in the format of the suffix, whole or not at all. It loads back equal."""
-    check_saveable(path)
+    dataset_file(data.provenance.kind).check(path)
     suffix = Path(path).suffix.lower()
     if suffix not in (".mat", ".npz"):
         write_dataset(data, path)
@@ -59,11 +70,18 @@ def save(data: Dataset, path: PathLike) -> None:
                 np.savez(file, **(_variables(data) | conditions))
 
 
-def check_saveable(path: PathLike) -> None:
-    """Refuse, before any work, a name that `save` cannot write to."""
-    if Path(path).suffix.lower() not in SUFFIXES:
-        raise UserError(f"The output {path} must end in one of: {', '.join(SUFFIXES)}.")
-    check_output(path)
+def dataset_file(kind: Kind | None = None, suffixes: tuple[str, ...] = SUFFIXES) -> OutputKind:
+    """Data of one kind never replace those of another. None is for a kind that is not yet known."""
+
+    def wrote(path: Path) -> bool:
+        from uwadata.variables import open_variables
+
+        with open_variables(path) as variables:
+            format_, stated = (variables[name].read().item() for name in ("format", "kind"))
+            extra = {name.partition(".")[0] for name in variables} - _OWN_NAMES
+        return format_ == FORMAT and kind in (None, stated) and not extra
+
+    return OutputKind(f"a {kind} dataset" if kind else "a dataset", wrote, suffixes)
 
 
 def _variables(data: Dataset) -> dict[str, Any]:

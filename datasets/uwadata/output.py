@@ -3,8 +3,9 @@
 import os
 import secrets
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from uwadata.errors import UserError
@@ -12,21 +13,52 @@ from uwadata.errors import UserError
 PathLike = str | os.PathLike[str]
 
 
-def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
-    """Refuse, before any work, an output that is not a plain file or is one of the inputs."""
-    path = Path(path)
-    if not path.exists():
-        return
-    if not path.is_file():
+@dataclass(frozen=True)
+class OutputKind:
+    """A kind of file that uwabench writes. It replaces only an earlier one of its own."""
+
+    name: str
+    wrote: Callable[[Path], bool]  # it may raise on a file of another kind
+    suffixes: tuple[str, ...] = ()  # if the name must end in one
+
+    def check(self, path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
+        """Refuse, before any work, a name that cannot be written or under which a file is lost."""
+        path = Path(path)
+        if _holds_a_file(path):
+            if any(Path(source).exists() and path.samefile(source) for source in inputs):
+                raise UserError(f"The output {path} is also an input. Choose another name.")
+            if path.stat().st_size and not self._recognises(path):
+                raise UserError(
+                    f"{path} exists, and is not {self.name} as uwabench writes one, so it would "
+                    "be lost. Choose another name, or delete the file first."
+                )
+        if self.suffixes and path.suffix.lower() not in self.suffixes:
+            raise UserError(f"The output {path} must end in one of: {', '.join(self.suffixes)}.")
+
+    @contextmanager
+    def writing(self, path: PathLike) -> Iterator[Path]:
+        """As `whole_file`, after the check."""
+        self.check(path)
+        with whole_file(path) as scratch:
+            yield scratch
+
+    def _recognises(self, path: Path) -> bool:
+        try:
+            return self.wrote(path)
+        except (ValueError, LookupError, OSError):
+            return False
+
+
+def _holds_a_file(path: Path) -> bool:
+    if path.exists() and not path.is_file():
         raise UserError(f"The output {path} is a folder or a device. Name a file.")
-    if any(Path(source).exists() and path.samefile(source) for source in inputs):
-        raise UserError(f"The output {path} is also an input. Choose another name.")
+    return path.exists()
 
 
 @contextmanager
 def whole_file(path: PathLike) -> Iterator[Path]:
     """Yield a scratch name to write to, which becomes `path` only if the block succeeds."""
-    check_output(path)
+    _holds_a_file(Path(path))
     path = Path(path).resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from uwadata.errors import UserError, unknown_name
-from uwadata.output import PathLike, check_output
+from uwadata.output import PathLike
 from uwadata.places import data_folder
 from uwadata.provenance import Provenance
 
@@ -66,12 +66,13 @@ def supply_trial(
     name: str, paths: PathLike | Sequence[PathLike], options: ImportOptions | None = None
 ) -> Imported:
     """Import `paths` and keep them as the trial, with the link facts that they do not state."""
+    from uwadata.files import dataset_file
     from uwadata.importing import import_files
     from uwadata.storage import write_dataset
 
     stored, trial = trial_path(name), TRIALS[name]
     imported = import_files(paths, options)
-    check_output(stored, imported.files)
+    dataset_file().check(stored, imported.files)
     _check_real(name, imported.data)
     stated = {*imported.data.columns, *(options.columns if options else ())}
     facts = {name: value for name, value in trial.known.items() if name not in stated}

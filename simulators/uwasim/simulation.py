@@ -10,8 +10,8 @@ from threadpoolctl import ThreadpoolController
 
 from uwadata.dataset import Dataset, concatenate
 from uwadata.errors import UserError
-from uwadata.files import save
-from uwadata.output import PathLike, check_output
+from uwadata.files import dataset_file, save
+from uwadata.output import PathLike
 from uwadata.progress import track
 from uwadata.provenance import Provenance
 from uwadata.storage import MAX_LOADED_BYTES, write_parts
@@ -142,7 +142,7 @@ def simulate_to_file(
     HDF5 is streamed. A name that ends in .mat or .npz gets that format, by way of memory.
     """
     simulation = Simulation.of(scenario, packets, seed, settings, oracle)
-    check_output(path, simulation.recipe.sources)
+    dataset_file("simulated", suffixes=()).check(path, simulation.recipe.sources)
     if Path(path).suffix.lower() in (".mat", ".npz"):
         data = simulation.dataset(jobs, cluster)
         save(data, path)

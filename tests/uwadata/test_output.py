@@ -1,7 +1,7 @@
 import pytest
 
 from uwadata.errors import UserError
-from uwadata.output import check_output, whole_file
+from uwadata.output import OutputKind, whole_file
 
 
 @pytest.mark.parametrize("failure", [OSError, KeyboardInterrupt])
@@ -28,9 +28,10 @@ def test_the_name_appears_only_when_the_file_is_whole(tmp_path):
 
 
 def test_an_output_is_never_an_input_or_a_folder(tmp_path):
+    anything = OutputKind("anything", lambda path: True)
     (tmp_path / "input").touch()
     (tmp_path / "link").symlink_to(tmp_path / "input")
     with pytest.raises(UserError, match="also an input"):
-        check_output(tmp_path / "link", [tmp_path / "input"])
+        anything.check(tmp_path / "link", [tmp_path / "input"])
     with pytest.raises(UserError, match="folder"):
-        check_output(tmp_path)
+        anything.check(tmp_path)

@@ -205,7 +205,8 @@ def test_command_writes_the_file_and_spares_its_input(cli, tmp_path):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_command_leaves_the_old_file(tmp_path, stop):
     output = tmp_path / "x.h5"
-    output.write_text("old")
+    simulate_to_file("space08-sim", output, packets=1)
+    old = output.read_bytes()
     arguments = ["space08-sim", "-o", output, "--packets", "1000", "--jobs", "1"]
     as_in_a_terminal = "import signal as s; s.signal(s.SIGINT, s.default_int_handler)"
     with subprocess.Popen(
@@ -216,7 +217,7 @@ def test_an_interrupted_command_leaves_the_old_file(tmp_path, stop):
         process.send_signal(stop)
         assert "Traceback" not in process.communicate()[1]
     assert process.returncode != 0
-    assert [(f.name, f.read_text()) for f in tmp_path.iterdir()] == [("x.h5", "old")]
+    assert [(f.name, f.read_bytes()) for f in tmp_path.iterdir()] == [("x.h5", old)]
 
 
 def test_a_full_disk_gives_one_message_and_no_file(tmp_path):

@@ -80,18 +80,16 @@ def import_command(
 ) -> None:
     """Turn your own CIRs and BERs into a dataset, or export a dataset to MAT or NPZ."""
     from uwabench.summary import headline, printable
-    from uwadata.files import check_saveable, save
+    from uwadata.files import dataset_file, save
     from uwadata.importing import ImportOptions, import_files
     from uwadata.importing.options import listed
     from uwadata.importing.sources import list_files
-    from uwadata.output import check_output
     from uwadata.trials import supply_trial, trial_path
 
     if output is None and trial is None:
         raise UserError("Say where the data go: -o FILE.h5, or --trial NAME.")
     if output is not None:
-        check_output(output, list_files([*paths, *(labels or [])]))
-        check_saveable(output)
+        dataset_file().check(output, list_files([*paths, *(labels or [])]))
     named = {"ber": ber, "n_errors": errors, "n_bits": bits, "packet": packet}
     named |= {"sample_rate_hz": sample_rate, **dict(map(_assignment, column or []))}
     options = ImportOptions(

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from uwabench.figure_files import check_figure_output, save_figure
+from uwabench.figure_files import FIGURE_FILE, save_figure
 from uwadata.errors import UserError
 
 commands = typer.Typer()
@@ -27,13 +27,12 @@ def info(
     from uwabench.summary import summarise
 
     if plot:
-        check_figure_output(plot, [data])
+        FIGURE_FILE.check(plot, [data])
     elif row is not None:
         raise UserError("--row chooses the CIR to draw, so it needs --plot FILE.png.")
     dataset, name = load_data(data), data_name(data)
-    typer.echo(summarise(dataset, name))
     if plot:
         from uwabench.summary_plot import plot_summary
 
         save_figure(plot_summary(dataset, name, row), plot)
-        typer.echo(f"\nDrew {plot}.")
+    typer.echo(summarise(dataset, name) + (f"\n\nDrew {plot}." if plot else ""))

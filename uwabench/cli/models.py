@@ -1,16 +1,30 @@
 """train and predict."""
 
+import re
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from uwabench.cli.options import Jobs, Output, Seed, Settings
 from uwadata.errors import UserError
-from uwadata.output import check_output, whole_file
+from uwadata.output import OutputKind
 
 commands = typer.Typer()
 
 Data = Annotated[str, typer.Argument(metavar="DATA", help="A built-in name or a file.")]
+_HEADER = re.compile(
+    rb"row(,packet)?(,block)?(,hydrophone)?(,time_s)?,ber_predicted(,ber_low,ber_high)?"
+    rb"(,unfamiliar)?\r?\n"
+)
+
+
+def _holds_predictions(path: Path) -> bool:
+    with path.open("rb") as file:
+        return bool(_HEADER.match(file.read(200)))
+
+
+PREDICTIONS_FILE = OutputKind("a table of predictions", _holds_predictions)
 
 
 @commands.command()
@@ -25,7 +39,9 @@ def train(
 
     The model 'pretrained' is fine-tuned, for which a few packets are enough.
     """
-    check_output(output, [data])
+    from uwabench.models.model_file import MODEL_FILE
+
+    MODEL_FILE.check(output, [data])
     from uwabench.models import trained
 
     result = trained.train(data, model, seed=seed, jobs=jobs)
@@ -58,7 +74,7 @@ def predict(
     jobs: Jobs = None,
 ) -> None:
     """Predict the BER of each row of DATA, and write a CSV file."""
-    check_output(output, [data, model, modem or data])
+    PREDICTIONS_FILE.check(output, [data, model, modem or data])
     if probe_level_db is None and (modem or settings):
         raise UserError("A modem needs --probe-level-db: the probe's power over the modem's.")
     from uwabench.data import load_data
@@ -71,7 +87,7 @@ def predict(
         changes = parse_settings(settings)
         dataset = for_modem(dataset, modem, probe_level_db=probe_level_db, settings=changes)
     table = trained.predict(dataset, predictor)
-    with whole_file(output) as scratch:
+    with PREDICTIONS_FILE.writing(output) as scratch:
         table.to_csv(scratch, index=False)
     print(f"Wrote {len(table):,} predictions to {output}")
     if "unfamiliar" in table and (n_flagged := table["unfamiliar"].sum()):

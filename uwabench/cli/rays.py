@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from uwabench.cli.options import Settings
-from uwabench.figure_files import check_figure_output, save_figure
+from uwabench.figure_files import FIGURE_FILE, save_figure
 from uwadata.errors import UserError
-from uwadata.output import check_output
 
 if TYPE_CHECKING:
     from uwasim.propagation.eigenrays import Eigenrays
@@ -32,15 +31,15 @@ def rays(
 ) -> None:
     """List and plot a channel's eigenrays."""
     from uwabench.rays import load_rays
-    from uwasim.bellhop.env import write_env
+    from uwasim.bellhop.env import ENV_FILE, write_env
     from uwasim.scenario_files import parse_settings
 
     channel = load_rays(source, parse_settings(settings))
     found, environment = channel.eigenrays, channel.environment
     if plot:
-        check_figure_output(plot, channel.sources)
+        FIGURE_FILE.check(plot, channel.sources)
     if env:
-        check_output(env, channel.sources)
+        ENV_FILE.check(env, channel.sources)
         if env.suffix.lower() != ".env":
             raise UserError(f"End the name {env} with .env.")
         if environment is None:

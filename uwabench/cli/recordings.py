@@ -59,13 +59,11 @@ def replay(
     jobs: Jobs = None,
 ) -> None:
     """Send the modem's waveform through a measured channel, for CIR and BER pairs."""
-    from uwadata.files import check_saveable, save
-    from uwadata.output import check_output
+    from uwadata.files import dataset_file, save
     from uwasim.replay.replay import replay, replay_inputs
     from uwasim.scenario_files import parse_settings
 
-    check_output(output, replay_inputs(channel, noise))
-    check_saveable(output)
+    dataset_file("replayed").check(output, replay_inputs(channel, noise))
     data = replay(
         channel,
         noise=noise,
@@ -104,16 +102,14 @@ def sound(
     kind: Annotated[Kind, typer.Option(help="For a recording not made in water.")] = "measured",
 ) -> None:
     """Find each transmission of a probe in a recording, and estimate its CIR on every channel."""
-    from uwadata.files import check_saveable, save
-    from uwadata.output import check_output
+    from uwadata.files import dataset_file, save
     from uwasim.sounding.probe import Probe
     from uwasim.sounding.sound import sound
 
     sent = Probe.chirp(*chirp, sweep) if chirp else probe
     if sent is None or (probe and chirp):
         raise UserError("Give either --probe FILE.wav or --chirp START_HZ STOP_HZ SECONDS.")
-    check_output(output, [recording, probe or recording])
-    check_saveable(output)
+    dataset_file(kind).check(output, [recording, probe or recording])
     data = sound(
         recording, sent, taps=taps, max_speed_m_s=max_speed, min_interval_s=min_interval, kind=kind
     )

@@ -11,18 +11,20 @@ from numpy.lib.npyio import NpzFile
 
 from uwabench.models.base import Arrays
 from uwadata.errors import UserError
-from uwadata.output import PathLike, whole_file
+from uwadata.output import OutputKind, PathLike
 
 FORMAT = "uwabench-model"
 FORMAT_VERSION = 1
 MAX_BYTES = 2**30
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeError, RuntimeError)
 
+MODEL_FILE = OutputKind("a model file", lambda path: bool(read_model_file(path)))
+
 
 def write_model_file(path: PathLike, about: dict[str, Any], arrays: Arrays) -> None:
     """Write the file under exactly this name, whole or not at all."""
     text = json.dumps({"format": FORMAT, "format_version": FORMAT_VERSION, **about})
-    with whole_file(path) as scratch, scratch.open("wb") as file:
+    with MODEL_FILE.writing(path) as scratch, scratch.open("wb") as file:
         np.savez_compressed(file, about=text, allow_pickle=False, **arrays)
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from uwadata.errors import UserError
-from uwadata.output import PathLike, whole_file
+from uwadata.output import OutputKind, PathLike
 from uwasim.bellhop.files import POSITIONS, choose_one, text_of
 from uwasim.bellhop.records import Records
 from uwasim.propagation.environment import DB_PER_NEPER, Bottom, Environment, Profile
@@ -165,6 +165,12 @@ def _check_run(records: Records, seabed_m: float) -> None:
         )
 
 
+_TITLE = "'uwabench'"
+ENV_FILE = OutputKind(
+    "a Bellhop environment", lambda path: path.read_text("ascii").startswith(f"{_TITLE}\n")
+)
+
+
 def write_env(environment: Environment, path: PathLike) -> None:
     """Write an .env file for which Bellhop lists this environment's arrivals, unabsorbed."""
     seabed_m, bottom = environment.water_depth_m, environment.bottom
@@ -174,7 +180,7 @@ def write_env(environment: Environment, path: PathLike) -> None:
     step_m = max(seabed_m / 50, environment.range_m / 500)
     n_beams = np.clip(500_000 // len(depth_m), 501, 8901)
     lines = [
-        "'uwabench'",
+        _TITLE,
         _line(environment.frequency_hz, note="frequency (Hz)"),
         "1",
         "'CVW'  ! straight-line profile, vacuum above, attenuation in dB per wavelength",
@@ -200,7 +206,7 @@ def write_env(environment: Environment, path: PathLike) -> None:
             note="step (m), box depth (m), box range (km)",
         ),
     ]
-    with whole_file(path) as scratch:
+    with ENV_FILE.writing(path) as scratch:
         scratch.write_text("\n".join(lines) + "\n", encoding="ascii")
 
 
