@@ -66,7 +66,7 @@ def test_plot_of_a_shadow_zone_with_a_title_like_mathematics(tmp_path):
         (["missing.env"], "no file missing.env"),
         ([ENV, "--env", ENV], "also an input"),
         ([ARR, "--env", "out.env"], "no environment"),
-        ([ENV, "--plot", "rays.doc"], ".png or .pdf or .svg"),
+        ([ENV, "--plot", "rays.doc"], ".png, .pdf, .svg"),
         ([ENV, "--set", "range=5"], "Did you mean 'range_m'"),
         ([ENV, "--set", "range_m=[5, 9]"], "Give one number"),
     ],
