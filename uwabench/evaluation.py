@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from uwabench.lineup import Lineup, league_of
 from uwabench.models.registry import Model
 from uwabench.prediction import references
-from uwabench.prediction.cache import Cache, library_versions
+from uwabench.prediction.cache import Cache, Fit, library_versions
 from uwabench.prediction.calls import Outcome
 from uwabench.prediction.schedule import predict_cells
 from uwabench.results import shipped
 from uwabench.scoring.records import Absence, League, Result, SuiteRecord
 from uwabench.scoring.sums import describe_task, score_predictions
+from uwabench.tasks.families import WAVEFORM
 from uwabench.tasks.suites import Suite
 from uwabench.tasks.task import Task
 from uwadata.progress import track
@@ -34,7 +35,9 @@ def evaluate(
                 entries[task][model.name] = result
             elif obstacle := _obstacle(task, model):
                 entries[task][model.name] = obstacle
-            elif lineup.may_train(model) or all(cache.load(model, f, seed) for f in task.folds):
+            elif lineup.may_train(model) or all(
+                cache.load(Fit(model, f, task.spec.target, seed)) for f in task.folds
+            ):
                 cells.append((task, model))
             else:
                 untrained.append(model.name)
@@ -61,10 +64,9 @@ def _league(model: Model) -> League:
 
 
 def _obstacle(task: Task, model: Model) -> Absence | None:
-    lacking = [source.name for source in task.sources if not source.data.has_waveform_features]
-    if not (model.uses_waveform_features and lacking):
+    if not model.uses_waveform_features or WAVEFORM in task.spec.inputs:
         return None
-    reason = f"It needs waveform features, and {lacking[0]} has none."
+    reason = "It needs waveform features, and the task's data have none."
     return Absence(league=_league(model), status="cannot run", reason=reason)
 
 

@@ -16,9 +16,9 @@ from uwabench.report.board import Leaderboard
 from uwabench.report.folder import check_folder, write_folder
 from uwabench.scoring.sums import score_predictions
 from uwabench.tasks.catalogue import Catalogue, DataChoice, by_name
-from uwabench.tasks.names import SUITES
+from uwabench.tasks.families import SUITES, WAVEFORM
 from uwabench.tasks.suites import Suite, build_suites
-from uwabench.tasks.task import Fold, Part, Task
+from uwabench.tasks.task import Fold, Subset, Task
 from uwadata.dataset import Dataset, concatenate
 from uwadata.errors import UserError
 from uwadata.output import PathLike, whole_files
@@ -55,9 +55,11 @@ def export(
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"{folder} already holds something. Name a new folder.")
     (built,) = _single(task, data, packets).tasks
+    if waveform and WAVEFORM not in built.spec.inputs:
+        raise UserError("These data have no waveform features. Leave out --waveform.")
     with whole_files(folder) as scratch:
         for number, fold in enumerate(built.folds, start=1):
-            for name, shown in _files(fold, waveform).items():
+            for name, shown in _files(fold, built.spec.target, waveform).items():
                 write_dataset(shown, scratch / f"{name}-{number}.h5")
         (scratch / "README.txt").write_text(f"{task}\n\n{INSTRUCTIONS}", encoding="utf-8")
         template = _positions(built, waveform).assign(**{ANSWER: np.nan})
@@ -112,19 +114,17 @@ def _single(task: str, data: DataChoice, packets: int | None) -> Suite:
     return build_suites([task], Catalogue(by_name(data), packets), {})[0]
 
 
-def _files(fold: Fold, waveform: bool) -> dict[str, Dataset]:
+def _files(fold: Fold, target: str, waveform: bool) -> dict[str, Dataset]:
     def shown(data: Dataset, labelled: bool) -> Dataset:
-        if waveform and not data.has_waveform_features:
-            raise UserError("These data have no waveform features. Leave out --waveform.")
         X = Inputs.of(data, packets=labelled, waveform=waveform)
         kind = Provenance(data.provenance.kind)
-        ber = data.ber if labelled else None
-        return Dataset(X.cir, provenance=kind, conditions=None, ber=ber, **X.columns)
+        label = {target: data.columns[target]} if labelled else {}
+        return Dataset(X.cir, provenance=kind, conditions=None, **label, **X.columns)
 
     files = {"train": shown(concatenate([part.data for part in fold.train]), labelled=True)}
     if fold.shots:
         files["adapt"] = shown(fold.shots.data, labelled=True)
-    test = Part(fold.test.source, fold.test.rows[fold.shuffle()])
+    test = Subset(fold.test.source, fold.test.rows[fold.shuffle()])
     return files | {"test": shown(test.data, labelled=False)}
 
 

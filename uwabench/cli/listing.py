@@ -3,7 +3,7 @@
 import typer
 
 from uwabench.models.registry import MODELS
-from uwabench.tasks.names import SUITES, TASKS
+from uwabench.tasks.families import SUITES, TASKS
 from uwadata.trials import TRIALS, is_supplied
 from uwasim.replay.recipes import REPLAYS
 from uwasim.sites import site_description, site_names

@@ -1,5 +1,6 @@
 """Making a fresh, seeded predictor from a class, a factory function or a ready object."""
 
+import copy
 import inspect
 from typing import Any
 
@@ -40,6 +41,8 @@ def _fresh(source: Any, seed: int, arguments: dict[str, object]) -> Any:
     if inspect.isclass(source) or (callable(source) and not hasattr(source, "fit")):
         accepted = inspect.signature(source).parameters
         return source(**arguments, **{name: seed for name in _SEED_NAMES if name in accepted})
-    from sklearn.base import clone
+    if not hasattr(source, "get_params"):
+        return copy.deepcopy(source)
+    from sklearn.base import clone  # late, as it takes a second
 
-    return clone(source, safe=False)
+    return clone(source)

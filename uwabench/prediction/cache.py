@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,6 +29,15 @@ def library_versions() -> dict[str, str]:
     return {name: version(name) for name in _LIBRARIES}
 
 
+class Fit(NamedTuple):
+    """One model on one fold."""
+
+    model: Model
+    fold: Fold
+    target: str
+    seed: int
+
+
 @dataclass(frozen=True)
 class Cache:
     """A user's model may read any file, so its answers are used again only on `resume`."""
@@ -36,9 +46,9 @@ class Cache:
     unfinished: Path | None = None
     resume: bool = False
 
-    def load(self, model: Model, fold: Fold, seed: int) -> Prediction | None:
+    def load(self, fit: Fit) -> Prediction | None:
         """None if there is no entry, or one that fails its archive's checksum."""
-        if not (entry := self._entry(model, fold, seed)) or not (model.is_built_in or self.resume):
+        if not (entry := self._entry(fit)) or not (fit.model.is_built_in or self.resume):
             return None
         try:
             with entry.open("rb") as raw, np.load(raw) as file:
@@ -47,9 +57,9 @@ class Cache:
         except Exception:  # damage shows as any of a dozen errors, and all mean: compute it again
             return None
 
-    def save(self, model: Model, fold: Fold, seed: int, prediction: Prediction) -> None:
+    def save(self, fit: Fit, prediction: Prediction) -> None:
         """A cache that is full or read-only costs time on the next run, and nothing on this one."""
-        if not (entry := self._entry(model, fold, seed)):
+        if not (entry := self._entry(fit)):
             return
         arrays = {k: v for k, v in vars(prediction).items() if isinstance(v, np.ndarray)}
         facts = {k: v for k, v in vars(prediction).items() if k not in arrays} | {
@@ -61,10 +71,11 @@ class Cache:
         except OSError as error:
             _warn_once(f"Predictions cannot be cached in {entry.parent}: {error.strerror}.")
 
-    def _entry(self, model: Model, fold: Fold, seed: int) -> Path | None:
+    def _entry(self, fit: Fit) -> Path | None:
         """A file named by all that the prediction depends on."""
+        model, fold, target, seed = fit
         code = [model.name, model.fingerprint, code_digest(Prediction.__module__)]
-        data = [[part.checksum for part in fold.parts], fold.shots is not None]
+        data = [[part.checksum for part in fold.parts], fold.shots is not None, target]
         folder = self.folder if model.is_built_in else self.unfinished
         key = digest(PROTOCOL_VERSION, library_versions(), code, seed, data)
         return folder and folder / f"{key}.npz"

@@ -77,9 +77,9 @@ def _timed(learn: Any, pair: tuple[Inputs, Floats]) -> float:
     return training_clock_s() - start
 
 
-def training_pair(model: Model, data: Dataset) -> tuple[Inputs, Floats]:
+def training_pair(model: Model, data: Dataset, target: str = "ber") -> tuple[Inputs, Floats]:
     X = Inputs.of(data, packets=True, waveform=model.uses_waveform_features)
-    return X, data.columns["ber"].copy()
+    return X, data.columns[target].copy()
 
 
 def predicted_ber(predictor: Any, X: Inputs) -> Floats:

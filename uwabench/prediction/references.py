@@ -8,12 +8,12 @@ LAST_BER = "last-ber"
 
 
 def available(task: Task) -> list[str]:
-    known = {ORACLE: task.target.oracle, LAST_BER: task.target.last_ber}
+    known = {ORACLE: task.tested_on.oracle, LAST_BER: task.tested_on.last_ber}
     return [name for name, values in known.items() if values is not None]
 
 
 def reference_predictions(name: str, task: Task) -> list[Prediction]:
-    source = task.target
+    source = task.tested_on
     ber = source.oracle() if name == ORACLE and source.oracle else source.last_ber
     assert ber is not None
     return [Prediction(ber[fold.test.rows]) for fold in task.folds]

@@ -14,9 +14,9 @@ from uwabench.inputs import Inputs
 from uwabench.models.registry import Model
 from uwabench.models.sharing import shared_training
 from uwabench.prediction import calls
-from uwabench.prediction.cache import Cache
+from uwabench.prediction.cache import Cache, Fit
 from uwabench.prediction.calls import Outcome, Question
-from uwabench.tasks.task import Fold, Part, Task
+from uwabench.tasks.task import Fold, Subset, Task
 from uwadata.dataset import Dataset, concatenate
 from uwadata.errors import UserError
 from uwadata.progress import track
@@ -32,7 +32,8 @@ _MAX_WORKER_GROWTH_BYTES = 2 * 2**30
 class Job:
     """Models to fit on one training set, each with the folds that it is to answer."""
 
-    train: tuple[Part, ...]
+    train: tuple[Subset, ...]
+    target: str
     seed: int
     work: dict[Model, dict[Place, Fold]] = field(default_factory=dict)
 
@@ -45,20 +46,20 @@ def predict_cells(
     cells: Sequence[Cell], cache: Cache, seed: int, jobs: int | None, cluster: str | None
 ) -> list[list[Outcome]]:
     """For each cell, the outcome of each of its task's folds. A failure is never cached."""
-    folds = {
-        (cell, number): (model, fold)
+    fits = {
+        (cell, number): Fit(model, fold, task.spec.target, seed)
         for cell, (task, model) in enumerate(cells)
         for number, fold in enumerate(task.folds)
     }
-    found = {place: cache.load(*pair, seed) for place, pair in folds.items()}
+    found = {place: cache.load(fit) for place, fit in fits.items()}
     outcomes: dict[Place, Outcome] = {place: each for place, each in found.items() if each}
-    todo = _jobs({place: pair for place, pair in folds.items() if place not in outcomes}, seed)
+    todo = _jobs({place: fit for place, fit in fits.items() if place not in outcomes})
     try:
         for done in track(_done(todo, jobs, cluster), "Fitting", len(todo)):
             outcomes |= done
             for place, outcome in done.items():
                 if not isinstance(outcome, str):
-                    cache.save(*folds[place], seed, outcome)
+                    cache.save(fits[place], outcome)
     except BrokenExecutor as error:
         raise UserError(
             "A worker died, most likely for want of memory. Run again with --jobs 1 --resume."
@@ -66,17 +67,18 @@ def predict_cells(
     return [[outcomes[cell, n] for n in range(len(t.folds))] for cell, (t, _) in enumerate(cells)]
 
 
-def _jobs(missing: dict[Place, tuple[Model, Fold]], seed: int) -> list[Job]:
+def _jobs(missing: dict[Place, Fit]) -> list[Job]:
     """Longest first. Built-in models share a job, as some share a CNN, and a user's never does.
 
     Nor does a user's model adapt twice in one job, since a copy would share its class's state.
     """
     jobs: dict[object, Job] = {}
-    for place, (model, fold) in missing.items():
+    for place, (model, fold, target, seed) in missing.items():
         adapts = model.adapts and fold.shots is not None
         train = fold.train if adapts else fold.labelled
         company = model.uses_jax if model.is_built_in else (model.name, adapts and place)
-        job = jobs.setdefault((company, *(part.checksum for part in train)), Job(train, seed))
+        key = (company, target, *(part.checksum for part in train))
+        job = jobs.setdefault(key, Job(train, target, seed))
         job.work.setdefault(model, {})[place] = fold
     return sorted(jobs.values(), key=lambda job: (not job.uses_jax, -sum(map(len, job.train))))
 
@@ -112,22 +114,26 @@ def _do(job: Job) -> dict[Place, Outcome]:
     outcomes: dict[Place, Outcome] = {}
     with shared_training():
         for model, folds in job.work.items():
-            answers = _answers(model, job.seed, train, list(folds.values()))
+            answers = _answers(job, model, train)
             outcomes |= dict(zip(folds, answers, strict=True))
     return outcomes
 
 
-def _answers(model: Model, seed: int, train: Dataset, folds: Sequence[Fold]) -> list[Outcome]:
+def _answers(job: Job, model: Model, train: Dataset) -> list[Outcome]:
     """The model gets the test rows shuffled, and nothing of them but its inputs."""
+    folds, labelled = (
+        job.work[model].values(),
+        partial(calls.training_pair, model, target=job.target),
+    )
 
     def question(fold: Fold) -> Question:
-        shown = Part(fold.test.source, fold.test.rows[fold.shuffle()]).data
-        shots = fold.shots and model.adapts and calls.training_pair(model, fold.shots.data)
+        shown = Subset(fold.test.source, fold.test.rows[fold.shuffle()]).data
+        shots = fold.shots and model.adapts and labelled(fold.shots.data)
         return Question(Inputs.of(shown, waveform=model.uses_waveform_features), shots or None)
 
-    pair, questions = calls.training_pair(model, train), [*map(question, folds)]
+    pair, questions = labelled(train), [*map(question, folds)]
     try:
-        answers = model.call(partial(calls.fit_and_answer, model, seed, pair, questions))
+        answers = model.call(partial(calls.fit_and_answer, model, job.seed, pair, questions))
     except UserError as crash:
         return [str(crash)] * len(folds)
     return [

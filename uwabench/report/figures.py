@@ -46,9 +46,8 @@ def stress_curves(tasks: Sequence[TaskRecord], colours: Colours) -> str:
     """MAE against each swept key."""
     sweeps: dict[str, dict[str, TaskRecord]] = defaultdict(dict)
     for task in tasks:
-        key, value = _shift(task)
-        if value:
-            sweeps[key][value] = task
+        if value := task.spec.parameters.get("value"):
+            sweeps[task.spec.parameters["key"]][value] = task
 
     def panel(points: Mapping[str, TaskRecord]) -> Callable[[Axes], None]:
         x: list[Any] = [parse_value(text) for text in points]
@@ -71,8 +70,10 @@ def stress_curves(tasks: Sequence[TaskRecord], colours: Colours) -> str:
 def augmentation_curves(tasks: Sequence[TaskRecord], colours: Colours) -> str:
     """MAE against the share of the user's data, where 0% with simulation is simulation alone."""
 
-    def panel(*families: str) -> Callable[[Axes], None]:
-        shares = {int(_shift(t)[1] or 0): t for t in tasks if t.family in families}
+    def panel(*groups: str) -> Callable[[Axes], None]:
+        shares = {
+            int(t.spec.parameters.get("percent", 0)): t for t in tasks if t.spec.group in groups
+        }
         rows = [_maes(shares[share]) for share in sorted(shares)]
 
         def draw(axes: Axes) -> None:
@@ -126,11 +127,6 @@ def predicted_against_true(tasks: Sequence[TaskRecord], models: Iterable[str]) -
 
     models = [model for model in models if any(model in task.results for task in tasks)]
     return _draw({model: panel(model) for model in models}, "True BER", "Predicted", n_columns=5)
-
-
-def _shift(task: TaskRecord) -> tuple[str, str]:
-    key, _, value = task.name.rpartition("/")[2].partition("=")
-    return key, value
 
 
 def _maes(task: TaskRecord, packets: Any = slice(None)) -> dict[str, float]:

@@ -83,10 +83,10 @@ class Section:
         matrix: dict[str, dict[str, TaskRecord]] = defaultdict(dict)
         tasks = self.standings.suite.tasks
         for task in tasks:
-            if task.family in ("in-domain", "transfer", "paper/whole"):
+            if task.spec.group in ("in-domain", "transfer", "paper/whole"):
                 matrix[task.data[-1].name][task.data[0].name] = task
         matrix.pop("combined", None)
-        if unseen := {task.data[0].name: task for task in tasks if task.family == "unseen"}:
+        if unseen := {task.data[0].name: task for task in tasks if task.spec.group == "unseen"}:
             matrix["all other sites"] = unseen
         crosses = any(origin != to for origin in matrix for to in matrix[origin])
         return dict(matrix) if crosses else {}
@@ -96,16 +96,16 @@ class Section:
         return {(str(r.task), str(r.model)): r for r in self.standings.by_task.itertuples()}
 
     def stress_curves(self) -> dict[str, str]:
-        return self._by_dataset("stress/", figures.stress_curves)
+        return self._by_dataset("stress", figures.stress_curves)
 
     def augmentation_curves(self) -> dict[str, str]:
-        return self._by_dataset("augment/", figures.augmentation_curves)
+        return self._by_dataset("augment", figures.augmentation_curves)
 
     @property
     def first_family(self) -> list[TaskRecord]:
         """The tasks whose rows are plotted: in-domain ones, in most suites."""
         tasks = self.standings.suite.tasks
-        return [task for task in tasks if task.family == tasks[0].family]
+        return [task for task in tasks if task.spec.group == tasks[0].spec.group]
 
     def scatter(self) -> str:
         return figures.predicted_against_true(self.first_family, self.standings.shown["model"])
@@ -117,11 +117,11 @@ class Section:
         return {name: svg for name, svg in drawn.items() if svg}
 
     def _by_dataset(
-        self, prefix: str, draw: Callable[[Sequence[TaskRecord], figures.Colours], str]
+        self, family: str, draw: Callable[[Sequence[TaskRecord], figures.Colours], str]
     ) -> dict[str, str]:
         groups = defaultdict(list)
         for task in self.standings.suite.tasks:
-            if task.name.startswith(prefix):
+            if task.spec.family == family:
                 groups[task.data[0].name].append(task)
         return {name: svg for name, tasks in groups.items() if (svg := draw(tasks, self.colours))}
 

@@ -13,6 +13,8 @@ from uwabench.scoring.records import TaskRecord
 from uwabench.summary import printable
 from uwadata.arrays import Floats
 
+Column = tuple[str | None, str]  # the data trained on, if they are others, and those tested on
+
 MARK = "Written by uwabench"
 HEADINGS = [
     "Model",
@@ -41,19 +43,23 @@ class PaperTable:
 
 
 def paper_tables(standings: Standings) -> list[PaperTable]:
-    tasks = {task.name.removeprefix("paper/"): task for task in standings.suite.tasks}
+    tasks = {
+        tuple(map(task.spec.parameters.get, ("protocol", "origin", "data"))): task
+        for task in standings.suite.tasks
+    }
     names = [task.data[0].name for task in standings.suite.tasks[:2]]
     first, second = sorted(names, key=lambda name: ("space08" in name) - ("kwaug14" in name))
-    in_domain = dict(zip((first, second, "combined"), published.IN_DOMAIN_COLUMNS, strict=True))
-    transfers = (f"{first}/{second}", f"{second}/{first}")
-    transfer = dict(zip(transfers, published.TRANSFER_COLUMNS, strict=True))
+    at_home: list[Column] = [(None, first), (None, second), (None, "combined")]
+    across: list[Column] = [(first, second), (second, first)]
+    in_domain = dict(zip(at_home, published.IN_DOMAIN_COLUMNS, strict=True))
+    transfer = dict(zip(across, published.TRANSFER_COLUMNS, strict=True))
 
     def table(
-        title: str, columns: Mapping[str, str], theirs: Mapping[str, Sequence[Sequence[float]]]
+        title: str, columns: Mapping[Column, str], theirs: Mapping[str, Sequence[Sequence[float]]]
     ) -> PaperTable:
         blocks = {}
         for index, (column, trial) in enumerate(columns.items()):
-            random, whole = tasks[f"random/{column}"], tasks[f"whole/{column}"]
+            random, whole = tasks["random", *column], tasks["whole", *column]
             data = " to ".join(f"{each.name} ({each.kind})" for each in reversed(random.data))
             beside = {model: rows[index] for model, rows in theirs.items() if rows}
             line = f"Ours: {data}. Published: {trial} (measured)." if beside else data

@@ -13,7 +13,7 @@ from functools import lru_cache
 import numpy as np
 from scipy import special
 
-from uwabench.tasks.source import MAX_UNITS
+from uwabench.tasks.task import MAX_UNITS
 from uwadata.arrays import Bools, Floats, Ints
 
 N_DRAWS = 2000
@@ -30,7 +30,7 @@ def resampled(per_packet: Floats, unit: Ints) -> Floats:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class StudentT:
     """How to read the spread of draws over so few units. Both are NaN if they are too few.
 
     `widening` removes the bias of the spread, and `freedom` is for Student's t.
@@ -40,7 +40,7 @@ class Evidence:
     freedom: float
 
     @classmethod
-    def of(cls, tasks: Sequence[Ints]) -> "Evidence":
+    def of(cls, tasks: Sequence[Ints]) -> "StudentT":
         """From the units of each task that is averaged. The least informative dataset decides."""
         fewest = min(len(np.unique(unit)) for unit in tasks)
         if fewest < MIN_UNITS:
@@ -72,17 +72,17 @@ class Ranks:
     worst: Floats
 
 
-def ranks(errors: Floats, evidence: Evidence) -> Ranks:
+def ranks(errors: Floats, student: StudentT) -> Ranks:
     """Rank models by `errors`, models x (1 + draws).
 
     Going down the order, a model ties with the group above unless one of them beats it.
     With too few units to test, any difference counts and there are no limits on a place.
     """
     estimate = errors[:, 0]
-    tested = np.isfinite(evidence.freedom)
+    tested = np.isfinite(student.freedom)
     beats = estimate[:, None] < estimate[None, :]
     if tested:
-        beats &= _differ(errors, evidence)
+        beats &= _differ(errors, student)
     rank = np.zeros(len(errors), int)
     group: list[int] = []
     for place, model in enumerate(np.argsort(estimate, kind="stable"), start=1):
@@ -102,14 +102,14 @@ def holm(p_values: Floats) -> Bools:
     return np.asarray(np.logical_and.accumulate(passed)[np.argsort(order)])
 
 
-def _differ(errors: Floats, evidence: Evidence) -> Bools:
+def _differ(errors: Floats, student: StudentT) -> Bools:
     """A t-test of every pair on the bootstrap's standard error, with Holm's correction."""
     first, second = np.triu_indices(len(errors), k=1)
     gaps = errors[first] - errors[second]
     # The least standard error keeps a gap of mere rounding from counting.
-    t = np.abs(gaps[:, 0]) / np.maximum(evidence.standard_error(gaps), 1e-6)
+    t = np.abs(gaps[:, 0]) / np.maximum(student.standard_error(gaps), 1e-6)
     differ = np.zeros((len(errors), len(errors)), bool)
-    differ[first, second] = holm(2 * special.stdtr(evidence.freedom, -t))
+    differ[first, second] = holm(2 * special.stdtr(student.freedom, -t))
     return differ | differ.T
 
 

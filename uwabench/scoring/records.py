@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
+from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator, model_validator
 from pydantic import SerializationInfo as Writing
 from pydantic import ValidationInfo as Reading
 
+from uwabench.tasks.families import TaskSpec, parse_task
 from uwadata.arrays import Array
 from uwadata.provenance import Kind
 
@@ -72,6 +73,7 @@ class TaskRecord(Record):
     """
 
     name: str
+    spec: TaskSpec
     identity: str
     data: list[DataRecord]  # the target first
     trained_on: list[Kind]
@@ -89,19 +91,17 @@ class TaskRecord(Record):
     results: dict[str, Result] = {}
     absences: dict[str, Absence] = {}
 
+    @model_validator(mode="before")
+    @classmethod
+    def _declared(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        """The first release stored only a task's name, which then said all that there was."""
+        return fields if "spec" in fields else fields | {"spec": parse_task(fields["name"])}
+
     def with_entries(self, entries: Mapping[str, Result | Absence]) -> "TaskRecord":
         """This task with `entries` in place of its results and absences."""
         results = {name: each for name, each in entries.items() if isinstance(each, Result)}
         absences = {name: each for name, each in entries.items() if isinstance(each, Absence)}
         return self.model_copy(update={"results": results, "absences": absences})
-
-    @property
-    def family(self) -> str:
-        """The kind of task. Each weighs the same in the overall rank, however many it has."""
-        family, *rest = self.name.split("/")
-        if family == "paper":
-            return f"paper/{rest[0]}"
-        return rest[1].partition("=")[0] if family in ("stress", "augment") else family
 
 
 class SuiteRecord(Record):

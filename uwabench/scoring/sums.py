@@ -7,9 +7,7 @@ import numpy as np
 
 from uwabench.prediction.calls import Prediction
 from uwabench.scoring.records import DataRecord, Result, TaskRecord
-from uwabench.tasks.source import Source
-from uwabench.tasks.stress import trained_range
-from uwabench.tasks.task import Task
+from uwabench.tasks.task import Task, TaskData
 from uwadata.arrays import Array, Floats
 from uwadata.columns import POSITIONS
 
@@ -19,28 +17,34 @@ SAMPLE_ROWS = 150
 
 def describe_task(task: Task) -> TaskRecord:
     """All that scoring needs to know of `task`, with no results yet."""
-    tested, ber = task.tested, task.tested.ber
+    tested, target = task.tested, task.spec.target
+    ber = tested.column(target)
     sizes = [len(fold.test) for fold in task.folds]
-    medians = [np.median(np.concatenate([p.ber for p in fold.labelled])) for fold in task.folds]
+    medians = [
+        np.median(np.concatenate([p.column(target) for p in fold.labelled])) for fold in task.folds
+    ]
     centred = ber - ber.mean()
     per_row = {"rows": np.ones(len(ber)), "y": centred, "yy": centred**2}
     sums = _by_packet(task, per_row | {"dummy": np.abs(np.repeat(medians, sizes) - ber)})
-    conditions = {name: values[tested.rows] for name, values in task.target.data.conditions.items()}
+    conditions = {
+        name: values[tested.rows] for name, values in task.tested_on.data.conditions.items()
+    }
     totals = _by_packet(task, {**conditions, "ber": ber})
     return TaskRecord(
         name=task.name,
+        spec=task.spec,
         identity=task.identity,
         data=[_describe_source(source) for source in task.sources],
         trained_on=sorted({part.source.data.provenance.kind for part in task.folds[0].labelled}),
-        trained_range=trained_range(task),
+        trained_range=task.folds[0].trained_range,
         n_folds=len(task.folds),
-        ber_floor=_half_an_error(task.target),
-        unit=task.target.unit[tested.rows][np.unique(tested.packet, return_index=True)[1]],
+        ber_floor=_half_an_error(task.tested_on),
+        unit=task.tested_on.unit[tested.rows][np.unique(tested.packet, return_index=True)[1]],
         sums=sums,
         conditions={name: total / sums["rows"] for name, total in totals.items()},
         sample=_sample(ber),
         fold=np.repeat(np.arange(1, len(sizes) + 1), sizes).astype(np.int16),
-        row=task.target.row[tested.rows].astype(np.int32),
+        row=task.tested_on.row[tested.rows].astype(np.int32),
         ber=ber,
         columns={name: values[tested.rows] for name, values in _positions(task).items()}
         | conditions,
@@ -49,7 +53,8 @@ def describe_task(task: Task) -> TaskRecord:
 
 def score_predictions(task: Task, folds: Sequence[Prediction], **about: Any) -> Result:
     """The result of one prediction for each fold. `about` are the fields that name the model."""
-    ber, floor = task.tested.ber, _half_an_error(task.target)
+    target = task.spec.target
+    ber, floor = task.tested.column(target), _half_an_error(task.tested_on)
     predicted = np.concatenate([fold.ber for fold in folds])
     centred = predicted - predicted.mean()
     per_row = {
@@ -66,7 +71,9 @@ def score_predictions(task: Task, folds: Sequence[Prediction], **about: Any) -> 
         low, high = interval.T
         outside = np.maximum(low - ber, 0) + np.maximum(ber - high, 0)
         per_row |= {"covered": outside == 0, "interval": high - low + 2 / MISS_RATE * outside}
-    pairs = [(ours.ber, fold.test.ber) for ours, fold in zip(folds, task.folds, strict=True)]
+    pairs = [
+        (ours.ber, fold.test.column(target)) for ours, fold in zip(folds, task.folds, strict=True)
+    ]
     timed = folds[0].fit_s is not None
     return Result(
         **about,
@@ -82,10 +89,10 @@ def score_predictions(task: Task, folds: Sequence[Prediction], **about: Any) -> 
 
 
 def _positions(task: Task) -> dict[str, Array]:
-    return {name: v for name, v in task.target.data.columns.items() if name in POSITIONS}
+    return {name: v for name, v in task.tested_on.data.columns.items() if name in POSITIONS}
 
 
-def _describe_source(source: Source) -> DataRecord:
+def _describe_source(source: TaskData) -> DataRecord:
     provenance = source.data.provenance
     return DataRecord(
         name=source.name,
@@ -98,7 +105,7 @@ def _describe_source(source: Source) -> DataRecord:
     )
 
 
-def _half_an_error(source: Source) -> float:
+def _half_an_error(source: TaskData) -> float:
     """What is added to a BER before its logarithm, so that a count of zero has one."""
     if source.data.n_bits is not None:
         return 0.5 / float(source.data.n_bits.max())

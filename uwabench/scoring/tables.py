@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from uwabench.scoring import bootstrap
-from uwabench.scoring.bootstrap import Evidence
+from uwabench.scoring.bootstrap import StudentT
 from uwabench.scoring.records import League, Result, SuiteRecord, TaskRecord
 from uwadata.arrays import Floats
 
 LEAGUES = get_args(League)
 AVERAGED = ["pearson", "log_error", "bias", "coverage", "interval_score", "fit_s", "predict_us"]
-PLAIN_MEANS = {
+MEANS = {  # the columns that are means over rows, and the sums that they come from
+    "mae": "absolute",
     "log_error": "log",
     "bias": "signed",
     "coverage": "covered",
@@ -45,12 +46,14 @@ def overall_table(suite: SuiteRecord, by_task: pd.DataFrame) -> pd.DataFrame:
 
     A model that lacks any task has no mean and no rank.
     """
-    sizes = Counter(task.family for task in suite.tasks)
-    weights = np.array([1 / (len(sizes) * sizes[task.family]) for task in suite.tasks])
-    evidence = Evidence.of([task.unit for task in suite.tasks])
-    dummy = weights @ [_log_mae(task, task.sums["dummy"])[0] for task in suite.tasks]
-    sites = [task.name if suite.name == "stress" else task.data[0].name for task in suite.tasks]
-    rows, errors = {}, {}
+    sizes = Counter(task.spec.group for task in suite.tasks)
+    weights = np.array([1 / (len(sizes) * sizes[task.spec.group]) for task in suite.tasks])
+    student = StudentT.of([task.unit for task in suite.tasks])
+    dummy = weights @ [_log_mean(task, task.sums["dummy"])[0] for task in suite.tasks]
+    sites = [
+        task.name if task.spec.family == "stress" else task.data[0].name for task in suite.tasks
+    ]
+    rows, losses = {}, {}
     for model, own in by_task.groupby("model", sort=False):
         scored = own[own["status"] == "ok"]
         row = {"suite": suite.name, "kind": suite.kinds, "league": own["league"].iloc[0]}
@@ -58,15 +61,16 @@ def overall_table(suite: SuiteRecord, by_task: pd.DataFrame) -> pd.DataFrame:
         if len(scored) < len(suite.tasks):
             continue
         results = [(task, task.results[str(model)]) for task in suite.tasks]
-        log_mae = weights @ np.stack([_log_mae(task, r.sums["absolute"]) for task, r in results])
-        errors[str(model)] = log_mae
+        log_mae = weights @ np.stack([_log_mean(task, r.sums["absolute"]) for task, r in results])
+        if all(_can_rank(task, result) for task, result in results):
+            losses[str(model)] = weights @ np.stack([_loss(*each) for each in results])
         rows[str(model)] |= {
-            **_limited("mae", np.exp(log_mae[0]), np.exp(log_mae[0] + evidence.margin(log_mae))),
+            **_limited("mae", np.exp(log_mae[0]), np.exp(log_mae[0] + student.margin(log_mae))),
             **dict(zip(AVERAGED, weights @ scored[AVERAGED].to_numpy(float), strict=True)),
             "skill": 1 - np.exp(log_mae[0] - dummy),
             "worst_site_mae": scored["mae"].groupby(np.array(sites)).mean().max(),
         }
-    return _typed(pd.DataFrame(_ranked(rows, errors, evidence), columns=OVERALL_COLUMNS))
+    return _typed(pd.DataFrame(_ranked(rows, losses, student), columns=OVERALL_COLUMNS))
 
 
 def family_table(suite: SuiteRecord) -> pd.DataFrame:
@@ -74,10 +78,10 @@ def family_table(suite: SuiteRecord) -> pd.DataFrame:
     models = dict.fromkeys(model for task in suite.tasks for model in task.results)
     log_mae = pd.DataFrame(
         [
-            {m: _log_mae(t, r.sums["absolute"])[0] for m, r in t.results.items()}
+            {m: _log_mean(t, r.sums["absolute"])[0] for m, r in t.results.items()}
             for t in suite.tasks
         ],
-        index=[task.family for task in suite.tasks],
+        index=[task.spec.group for task in suite.tasks],
         columns=list(models),
         dtype=float,
     )
@@ -88,22 +92,22 @@ def family_table(suite: SuiteRecord) -> pd.DataFrame:
 def _task_rows(task: TaskRecord) -> list[Row]:
     about = {
         "task": task.name,
-        "family": task.family,
+        "family": task.spec.group,
         "kind": task.data[0].kind,
         "trained_on_kind": " and ".join(task.trained_on),
         "data_identity": task.data[0].identity,
         "folds": task.n_folds,
         "units": len(np.unique(task.unit)),
     }
-    evidence = Evidence.of([task.unit])
+    student = StudentT.of([task.unit])
     rows = {model: absence.model_dump() for model, absence in task.absences.items()}
-    rows |= {model: _metrics(task, result, evidence) for model, result in task.results.items()}
+    rows |= {model: _metrics(task, result, student) for model, result in task.results.items()}
     rows = {model: {**about, "model": model, **row} for model, row in rows.items()}
-    errors = {model: _log_mae(task, r.sums["absolute"]) for model, r in task.results.items()}
-    return _ranked(rows, errors, evidence)
+    losses = {model: _loss(task, r) for model, r in task.results.items() if _can_rank(task, r)}
+    return _ranked(rows, losses, student)
 
 
-def _metrics(task: TaskRecord, result: Result, evidence: Evidence) -> Row:
+def _metrics(task: TaskRecord, result: Result, student: StudentT) -> Row:
     sums = task.sums | result.sums
     totals = bootstrap.resampled(np.stack(list(sums.values())), task.unit)
     mean = dict(zip(sums, totals / totals[list(sums).index("rows")], strict=True))
@@ -115,9 +119,9 @@ def _metrics(task: TaskRecord, result: Result, evidence: Evidence) -> Row:
     pearson *= np.nan if np.isnan(result.fold_pearson).all() else 1
     fisher = np.arctanh(pearson * (1 - 1e-12))
     return {
-        **_limited("mae", mae, mae * np.exp(evidence.margin(_log_mae(task, sums["absolute"])))),
-        **_limited("pearson", pearson[0], np.tanh(fisher[0] + evidence.margin(fisher))),
-        **{metric: mean[name][0] for metric, name in PLAIN_MEANS.items() if name in mean},
+        **{metric: mean[name][0] for metric, name in MEANS.items() if name in mean},
+        **_limited("mae", mae, mae * np.exp(student.margin(_log_mean(task, sums["absolute"])))),
+        **_limited("pearson", pearson[0], np.tanh(fisher[0] + student.margin(fisher))),
         **result.model_dump(include={"league", "seed", "origin", "fit_s"}),
         "skill": 1 - mae / dummy if dummy else np.nan,
         "predict_us": result.predict_s_a_row and 1e6 * result.predict_s_a_row,
@@ -125,22 +129,36 @@ def _metrics(task: TaskRecord, result: Result, evidence: Evidence) -> Row:
     }
 
 
-def _log_mae(task: TaskRecord, absolute: Floats) -> Floats:
+def _can_rank(task: TaskRecord, result: Result) -> bool:
+    return MEANS[task.spec.metric.name] in result.sums
+
+
+def _loss(task: TaskRecord, result: Result) -> Floats:
+    """The logarithm of the task's own metric and its draws, turned so that lower is better."""
+    metric = task.spec.metric
+    return _log_mean(task, result.sums[MEANS[metric.name]]) * (-1 if metric.higher_is_better else 1)
+
+
+def _log_mean(task: TaskRecord, sums: Floats) -> Floats:
     """Errors far below what a count can show are all alike, so that a zero has a logarithm."""
-    error, rows = bootstrap.resampled(np.stack([absolute, task.sums["rows"]]), task.unit)
+    error, rows = bootstrap.resampled(np.stack([sums, task.sums["rows"]]), task.unit)
     return np.asarray(np.log(np.maximum(error / rows, task.ber_floor / 10)))
 
 
-def _ranked(rows: Mapping[str, Row], errors: Mapping[str, Floats], evidence: Evidence) -> list[Row]:
+def _ranked(rows: Mapping[str, Row], losses: Mapping[str, Floats], student: StudentT) -> list[Row]:
     leagues = defaultdict(list)
-    for model in errors:
+    for model in losses:
         leagues[rows[model]["league"]].append(model)
     leagues.pop("reference", None)
     for models in leagues.values():
-        ranks = bootstrap.ranks(np.stack([errors[model] for model in models]), evidence)
+        ranks = bootstrap.ranks(np.stack([losses[model] for model in models]), student)
         for model, *values in zip(models, *vars(ranks).values(), strict=True):
             rows[model].update(zip(RANK_COLUMNS, values, strict=True))
-    return sorted(rows.values(), key=lambda r: (LEAGUES.index(r["league"]), r.get("mae", np.inf)))
+
+    def place(model: str) -> tuple[int, float]:
+        return LEAGUES.index(rows[model]["league"]), losses[model][0] if model in losses else np.inf
+
+    return [rows[model] for model in sorted(rows, key=place)]
 
 
 def _limited(name: str, value: float, limits: Floats) -> Row:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from uwabench.data import Data, data_name, is_scenario, load_data
-from uwabench.tasks.source import Source
+from uwabench.tasks.task import TaskData
 from uwadata.arrays import Floats
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError
@@ -60,12 +60,12 @@ class Catalogue:
     settings: Mapping[str, object] = field(default_factory=dict)
     jobs: int | None = None
     cluster: str | None = None
-    _loaded: dict[str, Source] = field(default_factory=dict, repr=False)
+    _loaded: dict[str, TaskData] = field(default_factory=dict, repr=False)
 
     def is_scenario(self, name: str) -> bool:
         return is_scenario(self.given.get(name, name))
 
-    def source(self, name: str, **recipe: Any) -> Source:
+    def source(self, name: str, **recipe: Any) -> TaskData:
         """The data called `name`. A scenario takes `packets`, `seed` and `settings` too."""
         recipe = {"seed": 0, **self._size(name), **recipe} if self.is_scenario(name) else {}
         key = digest(name, recipe)
@@ -82,12 +82,12 @@ class Catalogue:
             "settings": {"weather_packets": self.share * full.weather_packets},
         }
 
-    def _load(self, name: str, recipe: Mapping[str, Any]) -> Source:
+    def _load(self, name: str, recipe: Mapping[str, Any]) -> TaskData:
         data = self.given.get(name, name)
         load = partial(load_data, data, jobs=self.jobs, cluster=self.cluster, **recipe)
         if not recipe:
-            return Source.of(name, load())
-        source = Source.of(name, load(), weather=f"{name}, seed {recipe['seed']}")
+            return TaskData.of(name, load())
+        source = TaskData.of(name, load(), weather=f"{name}, seed {recipe['seed']}")
         return replace(source, oracle=_Redraws(load, source.ber))
 
 

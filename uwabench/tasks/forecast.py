@@ -11,8 +11,7 @@ import pandas as pd
 from uwabench.inputs import Inputs
 from uwabench.tasks import splits
 from uwabench.tasks.catalogue import Catalogue
-from uwabench.tasks.source import Source
-from uwabench.tasks.task import Fold
+from uwabench.tasks.task import Fold, TaskData
 from uwadata.arrays import Floats, Ints
 from uwadata.errors import UserError, unknown_name
 
@@ -37,7 +36,7 @@ def forecast(catalogue: Catalogue, data: str, horizon: str) -> tuple[Fold, ...]:
     return (Fold((past,), later),)
 
 
-def _blocks(source: Source) -> pd.DataFrame:
+def _blocks(source: TaskData) -> pd.DataFrame:
     """Where each row is. `step` counts the blocks of its packet, alike on every hydrophone."""
     columns = source.data.columns
     blocks = pd.DataFrame(
@@ -84,7 +83,7 @@ def _aimed(inputs: pd.DataFrame, packet: "pd.Series[int]", step: "pd.Series[int]
     )
 
 
-def _paired(source: Source, horizon: str, inputs: Ints, targets: Ints) -> Source:
+def _paired(source: TaskData, horizon: str, inputs: Ints, targets: Ints) -> TaskData:
     """The target rows, each with what a model sees of its input row in place of its own."""
     seen = Inputs.of(source.data[inputs], waveform=True)
     data = source.data[targets].replace(cir=seen.cir, **seen.columns)

@@ -6,8 +6,7 @@ import numpy as np
 
 from uwabench.tasks import splits
 from uwabench.tasks.catalogue import Catalogue
-from uwabench.tasks.source import Source
-from uwabench.tasks.task import Fold, Part
+from uwabench.tasks.task import Fold, Subset, TaskData
 from uwadata.errors import UserError
 from uwasim.sites import site_names
 
@@ -25,7 +24,7 @@ def future(catalogue: Catalogue, data: str) -> tuple[Fold, ...]:
 
 def transfer(catalogue: Catalogue, origin: str, data: str) -> tuple[Fold, ...]:
     target = catalogue.source(data)
-    return (Fold(splits.apart_from(target, [catalogue.source(origin)]), Part.whole(target)),)
+    return (Fold(splits.apart_from(target, [catalogue.source(origin)]), Subset.whole(target)),)
 
 
 def unseen(catalogue: Catalogue, data: str) -> tuple[Fold, ...]:
@@ -34,7 +33,7 @@ def unseen(catalogue: Catalogue, data: str) -> tuple[Fold, ...]:
     others = [other for other in _others(catalogue, data) if not _same_site(other, target)]
     if not others:
         raise UserError(f"The other data are from the site of '{data}'. Add another site's.")
-    return (Fold(splits.capped(splits.apart_from(target, others)), Part.whole(target)),)
+    return (Fold(splits.capped(splits.apart_from(target, others)), Subset.whole(target)),)
 
 
 def few_shot(catalogue: Catalogue, origin: str, data: str, shots: str) -> tuple[Fold, ...]:
@@ -48,35 +47,34 @@ def few_shot(catalogue: Catalogue, origin: str, data: str, shots: str) -> tuple[
     return tuple(Fold(train, later, shots=draw) for draw in draws)
 
 
-def augment(catalogue: Catalogue, data: str, training: str) -> tuple[Fold, ...]:
+def augment(catalogue: Catalogue, data: str, training: str, percent: str = "") -> tuple[Fold, ...]:
     """Each side has half of the cap on pooled rows, so that 'both' is exactly the two together."""
     target = catalogue.source(data)
     past, later = splits.past_and_future(target)
     half = splits.MAX_POOLED_ROWS // 2
-    arm, _, percent = training.partition("=")
-    if training != "simulation" and arm not in ("alone", "both"):
-        raise UserError(f"'{training}' must be 'simulation', 'alone=PERCENT' or 'both=PERCENT'.")
-    train: tuple[Part, ...] = ()
-    if arm != "alone":
+    if training not in (("alone", "both") if percent else ("simulation",)):
+        raise UserError("The training must be 'simulation', 'alone=PERCENT' or 'both=PERCENT'.")
+    train: tuple[Subset, ...] = ()
+    if training != "alone":
         others = _others(catalogue, data)
         if real := [other.name for other in others if other.data.provenance.kind == "measured"]:
             raise UserError(
                 f"Only the first --data is augmented, and '{real[0]}' is no simulation."
             )
         train += splits.capped(splits.apart_from(target, others), half)
-    if arm != "simulation":
+    if training != "simulation":
         (own,) = splits.capped([past], half)
         share = _count(percent, 100, "per cent") / 100
         train += (splits.drawn_packets(own, math.ceil(share * len(np.unique(own.packet)))),)
     return (Fold(train, later),)
 
 
-def _others(catalogue: Catalogue, data: str) -> list[Source]:
+def _others(catalogue: Catalogue, data: str) -> list[TaskData]:
     names = catalogue.given if catalogue.given.keys() - {data} else site_names()
     return [catalogue.source(name) for name in names if name != data]
 
 
-def _same_site(other: Source, target: Source) -> bool:
+def _same_site(other: TaskData, target: TaskData) -> bool:
     """A file that was simulated from a built-in site bears that site's description."""
     described_alike = other.data.provenance.description == target.data.provenance.description
     made_from = other.name in site_names() and described_alike

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from uwabench.tasks.task import Part
+from uwabench.tasks.task import Subset
 from uwadata.arrays import Complexes, Ints
 from uwadata.provenance import Provenance
 
@@ -14,7 +14,7 @@ _MOST_PACKETS_COMPARED = 256
 _SAME_NOISE = 0.8  # independent noise gives 0, give or take 0.12
 
 
-def leaking(train: Part, test: Part) -> Ints:
+def leaking(train: Subset, test: Subset) -> Ints:
     """The packets of `train` that hold a CIR of `test`, or come from the same random draws."""
     known = np.setdiff1d(test.source.row_hashes[test.rows], np.uint64(0))
     copies = train.packet[np.isin(train.source.row_hashes[train.rows], known)]
@@ -55,7 +55,7 @@ def _same_draws(first: Provenance, second: Provenance) -> bool:
     return ours.get("channel") == theirs.get("channel") or (same_seed and not any(recordings))
 
 
-def _same_noise(train: Part, test: Part) -> bool:
+def _same_noise(train: Subset, test: Subset) -> bool:
     """Whether any two packets met the same noise, which shows even where the recipe is lost."""
     tested = _noise_phases(test)
     sample = tested[:: len(tested) // _MOST_PACKETS_COMPARED + 1]
@@ -63,7 +63,7 @@ def _same_noise(train: Part, test: Part) -> bool:
     return bool((likeness > _SAME_NOISE).any())
 
 
-def _noise_phases(part: Part) -> Complexes:
+def _noise_phases(part: Subset) -> Complexes:
     """For each packet, the spectrum of the change between two CIRs' last taps, at unit size."""
     data = part.source.data
     rows = part.rows[np.argsort(part.packet, kind="stable")]

@@ -4,8 +4,7 @@ import numpy as np
 
 from uwabench.tasks import splits
 from uwabench.tasks.catalogue import Catalogue
-from uwabench.tasks.source import Source
-from uwabench.tasks.task import Fold, Part
+from uwabench.tasks.task import Fold, Subset, TaskData
 from uwadata.dataset import concatenate
 from uwadata.errors import UserError, unknown_name
 from uwadata.provenance import digest
@@ -25,13 +24,13 @@ def the_pair(catalogue: Catalogue) -> tuple[str, ...]:
     return names
 
 
-def paper(catalogue: Catalogue, protocol: str, data: str, to: str = "") -> tuple[Fold, ...]:
+def paper(catalogue: Catalogue, protocol: str, data: str, origin: str = "") -> tuple[Fold, ...]:
     """A transfer trains on one dataset's training folds and tests on the other's test folds."""
     if protocol not in PROTOCOLS:
         raise unknown_name("protocol", protocol, PROTOCOLS)
-    names = the_pair(catalogue) if data == "combined" else (data, to or data)
+    names = the_pair(catalogue) if data == "combined" else (origin or data, data)
     sources = [catalogue.source(name) for name in names]
-    if to or data == "combined":
+    if origin or data == "combined":
         _refuse_overlap(*sources)
     # Where one dataset allows fewer folds than the other, both are cut into that many.
     n_folds = min(len(PROTOCOLS[protocol](source, N_FOLDS)) for source in sources)
@@ -40,20 +39,20 @@ def paper(catalogue: Catalogue, protocol: str, data: str, to: str = "") -> tuple
         return tuple(Fold(first.train, second.test) for first, second in pairs)
     both = _combined(*sources)
 
-    def joined(first: Part, second: Part) -> Part:
-        return Part(both, np.concatenate([first.rows, second.rows + len(first.source.data)]))
+    def joined(first: Subset, second: Subset) -> Subset:
+        return Subset(both, np.concatenate([first.rows, second.rows + len(first.source.data)]))
 
     return tuple(Fold((joined(*a.train, *b.train),), joined(a.test, b.test)) for a, b in pairs)
 
 
-def _refuse_overlap(first: Source, second: Source) -> None:
+def _refuse_overlap(first: TaskData, second: TaskData) -> None:
     if len(splits.apart_from(second, [first])[0]) < len(first.data):
         raise UserError(f"'{first.name}' and '{second.name}' share packets. Use separate data.")
 
 
-def _combined(first: Source, second: Source) -> Source:
+def _combined(first: TaskData, second: TaskData) -> TaskData:
     oracles = [source.oracle for source in (first, second) if source.oracle]
-    return Source(
+    return TaskData(
         name="combined",
         data=concatenate([first.data, second.data]),
         identity=digest(first.identity, second.identity),

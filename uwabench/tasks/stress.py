@@ -7,7 +7,7 @@ import numpy as np
 
 from uwabench.tasks import splits
 from uwabench.tasks.catalogue import Catalogue
-from uwabench.tasks.task import Fold, Part, Task
+from uwabench.tasks.task import Fold, Subset
 from uwadata.arrays import Complexes
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError, unknown_name
@@ -37,44 +37,41 @@ CIR_SWEEPS: Sweeps = {
 }
 
 
-def stress(catalogue: Catalogue, data: str, shift: str) -> tuple[Fold, ...]:
+def stress(catalogue: Catalogue, data: str, key: str, value: str = "") -> tuple[Fold, ...]:
     """A scenario is tested on fresh packets, with the same draws at every point of a sweep."""
-    key, equals, text = shift.partition("=")
-    if shift != "nominal" and not equals:
-        raise UserError(f"'{shift}' must be 'nominal' or KEY=VALUE, such as sea.wind_m_s=12.")
-    changes_scenario = bool(equals) and not key.startswith("cir.")
+    if key != "nominal" and not value:
+        raise UserError(f"'{key}' must be 'nominal' or KEY=VALUE, such as sea.wind_m_s=12.")
+    changes_cir = key.startswith("cir.")
+    shift = {key: parse_value(value)} if value and not changes_cir else {}
     if catalogue.is_scenario(data):
         nominal = nominal_settings(catalogue, data)
-        shifted = {**nominal, key: parse_value(text)} if changes_scenario else nominal
         # Independent packets span the weather in a short test, and keep its intervals honest.
-        shifted = {"weather_packets": 0, "draws": f"sweeps of {data}", **shifted}
+        shifted = {"weather_packets": 0, "draws": f"sweeps of {data}", **nominal, **shift}
         packets = min(TEST_PACKETS, catalogue.packets or TEST_PACKETS)
-        test = Part.whole(catalogue.source(data, settings=shifted, seed=TEST_SEED, packets=packets))
-        train = Part.whole(catalogue.source(data, settings=nominal))
-    elif changes_scenario or catalogue.settings:
+        tested = catalogue.source(data, settings=shifted, seed=TEST_SEED, packets=packets)
+        train, test = Subset.whole(catalogue.source(data, settings=nominal)), Subset.whole(tested)
+    elif shift or catalogue.settings:
         raise UserError(f"'{data}' is not a scenario: it can only be swept by the keys 'cir.*'.")
     else:
         train, test = splits.past_and_future(catalogue.source(data))
-    if equals and not changes_scenario:
-        changed = test.source.data.replace(cir=_changed_cir(test.source.data, key, text))
-        test = Part(test.source.altered(shift, changed), test.rows)
-    return (Fold((train,), test),)
+    if not changes_cir:
+        trained_range = _range_of(key, train.source.data) if shift else None
+        return (Fold((train,), test, trained_range=trained_range),)
+    changed = test.source.data.replace(cir=_changed_cir(test.source.data, key, value))
+    test = Subset(test.source.altered(f"{key}={value}", changed), test.rows)
+    return (Fold((train,), test, trained_range=(0, 0)),)
 
 
 def nominal_settings(catalogue: Catalogue, data: str) -> dict[str, object]:
     return {**(NOMINAL if data == SITE else {}), **catalogue.settings}
 
 
-def trained_range(task: Task) -> tuple[float, float] | None:
-    """The values that a stress task's key had in training, where they are numbers."""
-    family, *_, shift = task.name.split("/")
-    if family != "stress" or "=" not in shift:
-        return None
-    key, data = shift.partition("=")[0].split("."), task.folds[0].train[0].source.data
-    setting = 0 if key[0] == "cir" else json.loads(data.provenance.recipe or "{}")
-    for name in key:
-        setting = setting.get(name) if isinstance(setting, dict) else setting
-    values = np.asarray(data.conditions.get(key[-1]) if setting is None else setting)
+def _range_of(key: str, data: Dataset) -> tuple[float, float] | None:
+    """The values that a scenario's key had in `data`, where they are numbers."""
+    setting = json.loads(data.provenance.recipe or "{}")
+    for name in key.split("."):
+        setting = setting.get(name) if isinstance(setting, dict) else None
+    values = np.asarray(data.conditions.get(name) if setting is None else setting)
     return (float(values.min()), float(values.max())) if values.dtype.kind in "if" else None
 
 

@@ -1,39 +1,30 @@
 """From the names that a user gives to the tasks that they stand for."""
 
-import inspect
-from collections.abc import Callable, Sequence
+import pkgutil
+from collections import ChainMap
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import permutations
+from itertools import permutations, product
+from typing import Any
 
 import numpy as np
 
-from uwabench.tasks import generalisation, stress
+from uwabench.tasks import stress
 from uwabench.tasks.catalogue import Catalogue
-from uwabench.tasks.forecast import forecast
-from uwabench.tasks.names import SUITES, TASKS
-from uwabench.tasks.paper import PROTOCOLS, paper, the_pair
-from uwabench.tasks.task import Fold, Task
-from uwadata.errors import UserError, unknown_name
+from uwabench.tasks.families import FAMILIES, SUITES, WAVEFORM, TaskSpec, parse_task
+from uwabench.tasks.paper import PROTOCOLS, the_pair
+from uwabench.tasks.task import Task
+from uwadata.errors import UserError
 from uwadata.progress import track
 from uwasim.sites import TWINS, site_names
+
+Parameters = dict[str, Any]
 
 CUSTOM = "custom"  # the suite of tasks that were named one by one, or that --data alone implies
 QUICK_SHARE = 0.4
 QUICK_FOLDS = 3
 SHOTS = (1, 4, 16)
 SHARES_PERCENT = (10, 25, 50, 100)
-
-FAMILIES: dict[str, Callable[..., tuple[Fold, ...]]] = {
-    "in-domain": generalisation.in_domain,
-    "future": generalisation.future,
-    "transfer": generalisation.transfer,
-    "unseen": generalisation.unseen,
-    "few-shot": generalisation.few_shot,
-    "forecast": forecast,
-    "stress": stress.stress,
-    "augment": generalisation.augment,
-    "paper": paper,
-}
 
 
 @dataclass(frozen=True)
@@ -45,18 +36,14 @@ class Suite:
     notes: tuple[str, ...]
 
 
-def build_task(name: str, catalogue: Catalogue) -> Task:
-    family, *arguments = name.split("/")
-    if family not in FAMILIES:
-        raise unknown_name("suite or task", name, [*SUITES, *TASKS])
-    try:
-        inspect.signature(FAMILIES[family]).bind(catalogue, *arguments)
-    except TypeError:
-        pattern = next(pattern for pattern in TASKS if pattern.startswith(family))
-        raise UserError(
-            f"'{name}' does not match {pattern}. A file goes by its stem, with its path in --data."
-        ) from None
-    return Task(name, FAMILIES[family](catalogue, *arguments))
+def build_task(spec: TaskSpec, catalogue: Catalogue) -> Task:
+    """The task, which offers waveform features only if all of its data have them."""
+    make_folds = pkgutil.resolve_name(f"{__package__}.{FAMILIES[spec.family].folds}")
+    task = Task(spec, make_folds(catalogue, **spec.parameters))
+    if all(source.data.has_waveform_features for source in task.sources):
+        return task
+    inputs = tuple(each for each in spec.inputs if each != WAVEFORM)
+    return replace(task, spec=replace(spec, inputs=inputs))
 
 
 def build_suites(names: Sequence[str], catalogue: Catalogue, sweeps: stress.Sweeps) -> list[Suite]:
@@ -64,13 +51,14 @@ def build_suites(names: Sequence[str], catalogue: Catalogue, sweeps: stress.Swee
     names = list(dict.fromkeys(names or [CUSTOM if catalogue.given else "quick"]))
     if sweeps and "stress" not in names:
         raise UserError("--sweep belongs to the stress suite: uwabench run stress --sweep ...")
-    if catalogue.settings and not any(name.split("/")[0] == "stress" for name in names):
+    whole = [name for name in names if name in SUITES or names == [CUSTOM]]
+    single = [parse_task(name) for name in names if name not in whole]
+    if catalogue.settings and "stress" not in (*whole, *(spec.family for spec in single)):
         raise UserError(
             "--set gives the nominal conditions of stress tasks. For other tasks, write the data "
             "with 'uwabench simulate --set' and pass the file as --data."
         )
-    whole = [name for name in names if name in SUITES or names == [CUSTOM]]
-    tasks = tuple(build_task(name, catalogue) for name in names if name not in whole)
+    tasks = tuple(build_task(spec, catalogue) for spec in single)
     suites = [_suite(name, catalogue, sweeps) for name in whole]
     return [*suites, Suite(CUSTOM, tasks, _notes(CUSTOM, tasks, catalogue))] if tasks else suites
 
@@ -78,68 +66,73 @@ def build_suites(names: Sequence[str], catalogue: Catalogue, sweeps: stress.Swee
 def _suite(name: str, catalogue: Catalogue, sweeps: stress.Sweeps) -> Suite:
     if name == "quick":
         catalogue = replace(catalogue, share=QUICK_SHARE, n_folds=QUICK_FOLDS)
-    task_names = _task_names(name, catalogue, sweeps)
+    specs = list(_specs(name, catalogue, sweeps))
     if name != "stress":  # so that bad data stop the run, and are not passed over below
         for data in catalogue.given:
             catalogue.source(data)
     tasks, refusals = [], {}
-    for task in track(task_names, "Preparing data"):
+    for spec in track(specs, "Preparing data"):
         try:
-            tasks.append(build_task(task, catalogue))
+            tasks.append(build_task(spec, catalogue))
         except UserError as refusal:
-            if sweeps or name == "paper" or task.endswith("/nominal"):
+            if sweeps or name == "paper" or spec.group == "nominal":
                 raise
-            refusals[task] = str(refusal)
+            refusals[spec.name] = str(refusal)
     if not tasks:
         raise UserError(next(iter(refusals.values())))
     left_out = [f"{task} is left out: {reason}" for task, reason in refusals.items()]
     return Suite(name, tuple(tasks), (*_notes(name, tasks, catalogue), *left_out))
 
 
-def _task_names(suite: str, catalogue: Catalogue, sweeps: stress.Sweeps) -> list[str]:
+def _specs(suite: str, catalogue: Catalogue, sweeps: stress.Sweeps) -> Iterator[TaskSpec]:
     given = list(catalogue.given)
-    pairs = [f"{origin}/{to}" for origin, to in permutations(given or TWINS, 2)]
-    transfers = [f"transfer/{pair}" for pair in pairs]
+    pairs = [{"origin": origin, "data": data} for origin, data in permutations(given or TWINS, 2)]
+
+    def tasks(family: str, *choices: Sequence[Parameters]) -> Iterator[TaskSpec]:
+        return (FAMILIES[family].task(**ChainMap(*chosen)) for chosen in product(*choices))
+
     match suite:
         case "core":
-            sites = given or site_names()
-            return [
-                *(f"{family}/{site}" for family in ("in-domain", "future") for site in sites),
-                *transfers,
-                *(f"unseen/{site}" for site in sites),
-                *(f"few-shot/{pair}/{shots}" for pair in pairs for shots in SHOTS),
-                *(f"forecast/{site}/{ahead}" for ahead in ("second", "packet") for site in sites),
-            ]
+            sites = _each("data", given or site_names())
+            yield from (*tasks("in-domain", sites), *tasks("future", sites))
+            yield from (*tasks("transfer", pairs), *tasks("unseen", sites))
+            yield from tasks("few-shot", pairs, _each("shots", SHOTS))
+            yield from tasks("forecast", _each("horizon", ("second", "packet")), sites)
         case "paper":
-            columns = (*the_pair(catalogue), "combined", *pairs)
-            return [f"paper/{protocol}/{column}" for protocol in PROTOCOLS for column in columns]
+            alone = _each("data", (*the_pair(catalogue), "combined"))
+            yield from tasks("paper", _each("protocol", PROTOCOLS), [*alone, *pairs])
         case "stress":
-            return [
-                f"stress/{data}/{shift}"
-                for data in given or [stress.SITE]
-                for shift in _shifts(sweeps, catalogue.is_scenario(data))
-            ]
+            for data in given or [stress.SITE]:
+                shifts = _shifts(sweeps, catalogue.is_scenario(data))
+                yield from tasks("stress", [{"data": data}], [{"key": "nominal"}, *shifts])
         case "augment":
             if not given:
                 raise UserError("Name the data to augment: uwabench run augment --data FILE")
-            arms = [f"{arm}={share}" for arm in ("alone", "both") for share in SHARES_PERCENT]
-            return [f"augment/{given[0]}/{arm}" for arm in ("simulation", *arms)]
-    return [*(f"in-domain/{data}" for data in given or TWINS), *transfers]
+            own, arms = _each("data", given[:1]), _each("training", ("alone", "both"))
+            yield from tasks("augment", own, [{"training": "simulation"}])
+            yield from tasks("augment", own, arms, _each("percent", SHARES_PERCENT))
+        case _:
+            yield from tasks("in-domain", _each("data", given or TWINS))
+            yield from tasks("transfer", pairs)
 
 
-def _shifts(sweeps: stress.Sweeps, is_scenario: bool) -> list[str]:
+def _each(parameter: str, values: Iterable[object]) -> list[Parameters]:
+    return [{parameter: value} for value in values]
+
+
+def _shifts(sweeps: stress.Sweeps, is_scenario: bool) -> list[Parameters]:
     sweeps = sweeps or {**(stress.SCENARIO_SWEEPS if is_scenario else {}), **stress.CIR_SWEEPS}
-    shifts = (
-        f"{key}={np.asarray(value).tolist()}"
+    shifts = dict.fromkeys(
+        (key, str(np.asarray(value).tolist()))
         for key, values in sweeps.items()
         for value in ([values] if np.isscalar(values) else values)
     )
-    return ["nominal", *dict.fromkeys(shifts)]
+    return [{"key": key, "value": value} for key, value in shifts]
 
 
 def _notes(suite: str, tasks: Sequence[Task], catalogue: Catalogue) -> tuple[str, ...]:
     notes = []
-    targets = {task.target.name for task in tasks if task.name.startswith("stress/")}
+    targets = {task.tested_on.name for task in tasks if task.spec.family == "stress"}
     if suite == "quick":
         notes.append(f"quick is a first look, with less data and fewer folds ({QUICK_FOLDS}).")
     simulates = any(catalogue.is_scenario(data.name) for task in tasks for data in task.sources)
@@ -147,7 +140,7 @@ def _notes(suite: str, tasks: Sequence[Task], catalogue: Catalogue) -> tuple[str
         notes.append(f"Not the standard size: each scenario has {catalogue.packets} packets.")
     elif simulates and catalogue.share < 1:
         notes.append(f"Each scenario has {catalogue.share:.0%} of its standard number of packets.")
-    if any(task.name.startswith("paper/random/") for task in tasks):
+    if any(task.spec.group == "paper/random" for task in tasks):
         notes.append(
             "paper/random uses the paper's random folds, which put blocks of one packet on both "
             "sides and so flatter a model. paper/whole keeps runs of packets whole."
@@ -157,8 +150,8 @@ def _notes(suite: str, tasks: Sequence[Task], catalogue: Catalogue) -> tuple[str
             listed = ", ".join(f"{key} = {value}" for key, value in settings.items())
             notes.append(f"Nominal conditions are those of {data} with {listed}.")
     for task in tasks:
-        if task.name.startswith("in-domain/") and len(task.folds) < catalogue.n_folds:
+        if task.spec.family == "in-domain" and len(task.folds) < catalogue.n_folds:
             notes.append(f"{task.name} has {len(task.folds)} folds, one for each of its packets.")
-        if task.target.data.packet is None:
-            notes.append(f"{task.target.name} names no packets, so runs of rows are kept whole.")
+        if task.tested_on.data.packet is None:
+            notes.append(f"{task.tested_on.name} names no packets, so runs of rows are kept whole.")
     return tuple(dict.fromkeys(notes))

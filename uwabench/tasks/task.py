@@ -1,29 +1,88 @@
 """A task: folds, each of which says what a model trains on and what it is tested on."""
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
-from uwabench.tasks.source import Source
-from uwadata.arrays import Floats, Ints
+from uwabench.tasks.families import TaskSpec
+from uwadata.arrays import Array, Floats, Ints
 from uwadata.dataset import Dataset
+from uwadata.errors import UserError
 from uwadata.provenance import digest
 
 # Raised by any change to how models are fitted or scored, which retires cached and shipped results.
 PROTOCOL_VERSION = 1
+MAX_UNITS = 25
+MIN_UNITS = 5
+MIN_PACKETS_A_UNIT = 2
+BLOCKS_A_STAND_IN_PACKET = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class TaskData:
+    """A dataset as the benchmark sees it: named, labelled, and cut into runs of packets.
+
+    `packet` counts from 0 in order of time. `unit` names each row's run of packets, which splits
+    keep whole and the bootstrap resamples. Only data from the same weather share unit numbers.
+    """
+
+    name: str
+    data: Dataset
+    identity: str
+    packet: Ints
+    unit: Ints
+    row: Ints  # of each label, in the dataset that the user knows
+    oracle: Callable[[], Floats] | None = None  # a call, because the redraws are dear
+    last_ber: Floats | None = None
+
+    @classmethod
+    def of(cls, name: str, data: Dataset, weather: str | None = None) -> "TaskData":
+        """`weather` names what the packets' conditions were drawn from, if others share it."""
+        if data.ber is None or len(data) == 0:
+            raise UserError(f"'{name}' has no BER labels, so nothing can be scored on it.")
+        packet = _packets_in_time_order(data)
+        first_unit = int(digest(weather or data.identity)[:12], 16) * MAX_UNITS
+        stored = data.ber_oracle
+        oracle = None if stored is None else stored.copy
+        unit, row = first_unit + _runs(packet), np.arange(len(data))
+        return cls(name, data, data.identity, packet, unit, row, oracle)
+
+    @property
+    def ber(self) -> Floats:
+        return self.data.columns["ber"]
+
+    def altered(self, change: str, data: Dataset) -> "TaskData":
+        """This source with other data, made from its own by the named `change`."""
+        return replace(self, data=data, identity=digest(self.identity, change))
+
+    @cached_property
+    def row_hashes(self) -> Array:
+        """Equal for equal CIRs, however they are padded, and 0 for an empty one."""
+        words = np.ascontiguousarray(self.data.cir).view(np.uint64)
+        odd = 2 * np.arange(words.shape[1], dtype=np.uint64) + np.uint64(1)
+        return np.asarray(words @ (odd * np.uint64(0x9E3779B97F4A7C15)))
+
+    @cached_property
+    def packet_statistics(self) -> Floats:
+        """Each packet's mean BER and CIR energy (dB), by which other machines know these data."""
+        energy = np.square(np.abs(self.data.cir), dtype=np.float64).sum(axis=1)
+        means = pd.DataFrame({"ber": self.ber, "energy": energy}).groupby(self.packet).mean()
+        return np.column_stack([means["ber"], 10 * np.log10(means["energy"] + 1e-300)])
+
+
+@dataclass(frozen=True, eq=False)
+class Subset:
     """Some rows of a source. They are copied out only when a model needs them."""
 
-    source: Source
+    source: TaskData
     rows: Ints
 
     @classmethod
-    def whole(cls, source: Source) -> "Part":
+    def whole(cls, source: TaskData) -> "Subset":
         return cls(source, np.arange(len(source.data)))
 
     def __len__(self) -> int:
@@ -33,9 +92,8 @@ class Part:
     def data(self) -> Dataset:
         return self.source.data[self.rows]
 
-    @property
-    def ber(self) -> Floats:
-        return self.source.ber[self.rows]
+    def column(self, name: str) -> Floats:
+        return self.source.data.columns[name][self.rows]
 
     @property
     def packet(self) -> Ints:
@@ -52,24 +110,25 @@ class Part:
         """The same only where every value is."""
         return digest(self.identity, self.source.data.checksum)
 
-    def of_packets(self, packets: Ints) -> "Part":
-        return Part(self.source, self.rows[np.isin(self.packet, packets)])
+    def of_packets(self, packets: Ints) -> "Subset":
+        return Subset(self.source, self.rows[np.isin(self.packet, packets)])
 
 
 @dataclass(frozen=True, eq=False)
 class Fold:
     """`shots` are labelled rows of the target, for a model's `adapt` or else for its `fit`."""
 
-    train: tuple[Part, ...]
-    test: Part
-    shots: Part | None = None
+    train: tuple[Subset, ...]
+    test: Subset
+    shots: Subset | None = None
+    trained_range: tuple[float, float] | None = None  # of the key that a stress test shifts
 
     @property
-    def labelled(self) -> tuple[Part, ...]:
+    def labelled(self) -> tuple[Subset, ...]:
         return (*self.train, self.shots) if self.shots else self.train
 
     @property
-    def parts(self) -> tuple[Part, ...]:
+    def parts(self) -> tuple[Subset, ...]:
         return (*self.labelled, self.test)
 
     def shuffle(self) -> Ints:
@@ -81,24 +140,51 @@ class Fold:
 class Task:
     """Every fold tests rows of one source. A task's rows are those of its folds, end to end."""
 
-    name: str
+    spec: TaskSpec
     folds: tuple[Fold, ...]
 
     @property
-    def target(self) -> Source:
+    def name(self) -> str:
+        return self.spec.name
+
+    @property
+    def tested_on(self) -> TaskData:
         return self.folds[0].test.source
 
     @cached_property
-    def tested(self) -> Part:
-        return Part(self.target, np.concatenate([fold.test.rows for fold in self.folds]))
+    def tested(self) -> Subset:
+        return Subset(self.tested_on, np.concatenate([fold.test.rows for fold in self.folds]))
 
     @cached_property
-    def sources(self) -> list[Source]:
-        """The target, then whatever else is trained on."""
+    def sources(self) -> list[TaskData]:
+        """What is tested on, then whatever else is trained on."""
         trained = [part.source for fold in self.folds for part in fold.labelled]
-        return list(dict.fromkeys([self.target, *trained]))
+        return list(dict.fromkeys([self.tested_on, *trained]))
 
     @cached_property
     def identity(self) -> str:
         parts = [[part.identity for part in fold.parts] for fold in self.folds]
-        return digest(PROTOCOL_VERSION, parts)
+        # The usual target goes unsaid, so that stored results stay comparable.
+        return digest(PROTOCOL_VERSION, parts, *{self.spec.target} - {"ber"})
+
+
+def _packets_in_time_order(data: Dataset) -> Ints:
+    time_s = np.zeros(len(data)) if data.time_s is None else data.time_s
+    packet = _stand_in_packets(data) if data.packet is None else data.packet
+    start_s = pd.Series(time_s).groupby(packet).min()
+    rank = np.argsort(np.argsort(start_s.to_numpy(), kind="stable"))
+    return rank[start_s.index.get_indexer(pd.Index(packet))]
+
+
+def _stand_in_packets(data: Dataset) -> Ints:
+    """Runs of blocks, each with all its hydrophones, even where a file lists those one by one."""
+    rows = pd.DataFrame({"hydrophone": data.columns.get("hydrophone", np.zeros(len(data)))})
+    when = rows.groupby("hydrophone").cumcount().to_numpy() if data.time_s is None else data.time_s
+    moments, block = np.unique(when, return_inverse=True)
+    return np.asarray(block // np.clip(len(moments) // MIN_UNITS, 1, BLOCKS_A_STAND_IN_PACKET))
+
+
+def _runs(packet: Ints) -> Ints:
+    n_packets = int(packet.max()) + 1
+    n_units = min(n_packets, MAX_UNITS, max(MIN_UNITS, n_packets // MIN_PACKETS_A_UNIT))
+    return np.asarray(packet * n_units // n_packets)

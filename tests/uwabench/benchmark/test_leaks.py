@@ -10,6 +10,7 @@ import scipy.io
 
 from uwabench.runner import run
 from uwabench.tasks.catalogue import Catalogue
+from uwabench.tasks.families import parse_task
 from uwabench.tasks.suites import build_suites, build_task
 from uwadata import UserError, concatenate
 from uwasim.replay.replay import replay
@@ -36,7 +37,7 @@ def as_first_released(data, *later_keys):
 
 
 def trained_on(a, b):
-    (fold,) = build_task("transfer/a/b", Catalogue({"a": a, "b": b})).folds
+    (fold,) = build_task(parse_task("transfer/a/b"), Catalogue({"a": a, "b": b})).folds
     return fold.train[0].data
 
 

@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import signal, stats
 
 from uwabench.runner import run
 from uwabench.scoring import bootstrap
+from uwabench.tasks.families import FAMILIES, Metric
 
 
 class Formula:
@@ -20,6 +23,11 @@ class Formula:
 class WithInterval(Formula):
     def predict_interval(self, X):
         return self.predict(X)[:, None] * [0.7, 1.3]
+
+
+class Wide(Formula):
+    def predict_interval(self, X):
+        return np.tile([0, 1], (len(X), 1))
 
 
 def test_metrics_agree_with_their_definitions(toy):
@@ -102,6 +110,28 @@ def test_a_link_without_errors_is_scored(toy):
     assert np.isfinite(board.table["log_error"]).all()
 
 
+def test_ranks_follow_the_metric_that_a_task_declares(toy, monkeypatch):
+    family = replace(FAMILIES["future"], name="covering", metric=Metric("coverage", True))
+    monkeypatch.setitem(FAMILIES, "covering", family)
+    models = {"close": WithInterval(), "wide": Wide(0.8), "": "dummy"}
+    for task, order in [
+        ("future/a", ["close", "dummy", "wide"]),
+        ("covering/a", ["wide", "close"]),
+    ]:
+        board = run(task, models=models, data={"a": toy(100)}, jobs=1)
+        for table in (board.table, board.overall):
+            assert table.dropna(subset="rank")["model"].tolist() == order
+
+
+def test_models_learn_and_are_scored_on_the_target_that_a_task_declares(toy, monkeypatch):
+    family = replace(FAMILIES["future"], name="counting", target="n_errors")
+    monkeypatch.setitem(FAMILIES, "counting", family)
+    data = toy(n_errors=np.arange(320) < 240)
+    board = run(["future/a", "counting/a"], models="dummy", data={"a": data}, jobs=1)
+    assert set(board.predictions("counting/a", "dummy")["ber_predicted"]) == {1}
+    assert board.table["mae"].tolist() == pytest.approx([0.01, 80 / 128], abs=0.01)
+
+
 def test_holm_steps_down():
     # 0.01 <= 0.05/4 and 0.015 <= 0.05/3, but 0.03 > 0.05/2, which also saves 0.04 <= 0.05.
     assert bootstrap.holm(np.array([0.04, 0.01, 0.03, 0.015])).tolist() == [
@@ -123,7 +153,7 @@ def drifting_log_mae(rng, n_models, n_units, drift):
     errors = np.exp(0.5 * (np.sqrt(drift) * slow + np.sqrt(1 - drift) * fast))[:, 50:]
     unit = np.arange(8 * n_units) // 8
     rows = bootstrap.resampled(np.ones(len(unit)), unit)
-    return np.log(bootstrap.resampled(errors, unit) / rows), bootstrap.Evidence.of([unit])
+    return np.log(bootstrap.resampled(errors, unit) / rows), bootstrap.StudentT.of([unit])
 
 
 @pytest.mark.parametrize("n_units", [10, 25])
@@ -131,9 +161,9 @@ def drifting_log_mae(rng, n_models, n_units, drift):
     ("drift", "least_cover", "most_errors"), [(0, 0.935, 0.06), (1, 0.9, 0.11)]
 )
 def test_intervals_cover_and_equal_models_tie(n_units, drift, least_cover, most_errors):
-    log_mae, evidence = drifting_log_mae(np.random.default_rng(0), 3000, n_units, drift)
-    cover = np.mean([abs(each[0] - 1 / 8) < evidence.margin(each)[1] for each in log_mae])
+    log_mae, student = drifting_log_mae(np.random.default_rng(0), 3000, n_units, drift)
+    cover = np.mean([abs(each[0] - 1 / 8) < student.margin(each)[1] for each in log_mae])
     sixes = log_mae.reshape(-1, 6, log_mae.shape[1])
-    errors = np.mean([bootstrap.ranks(six, evidence).rank.max() > 1 for six in sixes])
+    errors = np.mean([bootstrap.ranks(six, student).rank.max() > 1 for six in sixes])
     assert least_cover <= cover <= 0.97
     assert errors <= most_errors

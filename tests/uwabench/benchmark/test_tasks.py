@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,17 +9,16 @@ from hypothesis import strategies as st
 from uwabench.data import load_data
 from uwabench.tasks import splits, stress
 from uwabench.tasks.catalogue import Catalogue, by_name
-from uwabench.tasks.names import TASKS
-from uwabench.tasks.source import Source
-from uwabench.tasks.suites import FAMILIES, build_suites, build_task
-from uwabench.tasks.task import Part
+from uwabench.tasks.families import FAMILIES, SUITES, parse_task
+from uwabench.tasks.suites import build_suites, build_task
+from uwabench.tasks.task import Subset, TaskData
 from uwadata import UserError, concatenate
 from uwasim.recipe import load_recipe
 from uwasim.sites import site_names
 
 
 def task(name, **data):
-    return build_task(name, Catalogue(data))
+    return build_task(parse_task(name), Catalogue(data))
 
 
 def packets(part):
@@ -37,7 +37,7 @@ def test_folds_test_each_row_once_and_keep_runs_of_packets_whole(toy, n_packets,
     for fold in built.folds:
         (train,) = fold.train
         assert not packets(train) & packets(fold.test)
-        assert not set(built.target.unit[train.rows]) & set(built.target.unit[fold.test.rows])
+        assert not set(built.tested_on.unit[train.rows]) & set(built.tested_on.unit[fold.test.rows])
         start, end = fold.test.data.time_s.min(), fold.test.data.time_s.max()
         assert not ((start < train.data.time_s) & (train.data.time_s < end)).any()
 
@@ -89,7 +89,7 @@ def test_a_transfer_to_a_copy_is_refused(toy):
 
 @given(st.lists(st.integers(1, 60), min_size=1, max_size=4), st.integers(40, 900))
 def test_a_cap_keeps_packets_whole_and_wastes_little(toy, sizes, cap):
-    parts = [Part.whole(Source.of("a", toy(n, seed=k))) for k, n in enumerate(sizes)]
+    parts = [Subset.whole(TaskData.of("a", toy(n, seed=k))) for k, n in enumerate(sizes)]
     kept = splits.capped(parts, cap)
     assert min(cap - 8, 8 * sum(sizes)) <= sum(map(len, kept)) <= cap
     assert all(len(part) == 8 * len(packets(part)) for part in kept)
@@ -119,12 +119,15 @@ def test_no_input_of_a_forecast_is_a_target_block(toy, row_numbers, horizon, gap
     data = toy(packets=43, blocks=9)
     data = data.replace(ber=np.arange(len(data)) / 1e4)
     built = task(f"forecast/a/{horizon}", a=data[np.random.default_rng(0).permutation(len(data))])
-    inputs, targets = row_numbers(built.target.data), np.round(built.target.ber * 1e4).astype(int)
+    inputs, targets = (
+        row_numbers(built.tested_on.data),
+        np.round(built.tested_on.ber * 1e4).astype(int),
+    )
     assert len(inputs) > 0.35 * len(data)
     assert not set(data.time_s[inputs]) & set(data.time_s[targets])
     np.testing.assert_allclose(data.time_s[targets] - data.time_s[inputs], gap_s)
     np.testing.assert_array_equal(data.hydrophone[inputs], data.hydrophone[targets])
-    np.testing.assert_array_equal(built.target.last_ber, data.ber[inputs])
+    np.testing.assert_array_equal(built.tested_on.last_ber, data.ber[inputs])
     (fold,) = built.folds
     assert (
         data.packet[targets[fold.train[0].rows]].max() < data.packet[inputs[fold.test.rows]].min()
@@ -137,10 +140,10 @@ def test_stress_tests_on_fresh_packets_and_trains_once():
     nominal, windy, louder = (each.folds[0] for each in suite.tasks)
     assert len({fold.train[0].checksum for fold in (nominal, windy, louder)}) == 1
     assert nominal.train[0].source.data.provenance.seed != nominal.test.source.data.provenance.seed
-    assert [stress.trained_range(each) for each in suite.tasks] == [None, (3, 6), (0, 0)]
+    assert [fold.trained_range for fold in (nominal, windy, louder)] == [None, (3, 6), (0, 0)]
     assert (windy.test.data.conditions["wind_m_s"] == 12).all()
     np.testing.assert_allclose(louder.test.data.cir, 10 * nominal.test.data.cir, rtol=1e-6)
-    np.testing.assert_array_equal(louder.test.ber, nominal.test.ber)
+    np.testing.assert_array_equal(louder.test.column("ber"), nominal.test.column("ber"))
 
 
 def test_every_point_of_the_standard_sweeps_is_a_valid_scenario():
@@ -203,12 +206,24 @@ def test_a_sweep_reads_its_values_as_set_does():
     (suite,) = build_suites(
         ["stress"], Catalogue({}, packets=2, jobs=1), {"sea.fetch_m": ["none", "2000"]}
     )
-    recipes = [json.loads(each.target.data.provenance.recipe) for each in suite.tasks]
+    recipes = [json.loads(each.tested_on.data.provenance.recipe) for each in suite.tasks]
     assert [recipe["sea"]["fetch_m"] for recipe in recipes] == [20_000, None, 2000]
 
 
-def test_every_family_is_listed():
-    assert [pattern.split("/")[0] for pattern in TASKS] == list(FAMILIES)
+def test_every_task_of_every_suite_can_be_named_alone(toy):
+    catalogue = Catalogue({"a=1": toy(), "b": toy(seed=1, kind="simulated")})
+    suites = build_suites(list(SUITES), catalogue, {})
+    specs = [task.spec for suite in suites for task in suite.tasks]
+    assert {spec.family for spec in specs} == set(FAMILIES)
+    for spec in specs:
+        assert replace(parse_task(spec.name), inputs=("cir",)) == spec
+
+
+def test_a_task_declares_what_it_is():
+    spec = parse_task("stress/bay/water.profile=casts/may.csv")
+    assert spec.parameters == {"data": "bay", "key": "water.profile", "value": "casts/may.csv"}
+    assert (spec.family, spec.group, spec.target) == ("stress", "water.profile", "ber")
+    assert (spec.metric.name, spec.metric.higher_is_better) == ("mae", False)
 
 
 @pytest.mark.parametrize("name", ["in-domain/a", "future/a"])
@@ -220,7 +235,7 @@ def test_packets_that_were_imported_twice_are_not_trained_on(toy, row_numbers, n
 
 def test_a_file_from_a_site_is_unseen_only_without_that_site():
     own = load_data("ice-sim", packets=2, seed=5, jobs=1)
-    built = build_task("unseen/own", Catalogue({"own": own}, packets=2, jobs=1))
+    built = build_task(parse_task("unseen/own"), Catalogue({"own": own}, packets=2, jobs=1))
     assert set(site_names()) - {source.name for source in built.sources} == {"ice-sim"}
 
 

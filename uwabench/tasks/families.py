@@ -1,0 +1,159 @@
+"""The kinds of task, and what a task declares of itself. Only this file reads a task's name.
+
+Nothing heavy is imported, so that `list` answers at once.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from uwadata.errors import UserError, unknown_name
+
+CIR = "cir"
+WAVEFORM = "waveform features"
+
+
+@dataclass(frozen=True)
+class Metric:
+    """What a task ranks by: a column of the leaderboard that is a positive mean over rows."""
+
+    name: str = "mae"
+    higher_is_better: bool = False
+
+
+@dataclass(frozen=True)
+class TaskSpec:
+    """What a task is. `inputs` are what a model may ask for, and `target` is the column to predict.
+
+    The tasks of one `group` share one weight in a suite's overall score.
+    """
+
+    name: str
+    family: str
+    parameters: Mapping[str, str]
+    group: str
+    inputs: tuple[str, ...]
+    target: str
+    metric: Metric
+
+
+@dataclass(frozen=True)
+class Family:
+    """A kind of task. `folds` names the function, in this package, that takes its parameters.
+
+    Each of `forms` is one way to write the parameters after the family's name.
+    """
+
+    name: str
+    folds: str
+    forms: tuple[str, ...]
+    usage: str
+    description: str
+    group: str = "{family}"
+    inputs: tuple[str, ...] = (CIR, WAVEFORM)
+    target: str = "ber"
+    metric: Metric = Metric()
+
+    def task(self, **parameters: object) -> TaskSpec:
+        texts = {key: str(value) for key, value in parameters.items()}
+        form = next(each for each in self.forms if set(_FIELD.findall(each)) == texts.keys())
+        name, group = (
+            f"{self.name}/{form.format(**texts)}",
+            self.group.format(family=self.name, **texts),
+        )
+        return TaskSpec(name, self.name, texts, group, self.inputs, self.target, self.metric)
+
+
+_FIELD = re.compile(r"\{(\w+)\}")
+_PATTERNS = {"key": "[^/=]+", "training": "[^/=]+", "value": ".+"}  # the others take no slash
+
+FAMILIES = {
+    family.name: family
+    for family in (
+        Family(
+            "in-domain",
+            "generalisation:in_domain",
+            ("{data}",),
+            "DATA",
+            "Cross-validation, with runs of packets kept whole.",
+        ),
+        Family(
+            "future",
+            "generalisation:future",
+            ("{data}",),
+            "DATA",
+            "Train on the first 60% of the packets and test on the rest.",
+        ),
+        Family(
+            "transfer",
+            "generalisation:transfer",
+            ("{origin}/{data}",),
+            "FROM/TO",
+            "Train on one dataset and test on another.",
+        ),
+        Family(
+            "unseen", "generalisation:unseen", ("{data}",), "DATA", "Train on all the other sites."
+        ),
+        Family(
+            "few-shot",
+            "generalisation:few_shot",
+            ("{origin}/{data}/{shots}",),
+            "FROM/TO/PACKETS",
+            "Transfer, with a few labelled packets of the target.",
+        ),
+        Family(
+            "forecast",
+            "forecast:forecast",
+            ("{data}/{horizon}",),
+            "DATA/second|packet",
+            "Predict the BER one second or one packet ahead.",
+        ),
+        Family(
+            "stress",
+            "stress:stress",
+            ("{data}/{key}", "{data}/{key}={value}"),
+            "DATA/nominal|KEY=VALUE",
+            "Test with one scenario key, or the CIR alone, changed.",
+            group="{key}",
+        ),
+        Family(
+            "augment",
+            "generalisation:augment",
+            ("{data}/{training}", "{data}/{training}={percent}"),
+            "DATA/simulation|alone=PERCENT|both=PERCENT",
+            "Test on your data, however trained.",
+            group="{training}",
+        ),
+        Family(
+            "paper",
+            "paper:paper",
+            ("{protocol}/{data}", "{protocol}/{origin}/{data}"),
+            "random|whole/DATA|FROM/TO|combined",
+            "The paper's tasks, with its folds or with ours.",
+            group="paper/{protocol}",
+        ),
+    )
+}
+TASKS = {f"{name}/{family.usage}": family.description for name, family in FAMILIES.items()}
+SUITES = {
+    "quick": "In-domain and transfer on the twins, with less data and fewer folds. The default.",
+    "paper": "Tables 1 to 6 of Lucas and Wang (2022), in their protocol and with packets whole.",
+    "core": "In-domain, future, transfer, unseen, few-shot and forecast tasks on all the sites.",
+    "stress": "Train at nominal conditions, then shift one at a time.",
+    "augment": "Train on your --data alone, on simulation alone and on both, as its share grows.",
+}
+
+
+def parse_task(name: str) -> TaskSpec:
+    """The task that a user means by `name`."""
+    first, _, rest = name.partition("/")
+    if first not in FAMILIES:
+        raise unknown_name("suite or task", name, [*SUITES, *TASKS])
+    for form in FAMILIES[first].forms:
+        pattern = _FIELD.sub(lambda key: f"(?P<{key[1]}>{_PATTERNS.get(key[1], '[^/]+')})", form)
+        if found := re.fullmatch(pattern, rest):
+            return FAMILIES[first].task(**found.groupdict())
+    raise UserError(
+        f"'{name}' does not match {first}/{FAMILIES[first].usage}. A file goes by its stem, with "
+        "its path in --data."
+    )
