@@ -1,6 +1,7 @@
 """The dataset file: plain HDF5 that h5py and MATLAB read without uwabench."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import logging
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,8 @@ MAX_LOADED_BYTES = 8 * 2**30
 _CHECKSUMMED = ("v108", "v108")  # the oldest layout with checksums on its headers: MATLAB reads it
 _CHUNK_VALUES = 2**12
 _DAMAGE = (OSError, KeyError, RuntimeError, TypeError, ValueError)  # how h5py reports it
+
+_log = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -83,6 +86,17 @@ def read_dataset(path: PathLike) -> Dataset:
         raise _damaged(path, error) from error
 
 
+def warn_of_unknown(path: PathLike, arrays: Collection[str]) -> None:
+    """Say which arrays of a dataset file, added by a user or a later release, are not loaded."""
+    if arrays:
+        _log.warning(
+            "%s: these arrays are left out, as this version of uwabench has no such columns: %s. "
+            "To keep one, move it into 'conditions', or import the file with --condition NAME.",
+            Path(path).name,
+            ", ".join(sorted(arrays)),
+        )
+
+
 def _read(file: h5py.File) -> Dataset:
     if (version := file.attrs["format_version"]) > FORMAT_VERSION:
         raise UserError(
@@ -90,6 +104,7 @@ def _read(file: h5py.File) -> Dataset:
         )
     arrays = {name: file[name] for name in ("cir", *COLUMNS) if name in file}
     conditions = dict(file["conditions"])
+    warn_of_unknown(file.filename, file.keys() - {*arrays, "conditions"})
     size = sum(array.nbytes for array in (*arrays.values(), *conditions.values()))
     if size > MAX_LOADED_BYTES:
         raise UserError(

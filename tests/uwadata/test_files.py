@@ -10,6 +10,7 @@ from uwadata import storage
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError
 from uwadata.files import load, save
+from uwadata.importing import ImportOptions, import_files
 from uwadata.provenance import Provenance
 
 STORED = Path(__file__).parent / "stored"
@@ -105,3 +106,24 @@ def test_loading_says_what_it_inferred(tmp_path, caplog):
     np.savez(tmp_path / "x.npz", H=example(3, 5).cir, ber=np.zeros(3), fs=8000)
     load(tmp_path / "x.npz")
     assert "The CIRs are 'H'" in caplog.text
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_an_unknown_array_is_named_and_can_be_kept(tmp_path, caplog, suffix):
+    path, tide = tmp_path / f"x{suffix}", [0.5, 0.75, 1]
+    save(example(), path)
+    load(path)
+    assert not caplog.text
+    if suffix == ".h5":
+        with h5py.File(path, "r+") as file:
+            file["tide_m"] = tide
+    elif suffix == ".npz":
+        np.savez(path, **dict(np.load(path)), tide_m=tide)
+    else:
+        with path.open("r+b") as file:
+            file.seek(0, 2)
+            scipy.io.savemat(file, {"tide_m": tide})
+    assert_same(load(path), example())
+    assert "no such columns: tide_m." in caplog.text
+    kept = import_files(path, ImportOptions(columns={"packet": "none"}, conditions=["tide_m"])).data
+    assert kept.conditions["tide_m"].tolist() == tide

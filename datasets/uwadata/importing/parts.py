@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from uwadata.arrays import Array
+from uwadata.columns import COLUMNS
 from uwadata.errors import UserError
 from uwadata.importing import names
 from uwadata.importing.axes import Layout, infer_layout, stated_layout
@@ -17,7 +18,7 @@ from uwadata.importing.labels import in_stated_unit
 from uwadata.importing.options import Decisions, ImportOptions, listed
 from uwadata.importing.responses import as_taps, read_responses
 from uwadata.provenance import KINDS, PROVENANCE_FIELDS, Provenance
-from uwadata.storage import FORMAT, FORMAT_VERSION
+from uwadata.storage import FORMAT, FORMAT_VERSION, warn_of_unknown
 from uwadata.variables import Variable
 
 _OWN_METADATA = ("format", "format_version", "checksum", *PROVENANCE_FIELDS)
@@ -100,6 +101,8 @@ def _part(
     if "ber" in columns:
         columns["ber"] = in_stated_unit(columns["ber"], chosen["ber"], options, decisions)
     unused = [v for v in variables if v not in chosen.values() and v.name not in {*own, "kind"}]
+    if own:
+        warn_of_unknown(path, {v.name for v in unused} - {*COLUMNS, *name.fields})
     return Part(
         name,
         path,
