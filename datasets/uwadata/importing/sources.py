@@ -122,7 +122,7 @@ def _label_variables(file: Path, options: ImportOptions) -> list[Variable]:
     with open_variables(file) as variables:
         held = [v.loaded() for v in variables.values()]
     if [v.name for v in held if v.is_real] == [file.stem] and not names.wanted(held, options):
-        return [replace(v, name="ber") if v.is_real else v for v in held]
+        return [replace(v, name=f"{v.name}_ber") if v.is_real else v for v in held]
     return held
 
 

@@ -102,7 +102,7 @@ def test_any_other_key_is_offered_as_a_pattern(read, write, name, column, values
 @pytest.mark.usefixtures("twelve")
 def test_an_order_is_shown_and_used_once_it_is_confirmed(read, write):
     labels = write("y.npy", np.arange(1, 13) / 100)
-    shown = r"--in-order .* 'tx2' gets row 2 \(ber 0.02\).*'tx12' gets row 12 \(ber 0.12\)"
+    shown = r"--in-order .* 'tx2' gets row 2 \(y_ber 0.02\).*'tx12' gets row 12 \(y_ber 0.12\)"
     assert re.search(shown, question(read, labels))
     assert len(read(labels, in_order=True)) == 12
     assert "11 row(s) for 12" in question(read, write("y.npy", np.zeros(11)), in_order=True)
@@ -182,3 +182,8 @@ def test_label_files_of_other_names_need_a_pattern_of_their_own(read, write, tmp
 def test_labels_that_are_given_replace_those_beside_the_cirs(read, write):
     write("in/x.npz", cir=marked(np.array([0.1, 0.2])), ber=[0.5, 0.5], packet=[1, 2])
     assert len(read(write("y.csv", "packet,ber\n2,0.2\n1,0.1"))) == 2
+
+
+def test_an_unnamed_array_is_in_percent_if_its_file_says_so(read, write):
+    write("in/x.npy", marked(np.array([0.001, 0.002])))
+    assert len(read(write("y_percent.npy", [0.1, 0.2]), in_order=True)) == 2
