@@ -10,7 +10,7 @@ import struct
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 import scipy.io
@@ -18,70 +18,53 @@ import scipy.io
 from uwadata.variables.variable import Variable, check_size, stacked
 
 _HEADER_BYTES = 128
-_READ_BYTES = 2**20
 _MATRIX, _COMPRESSED = 14, 15
 _DATA_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}
 _NAME_TYPES = (1, 16)
 _CELL, _STRUCT, _CHAR = 1, 2, 4
 _NUMERIC_CLASSES = range(6, 16)
 _COMPLEX_FLAG = 0x800
-_OPAQUE = "a MATLAB object or sparse matrix"
 
 
-def mat5_variables(path: Path) -> Iterator[Variable]:
-    with path.open("rb") as file:
-        header = file.read(_HEADER_BYTES)
-        order = "<" if header.endswith(b"IM") else ">"
-        extents = list(_extents(file, order, path.stat().st_size))
-        check_size(str(path), sum(n_inflated for *_, n_inflated in extents))
-        for start, n_stored, is_compressed, n_inflated in extents:
-            file.seek(start)
-            alone = io.BytesIO()  # a file of this one variable
-            alone.write(header)
-            if is_compressed:
-                alone.write(_inflate(memoryview(file.read(n_stored))[8:], n_inflated))
-            else:
-                alone.writelines(
-                    file.read(min(n, _READ_BYTES)) for n in range(n_stored, 0, -_READ_BYTES)
-                )
-            yield from _load(path, alone, order)
+def mat5_variables(path: Path, order: str) -> Iterator[Variable]:
+    """`order` is that of the file's bytes, '<' or '>'."""
+    files = _one_file_each(path, order)
+    while files:
+        alone = files.pop(0)
+        body = alone.getbuffer()[_HEADER_BYTES + 8 :]
+        texts = [bytes(data) for kind, data in _elements(body, order) if kind in _NAME_TYPES]
+        if (name := texts[0].decode("latin-1")) and _check_matrix(body, order):
+            yield from _flatten(path, name, scipy.io.loadmat(alone)[name])  # type: ignore[arg-type]
+        elif name:  # the one with no name is MATLAB's own workspace for objects
+            yield Variable.opaque(path, name, "a MATLAB object or sparse matrix")
 
 
-def _extents(file: BinaryIO, order: str, n_bytes: int) -> Iterator[tuple[int, int, bool, int]]:
-    """For each variable: where it starts, its size, whether it is compressed, its size if not."""
-    start = _HEADER_BYTES
-    while start < n_bytes:
-        file.seek(start)
-        kind, n_stored = struct.unpack(f"{order}II", file.read(8))
-        n_inflated = n_stored
-        if kind not in (_MATRIX, _COMPRESSED) or start + 8 + n_stored > n_bytes:
-            raise ValueError("a variable is cut short")
-        if kind == _COMPRESSED:
-            tag = zlib.decompressobj().decompress(file.read(min(n_stored, 1024)), 8)
-            n_inflated = struct.unpack(f"{order}II", tag)[1]
-        yield start, 8 + n_stored, kind == _COMPRESSED, 8 + n_inflated
-        start += 8 + n_stored
+def _one_file_each(path: Path, order: str) -> list[io.BytesIO]:
+    stored = np.memmap(path, mode="r").data
+    elements = [*_elements(stored[_HEADER_BYTES:], order)]
+    sizes = [_inflated_size(kind, data, order) for kind, data in elements]
+    check_size(str(path), sum(sizes))
+    files = [io.BytesIO() for _ in elements]
+    for file, (kind, data), size in zip(files, elements, sizes, strict=True):
+        body = _inflate(data, size) if kind == _COMPRESSED else data
+        file.writelines([stored[:_HEADER_BYTES], struct.pack(f"{order}II", _MATRIX, size), body])
+    return files
 
 
-def _inflate(stored: memoryview, n_inflated: int) -> bytes:
+def _inflated_size(kind: int, data: memoryview, order: str) -> int:
+    if kind == _COMPRESSED:
+        return int(struct.unpack(f"{order}II", zlib.decompressobj().decompress(data[:1024], 8))[1])
+    if kind != _MATRIX:
+        raise ValueError("a variable is not an array")
+    return len(data)
+
+
+def _inflate(data: memoryview, size: int) -> memoryview:
     stream = zlib.decompressobj()
-    element = stream.decompress(stored, n_inflated + 8)
+    element = stream.decompress(data, size + 16)
     if not stream.eof:
         raise ValueError("a compressed variable does not end where it should")
-    return element
-
-
-def _load(path: Path, buffer: io.BytesIO, order: str) -> Iterator[Variable]:
-    body = buffer.getbuffer()[_HEADER_BYTES + 8 :]
-    texts = [data for kind, data in _elements(body, order) if kind in _NAME_TYPES]
-    name = bytes(texts[0]).decode("latin-1")
-    if not name:  # MATLAB's own workspace for objects
-        return
-    if _check_matrix(body, order):
-        loaded = scipy.io.loadmat(buffer)  # type: ignore[arg-type]
-        yield from _flatten(path, name, loaded[name])
-    else:
-        yield Variable.opaque(path, name, _OPAQUE)
+    return memoryview(element)[8:]
 
 
 def _elements(body: memoryview, order: str) -> Iterator[tuple[int, memoryview]]:
@@ -96,7 +79,7 @@ def _elements(body: memoryview, order: str) -> Iterator[tuple[int, memoryview]]:
             raise ValueError("an array is cut short")
         else:
             yield kind, body[start + 8 : start + 8 + size]
-        start += 8 + size + -size % 8
+        start += 8 + size + (0 if kind == _COMPRESSED else -size % 8)
 
 
 def _check_matrix(body: memoryview, order: str) -> bool:

@@ -46,7 +46,7 @@ def _variables(path: Path, files: ExitStack, as_matlab: bool) -> Iterator[Variab
         is_matlab = as_matlab or start.startswith(b"MATLAB")
         return hdf5_variables(path, files.enter_context(h5py.File(path, "r")), is_matlab)
     if start[124:] in (b"\x00\x01IM", b"\x01\x00MI"):
-        return mat5_variables(path)
+        return mat5_variables(path, "<" if start.endswith(b"IM") else ">")
     if suffix in TEXT_SUFFIXES:
         return text_variables(path)
     if suffix in BINARY_SUFFIXES:
