@@ -83,7 +83,7 @@ def import_command(
     from uwadata.files import dataset_file, save
     from uwadata.importing import ImportOptions, import_files
     from uwadata.importing.options import listed
-    from uwadata.importing.sources import list_files
+    from uwadata.importing.reading import list_files
     from uwadata.trials import supply_trial, trial_path
 
     if output is None and trial is None:

@@ -18,14 +18,14 @@ from uwadata.variables.opening import TEXT_SUFFIXES
 
 
 @dataclass(frozen=True)
-class Layout:
+class CirAxes:
     """The length and the meaning of each axis of the CIRs."""
 
     shape: tuple[int, ...]
     axes: tuple[str, ...]
 
     @classmethod
-    def of(cls, shape: tuple[int, ...], tap: int) -> "Layout":
+    def of(cls, shape: tuple[int, ...], tap: int) -> "CirAxes":
         others = ["row" if len(shape) == 2 else f"axis-{k + 1} value" for k in range(len(shape))]
         return cls(shape, (*others[:tap], "tap", *others[tap + 1 :]))
 
@@ -53,38 +53,30 @@ class Layout:
         places = zip(self.row_axes, np.indices(self.row_shape), strict=True)
         return {axis: place.ravel() for axis, place in places if axis in POSITIONS}
 
-    def placements(self, variable: Variable, column: str) -> list[tuple[int, ...]]:
-        """The ways in which the axes of `variable` can lie along the axes of the rows."""
-        long_axes = tuple(k for k, n in enumerate(self.row_shape) if n != 1)
-        is_label = column in COLUMNS and COLUMNS[column].role == "label"
-        if len(variable.lengths) == len(long_axes) and self._fits(variable, long_axes):
-            return [long_axes]
-        if is_label and variable.size != self.n_rows:
-            return []
-        ways = [
-            w for w in permutations(long_axes, len(variable.lengths)) if self._fits(variable, w)
-        ]
-        return [w for w in ways if [[*self.row_axes][k] for k in w] == [column]] or ways
-
     def per_row(self, variable: Variable, column: str) -> Array:
-        """One value of `variable` for each row."""
-        ways = self.placements(variable, column)
+        """One value of `variable` for each row. Only a label cannot stand for several rows."""
+        shape, axes = self.row_shape, [*self.row_axes]
+        long_axes = tuple(k for k, n in enumerate(shape) if n != 1)
+        ways = [
+            way
+            for way in permutations(long_axes, len(variable.lengths))
+            if variable.lengths == tuple(shape[k] for k in way)
+        ]
+        ways = [w for w in ways if w == long_axes or [axes[k] for k in w] == [column]] or ways
+        is_label = column in COLUMNS and COLUMNS[column].role == "label"
+        if not ways or (is_label and variable.size != self.n_rows):
+            raise UserError(
+                f"the lengths do not match: {variable} does not give one value for each of the "
+                f"{self.n_rows} rows. Save it in the shape {shape}."
+            )
         if len(ways) > 1:
             raise UserError(
                 f"{variable} could lie along more than one axis of the CIRs ({self}). "
                 "Save it with one value for each CIR, in the CIRs' own order of axes."
             )
-        if not ways:
-            raise UserError(
-                f"the lengths do not match: {variable} does not give one value for each of the "
-                f"{self.n_rows} rows. Save it in the shape {self.row_shape}."
-            )
         values = variable.read().reshape(variable.lengths).transpose(np.argsort(ways[0]))
-        spread = [n if k in ways[0] else 1 for k, n in enumerate(self.row_shape)]
-        return np.broadcast_to(values.reshape(spread), self.row_shape).ravel()
-
-    def _fits(self, variable: Variable, way: tuple[int, ...]) -> bool:
-        return variable.lengths == tuple(self.row_shape[k] for k in way)
+        spread = [n if k in ways[0] else 1 for k, n in enumerate(shape)]
+        return np.broadcast_to(values.reshape(spread), shape).ravel()
 
 
 def fits_rows(variable: Variable, lengths: tuple[int, ...]) -> list[int]:
@@ -93,29 +85,29 @@ def fits_rows(variable: Variable, lengths: tuple[int, ...]) -> list[int]:
     return [k for k in range(len(lengths)) if sorted(_without(lengths, k)) == wanted]
 
 
-def stated_layout(cir: Variable, shape: tuple[int, ...], axes: tuple[str, ...]) -> Layout:
-    """The layout of an array of `shape` whose `axes` are named, with or without the short ones."""
+def stated_axes(cir: Variable, shape: tuple[int, ...], axes: tuple[str, ...]) -> CirAxes:
+    """The axes of an array of `shape`, as the user named them, with or without the short ones."""
     lengths = tuple(n for n in shape if n != 1)
     if len(axes) >= len(shape) and "part" not in axes:  # MATLAB drops trailing axes of length 1
         padded = shape + (1,) * (len(axes) - len(shape))
         if padded[axes.index("tap")] > 1 or len(axes) == len(shape):
-            return Layout(padded, axes)
+            return CirAxes(padded, axes)
     if len(axes) == len(lengths) and "part" not in axes:
-        return Layout(lengths, axes)
+        return CirAxes(lengths, axes)
     raise UserError(f"--axes {','.join(axes)} does not fit {cir}. Name each of its axes, in order.")
 
 
-def infer_layout(
+def infer_axes(
     cir: Variable,
     shape: tuple[int, ...],
     columns: Mapping[str, Variable],
     n_labels: int | None,
     decisions: Decisions,
-) -> Layout:
+) -> CirAxes:
     """The only layout that agrees with the columns beside the CIRs, or with `n_labels`."""
     if len(shape) < 2:
-        return Layout((math.prod(shape),), ("tap",))
-    layout = Layout.of(shape, _tap_axis(cir, shape, columns, n_labels))
+        return CirAxes((math.prod(shape),), ("tap",))
+    layout = CirAxes.of(shape, _tap_axis(cir, shape, columns, n_labels))
     if len(shape) > 2 and "packet" not in columns:
         raise _axes_question(cir, shape, layout.axes.index("tap"))
     if layout.axes != ("row", "tap") or not names.is_called(cir, "cir"):

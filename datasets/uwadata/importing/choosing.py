@@ -12,6 +12,7 @@ from uwadata.importing.axes import fits_rows
 from uwadata.importing.options import ABSENT, Decisions, ImportOptions, flag
 from uwadata.variables import Variable
 
+_PERCENT_WORDS = {"%", "percent", "pct", "percentage"}
 _LEAST_PLAUSIBLE_HZ = 200  # under a name with no unit, less is more likely in kHz
 _LEAST_AUDIO_HZ = 16_000  # from here up, 'fs' is as likely to be the recording's rate
 
@@ -31,9 +32,8 @@ def choose_columns(
     }
     free = [v for v in variables if v not in chosen.values() and not names.is_condition(v)]
     is_counted = options.columns.get("n_errors", ABSENT) != ABSENT
-    for column in (
-        c for c in COLUMNS if c not in options.columns and (c, is_counted) != ("ber", True)
-    ):
+    settled = {*options.columns, *(["ber"] if is_counted else [])}
+    for column in (column for column in COLUMNS if column not in settled):
         if candidates := _candidates(free, column, shape, cir.rpartition(".")[0]):
             chosen[column] = names.only(candidates, f"'{column}'", flag(column, "NAME"))
             _check_inferred(chosen[column], column, decisions)
@@ -46,7 +46,7 @@ def choose_columns(
     if "sample_rate_hz" in chosen.keys() - options.columns.keys():
         _check_rate_of_taps(chosen["sample_rate_hz"], chosen.get("carrier_hz"))
     stated = {v.name.partition(".")[2]: v for v in variables if names.is_condition(v)}
-    asked = [names.named(variables, c) for c in options.conditions if names.matching(variables, c)]
+    asked = filter(None, (names.named(variables, name) for name in options.conditions))
     conditions = stated | {"_".join(names.own_words(v)): v for v in asked}
     return chosen | {names.CONDITION + c: v for c, v in conditions.items() if v.is_real and v.size}
 
@@ -71,12 +71,17 @@ def check_no_label_is_missed(
                 )
 
 
+def is_in_percent(ber: Variable, options: ImportOptions) -> bool:
+    says_percent = not _PERCENT_WORDS.isdisjoint(names.own_words(ber))
+    return options.ber_unit == "percent" if options.ber_unit else says_percent
+
+
 def _given(variables: Sequence[Variable], column: str, given: str) -> Variable | None:
     """The value or the variable that the user gave. The variable may be in another file."""
     try:
         value = float(given)
     except ValueError:
-        return names.named(variables, given) if names.matching(variables, given) else None
+        return names.named(variables, given)
     if not COLUMNS[column].low <= value <= COLUMNS[column].high:
         raise UserError(f"{flag(column, given)} is out of range for {column}.")
     return Variable.of(Path(), flag(column, given), value)

@@ -1,6 +1,7 @@
 """From files to one checked Dataset."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -12,12 +13,11 @@ from uwadata.arrays import Array
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError
 from uwadata.importing.labels import check_labels, with_ber
-from uwadata.importing.matching import Cirs
-from uwadata.importing.names import CONDITION
+from uwadata.importing.matching import CirIndex
+from uwadata.importing.names import CONDITION, words
 from uwadata.importing.options import ABSENT, Decisions, ImportOptions, flag, listed
 from uwadata.importing.packets import positions
-from uwadata.importing.parts import Part
-from uwadata.importing.sources import about, list_files, read_files
+from uwadata.importing.reading import FileRows, about, list_files, read_files
 from uwadata.output import PathLike
 from uwadata.provenance import Provenance, least_real
 from uwadata.variables.variable import check_size
@@ -38,33 +38,33 @@ def import_files(
     paths = [paths] if isinstance(paths, str | os.PathLike) else paths
     options, decisions = options or ImportOptions(), Decisions()
     files = list_files(paths)
-    parts, tables = read_files(files, options, decisions)
-    cirs = Cirs(parts)
+    arrays, tables = read_files(files, options, decisions)
+    cirs = CirIndex(arrays)
     columns = _columns(cirs, tables, options, decisions)
-    unused = {n: v for p in parts + tables for n, v in p.unused.items() if n not in cirs.keys}
-    is_as_written = len(files) == 1 and parts[0].checksum is not None and options == ImportOptions()
+    unused = {n: v for a in arrays + tables for n, v in a.unused.items() if n not in cirs.keys}
+    is_export = len(files) == 1 and arrays[0].checksum is not None
+    is_as_written = is_export and options == ImportOptions()
     with about(Path(paths[0])) if len(paths) == 1 else nullcontext():
         _check_complete(columns, unused, options)
         if not is_as_written:
             columns = with_ber(columns, decisions) | positions(cirs, columns, options, decisions)
-        columns = _finite(
-            {"cir": _padded([p.cir for p in parts]), **columns}, cirs, options, decisions
-        )
-        if any(part.checksum is None for part in parts + tables):
+        columns["cir"] = _padded([array.cir for array in arrays])
+        columns = _finite(columns, cirs, options, decisions)
+        if any(array.checksum is None for array in arrays + tables):
             check_labels(columns, options)
         conditions = [name for name in columns if name.startswith(CONDITION)]
-        description = parts[0].provenance.description if len(parts) == 1 else ""
+        description = arrays[0].provenance.description if len(arrays) == 1 else ""
         data = Dataset(
             provenance=Provenance(
-                least_real(part.provenance.kind for part in parts + tables),
+                least_real(array.provenance.kind for array in arrays + tables),
                 description or f"Imported from {listed((Path(path).name for path in paths), 3)}",
             ),
             conditions={name.removeprefix(CONDITION): columns.pop(name) for name in conditions},
             **columns,
         )
     # An export that was edited afterwards is no longer what its recipe makes.
-    if is_as_written and parts[0].checksum in ("", data.checksum):
-        data = data.replace(provenance=parts[0].provenance)
+    if is_as_written and arrays[0].checksum in ("", data.checksum):
+        data = data.replace(provenance=arrays[0].provenance)
     elif is_as_written:
         decisions.add("It no longer matches its checksum: it was edited or damaged after export.")
     files += list_files(options.labels)
@@ -72,16 +72,14 @@ def import_files(
 
 
 def _columns(
-    cirs: Cirs, tables: Sequence[Part], options: ImportOptions, decisions: Decisions
+    cirs: CirIndex, tables: Sequence[FileRows], options: ImportOptions, decisions: Decisions
 ) -> dict[str, Array]:
     """Each column that the files give for all the CIRs."""
     pieces: dict[str, list[tuple[Array, Array]]] = {}
-    for k, part in enumerate(cirs.parts):
-        own = np.arange(part.n_rows) + np.searchsorted(cirs.part, k)
-        for name, values in {
-            "n_taps": np.full(len(own), part.cir.shape[1]),
-            **part.columns,
-        }.items():
+    for k, array in enumerate(cirs.arrays):
+        own = np.arange(array.n_rows) + np.searchsorted(cirs.array_of, k)
+        n_taps = np.full(array.n_rows, array.cir.shape[1])
+        for name, values in ({"n_taps": n_taps} | array.columns).items():
             pieces.setdefault(name, []).append((own, values))
     for table in tables:
         with about(table.path):
@@ -98,10 +96,10 @@ def _columns(
                 f"Two files give {cirs.describe(clashes[0])} different values of '{name}'. "
                 "Leave one of them out."
             )
-        if len(given) == len(cirs.part):
+        if len(given) == len(cirs.array_of):
             columns[name] = values[first]
         elif name in needed:
-            missing = np.setdiff1d(np.arange(len(cirs.part)), given)
+            missing = np.setdiff1d(np.arange(len(cirs.array_of)), given)
             raise UserError(
                 f"There is no '{name}' for {cirs.describe(missing[0])}, or for {len(missing) - 1} "
                 f"more CIRs, though the others have one. Add it, or leave those CIRs out."
@@ -118,8 +116,10 @@ def _check_complete(
     for column, given in options.columns.items():
         if column not in columns and given != ABSENT:
             raise UserError(f"there is no variable for {flag(column, str(given))}.{others}")
-    if sum(name.startswith(CONDITION) for name in columns) < len(set(options.conditions)):
-        raise UserError(f"--condition must name real numbers for every CIR.{others}")
+    kept = {"".join(words(name)) for name in columns if name.startswith(CONDITION)}
+    for name in options.conditions:
+        if "".join(words(CONDITION + re.split("[./]", name)[-1])) not in kept:
+            raise UserError(f"there are no real numbers for --condition {name}.{others}")
     if "sample_rate_hz" not in columns:
         raise UserError(
             "the sample rate is missing. Pass --sample-rate with the rate of the CIR's taps in "
@@ -134,11 +134,14 @@ def _padded(matrices: Sequence[Array]) -> Array:
     check_size("The CIRs, padded to one length,", 8 * sum(map(len, matrices)) * n_taps)
     if len(matrices) == 1:
         return matrices[0]
-    return np.concatenate([np.pad(m, ((0, 0), (0, n_taps - m.shape[1]))) for m in matrices])
+    cir = np.zeros((sum(map(len, matrices)), n_taps), np.complex64)
+    for matrix, end in zip(matrices, np.cumsum([*map(len, matrices)]), strict=True):
+        cir[end - len(matrix) : end, : matrix.shape[1]] = matrix
+    return cir
 
 
 def _finite(
-    arrays: dict[str, Array], cirs: Cirs, options: ImportOptions, decisions: Decisions
+    arrays: dict[str, Array], cirs: CirIndex, options: ImportOptions, decisions: Decisions
 ) -> dict[str, Array]:
     checked = {name: a for name, a in arrays.items() if not name.startswith(CONDITION)}
     finite = {name: np.isfinite(a).reshape(len(a), -1).all(axis=1) for name, a in checked.items()}

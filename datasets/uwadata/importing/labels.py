@@ -1,4 +1,4 @@
-"""Bit error rates from what a file holds: fractions, percentages or counts."""
+"""Bit error rates from error counts, and the check that they are fractions."""
 
 from collections.abc import Mapping
 
@@ -6,25 +6,11 @@ import numpy as np
 
 from uwadata.arrays import Array
 from uwadata.errors import UserError
-from uwadata.importing import names
 from uwadata.importing.options import Decisions, ImportOptions
-from uwadata.variables import Variable
 
-_PERCENT_WORDS = {"%", "percent", "pct", "percentage"}
 # Guessing every bit gives 0.5, so a link that is far worse may be in percent.
 _WORSE_THAN_GUESSING = 0.6
 _ROUNDING = 1e-3
-
-
-def in_stated_unit(
-    ber: Array, variable: Variable, options: ImportOptions, decisions: Decisions
-) -> Array:
-    """`ber` as a fraction, if the user or the variable's name says that it is in percent."""
-    says_percent = _PERCENT_WORDS.intersection(names.own_words(variable))
-    if options.ber_unit == "percent" or (says_percent and not options.ber_unit):
-        decisions.add(f"'{variable.name}' is in percent, and is divided by 100.")
-        return ber / 100
-    return ber
 
 
 def with_ber(columns: Mapping[str, Array], decisions: Decisions) -> dict[str, Array]:

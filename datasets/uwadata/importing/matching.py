@@ -10,28 +10,28 @@ from uwadata.errors import UserError
 from uwadata.importing import names
 from uwadata.importing.file_names import Key, as_key, as_pattern, differences, without_role
 from uwadata.importing.options import Decisions, ImportOptions, listed
-from uwadata.importing.parts import Part
+from uwadata.importing.reading import FileRows
 
 _FILE = "file name"
 _Groups = dict[tuple[Key, ...], list[int]]
 
 
-class Cirs:
+class CirIndex:
     """The rows of all the arrays of CIRs, one array after another."""
 
-    def __init__(self, parts: Sequence[Part]) -> None:
-        self.parts = parts
-        self.part = np.repeat(np.arange(len(parts)), [part.n_rows for part in parts])
+    def __init__(self, arrays: Sequence[FileRows]) -> None:
+        self.arrays = arrays
+        self.array_of = np.repeat(np.arange(len(arrays)), [array.n_rows for array in arrays])
         self.keys: set[str] = set()  # the columns that tables were matched by
         self._groups: dict[tuple[str, ...], _Groups] = {}
 
     def describe(self, row: int) -> str:
-        part = self.parts[self.part[row]]
-        place = row - np.searchsorted(self.part, self.part[row]) + 1
-        return f"CIR {place} of '{part.name.text}'" if part.n_rows > 1 else f"'{part.name.text}'"
+        array = self.arrays[self.array_of[row]]
+        place = row - np.searchsorted(self.array_of, self.array_of[row]) + 1
+        return f"CIR {place} of '{array.name.text}'" if array.n_rows > 1 else f"'{array.name.text}'"
 
     def match(
-        self, table: Part, options: ImportOptions, decisions: Decisions
+        self, table: FileRows, options: ImportOptions, decisions: Decisions
     ) -> tuple[list[int], list[int]]:
         """The CIRs that `table` is about, and its row for each."""
         keys = self._keys(table)
@@ -66,7 +66,7 @@ class Cirs:
             decisions.add(f"As confirmed, {order}.")
         return cirs, rows
 
-    def _keys(self, table: Part) -> dict[str, list[Key]]:
+    def _keys(self, table: FileRows) -> dict[str, list[Key]]:
         """The table's values of all that the CIRs state too, in their files or their names."""
         keys: dict[str, list[Key]] = {}
         for name in self.stated:
@@ -92,16 +92,18 @@ class Cirs:
 
     @cached_property
     def stated(self) -> list[str]:
-        stated = [{*part.columns} & {*names.POSITIONS} | {*part.name.fields} for part in self.parts]
+        stated = [
+            {*array.columns} & {*names.POSITIONS} | {*array.name.fields} for array in self.arrays
+        ]
         return sorted(set.intersection(*stated))
 
     @cached_property
     def _tails(self) -> dict[str, set[str]]:
         files: dict[str, set[str]] = {}
-        for part in self.parts:
-            whole = part.path.absolute().with_suffix("").as_posix()
+        for array in self.arrays:
+            whole = array.path.absolute().with_suffix("").as_posix()
             for tail in _tails(whole) + _tails(without_role(whole)):
-                files.setdefault(tail, set()).add(str(part.path))
+                files.setdefault(tail, set()).add(str(array.path))
         return files
 
     def _files(self, cell: str) -> set[str]:
@@ -111,17 +113,17 @@ class Cirs:
 
     def _grouped(self, *keys: str) -> _Groups:
         if keys not in self._groups:
-            columns = [[x for part in self.parts for x in _values(part, key)] for key in keys]
-            self._groups[keys] = _grouped(columns, len(self.part))
+            columns = [[x for array in self.arrays for x in _values(array, key)] for key in keys]
+            self._groups[keys] = _grouped(columns, len(self.array_of))
         return self._groups[keys]
 
-    def _order(self, table: Part, pairs: Sequence[tuple[int, int]]) -> str:
+    def _order(self, table: FileRows, pairs: Sequence[tuple[int, int]]) -> str:
         """The first and the last of the pairs of a CIR and a row, for the user to check."""
-        shapes = {tuple(n for n in (len(self.parts), *p.shape) if n != 1) for p in self.parts}
-        if len(table.shape) > 1 and table.shape not in (*shapes, self.parts[0].shape):
+        first = self.arrays[0].shape
+        if len(table.shape) > 1 and table.shape not in (first, (len(self.arrays), *first)):
             raise UserError(
                 f"the lengths do not match: its arrays are {table.shape}, and the CIRs are in "
-                f"{len(self.parts)} array(s) of {self.parts[0].shape}. Save it as one vector."
+                f"{len(self.arrays)} array(s) of {first}. Save it as one vector."
             )
         cells = [*table.cells.items()][:4]
         return "; ".join(
@@ -130,20 +132,20 @@ class Cirs:
             for cir, row in dict.fromkeys([*pairs[:3], pairs[-1]])
         )
 
-    def _how(self, table: Part) -> str:
-        if len(self.parts) == 1:
+    def _how(self, table: FileRows) -> str:
+        if len(self.arrays) == 1:
             return "To match by 'packet', 'block' and 'hydrophone', state them in both files."
         columns = {name: {*map(as_key, cells.tolist())} for name, cells in table.cells.items()}
-        outline, fields = differences([part.name.text for part in self.parts], columns)
+        outline, fields = differences([array.name.text for array in self.arrays], columns)
         if columns.keys() & fields and (pattern := as_pattern(outline, fields)):
             return f"Pass --pattern '{pattern}' to match the files' names to the table's columns."
         return "Add a column of file names, or mark a column in the names: --pattern 'x_{column}'."
 
 
-def _values(part: Part, key: str) -> list[Key]:
-    if key in part.name.fields or key == _FILE:
-        return [part.name.fields.get(key, str(part.path))] * part.n_rows
-    return [*map(as_key, part.columns[key].tolist())]
+def _values(array: FileRows, key: str) -> list[Key]:
+    if key in array.name.fields or key == _FILE:
+        return [array.name.fields.get(key, str(array.path))] * array.n_rows
+    return [*map(as_key, array.columns[key].tolist())]
 
 
 def _grouped(columns: Sequence[Sequence[Key]], n_rows: int) -> _Groups:

@@ -102,9 +102,9 @@ def matching(variables: Sequence[Variable], name: str) -> list[Variable]:
     )
 
 
-def named(variables: Sequence[Variable], name: str) -> Variable:
+def named(variables: Sequence[Variable], name: str) -> Variable | None:
     if not (found := matching(variables, name)):
-        raise UserError(f"there is no variable '{name}'. There are: {listed(variables, 30)}.")
+        return None
     variable = only(found, f"'{name}'", "its whole name")
     if variable.unreadable:
         raise UserError(f"{variable} cannot be read. Save it as a plain array of numbers.")

@@ -7,34 +7,36 @@ import numpy as np
 from uwadata.arrays import Array
 from uwadata.errors import UserError
 from uwadata.importing.file_names import as_pattern, differences
-from uwadata.importing.matching import Cirs
+from uwadata.importing.matching import CirIndex
 from uwadata.importing.names import POSITIONS
 from uwadata.importing.options import ABSENT, Decisions, ImportOptions, listed
 
 
 def positions(
-    cirs: Cirs, columns: Mapping[str, Array], options: ImportOptions, decisions: Decisions
+    cirs: CirIndex, columns: Mapping[str, Array], options: ImportOptions, decisions: Decisions
 ) -> dict[str, Array]:
     """The packet, block and hydrophone of each CIR, where they are known."""
-    parts = cirs.parts
-    known = {name: np.concatenate([p.places[name] for p in parts]) for name in parts[0].places}
+    arrays = cirs.arrays
+    known = {name: np.concatenate([p.places[name] for p in arrays]) for name in arrays[0].places}
     known |= {name: _numbered(columns[name]) for name in POSITIONS if name in columns}
-    texts, recordings = [p.name.text for p in parts], [p.name.recording for p in parts]
-    if len(parts) == 1 and options.columns.get("packet") == ABSENT:
+    texts, recordings = [p.name.text for p in arrays], [p.name.recording for p in arrays]
+    if len(arrays) == 1 and options.columns.get("packet") == ABSENT:
         return known
-    if options.files == "separate" and len(parts) > 1:
-        return known | _by_recording(known, cirs.part, decisions)
+    if options.files == "separate" and len(arrays) > 1:
+        return known | _by_recording(known, cirs.array_of, decisions)
     if "packet" in columns:
-        if not options.files and len({part.path for part in parts}) > 1:
+        if not options.files and len({array.path for array in arrays}) > 1:
             _check_repeats(known, cirs, decisions)
         return known
     if options.files == "hydrophones" or len(set(recordings)) == 1:
-        by_file = cirs.part * (options.files == "hydrophones")
+        by_file = cirs.array_of * (options.files == "hydrophones")
         packets = {} if "packet" in known else _from_order(known, by_file, decisions)
         return ({"hydrophone": by_file} if by_file.any() else {}) | known | packets
     if recordings == texts:
-        _check_separate(texts, is_one_each=not known and len(cirs.part) == len(parts))
-    return known | _by_recording(known, _by_appearance(np.array(recordings))[cirs.part], decisions)
+        _check_separate(texts, is_one_each=not known and len(cirs.array_of) == len(arrays))
+    return known | _by_recording(
+        known, _by_appearance(np.array(recordings))[cirs.array_of], decisions
+    )
 
 
 def _numbered(values: Array) -> Array:
@@ -66,11 +68,11 @@ def _check_separate(texts: list[str], is_one_each: bool) -> None:
     )
 
 
-def _check_repeats(known: Mapping[str, Array], cirs: Cirs, decisions: Decisions) -> None:
+def _check_repeats(known: Mapping[str, Array], cirs: CirIndex, decisions: Decisions) -> None:
     """A number may recur in another file only for other hydrophones or blocks of its packet."""
-    order = np.lexsort([cirs.part, *known.values()])
+    order = np.lexsort([cirs.array_of, *known.values()])
     is_same = np.all([np.diff(key[order]) == 0 for key in known.values()], axis=0)
-    if len(clashes := np.flatnonzero(is_same & (np.diff(cirs.part[order]) != 0))):
+    if len(clashes := np.flatnonzero(is_same & (np.diff(cirs.array_of[order]) != 0))):
         first, second = order[clashes[0] :][:2]
         raise UserError(
             f"Packet {known['packet'][first]:.0f} is both {cirs.describe(first)} and "

@@ -152,6 +152,7 @@ def test_a_condition_of_a_packet_goes_to_all_its_rows(read, write):
     write("in/x.npz", cir=marked(ber), ber=ber, packet=[5, 5, 8, 8])
     write("in/weather.csv", "packet,wind\n8,12\n5,3")
     assert read(conditions=["wind"]).conditions["wind"].tolist() == [3, 3, 12, 12]
+    assert "--condition wnid" in question(read, conditions=["wind", "wnid"])
     assert "1 row(s) for 2 CIR" in question(read, write("y.csv", "packet,ber\n8,0.1\n5,0.2"))
 
 

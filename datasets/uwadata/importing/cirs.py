@@ -10,7 +10,7 @@ from uwadata.arrays import Array
 from uwadata.errors import UserError
 from uwadata.importing import names
 from uwadata.importing.axes import fits_rows
-from uwadata.importing.options import Decisions, ImportOptions
+from uwadata.importing.options import Decisions, ImportOptions, listed
 from uwadata.variables import Variable
 from uwadata.variables.opening import TEXT_SUFFIXES
 
@@ -37,7 +37,7 @@ def elements(
         )
     largest = {max(v.elements, key=lambda e: e.size): v for v in variables if v.elements}
     plain = [v for v in variables if not v.elements]
-    found = find_responses([*plain, *largest], options) if largest else ()
+    found = find_cirs([*plain, *largest], options) if largest else ()
     if not found or found[0] not in largest:
         yield "", variables
         return
@@ -61,7 +61,7 @@ def _element(variable: Variable, index: int, n_elements: int) -> Variable:
     return variable
 
 
-def find_responses(variables: Sequence[Variable], options: ImportOptions) -> tuple[Variable, ...]:
+def find_cirs(variables: Sequence[Variable], options: ImportOptions) -> tuple[Variable, ...]:
     """The variable that holds the CIRs, or its real and imaginary parts, or nothing."""
     if options.cir:
         return _chosen(variables, options.cir, options.imag)
@@ -70,7 +70,7 @@ def find_responses(variables: Sequence[Variable], options: ImportOptions) -> tup
     candidates = [v for v in arrays if v not in partner.values()]
     if not (exact := [v for v in candidates if names.is_called(v, "cir")]):
         candidates = [v for v in candidates if v in partner or _could_be_cir(v, options)]
-        labels = [v for v in arrays if names.is_called(v, "ber") or names.resembles(v, "ber")]
+        labels = names.labels(arrays, options)
         labelled = [v for v in candidates if any(fits_rows(label, _size(v)) for label in labels)]
         candidates = labelled or candidates
     if not (exact or candidates):
@@ -79,7 +79,7 @@ def find_responses(variables: Sequence[Variable], options: ImportOptions) -> tup
     return (found, partner[found]) if found in partner else (found,)
 
 
-def read_responses(
+def read_cirs(
     found: tuple[Variable, ...], options: ImportOptions, decisions: Decisions
 ) -> tuple[Array, tuple[str, ...]]:
     """The values as the file arranges them, and their axes if the user named them."""
@@ -96,6 +96,8 @@ def read_responses(
         return _complex(first.read(), found[1].read()), axes
     if not names.is_called(first, "cir"):
         decisions.add(f"The CIRs are {first}.")
+    if first.name.rpartition(".")[2] == "H" and not options.domain:
+        decisions.add("If 'H' holds frequency responses instead, pass --domain frequency.")
     values = first.read()
     if first.is_complex or options.parts:
         return values, axes
@@ -116,33 +118,24 @@ def read_responses(
 
 def as_taps(rows: Array, options: ImportOptions) -> Array:
     """Rows of the file's numbers as the complex taps of CIRs."""
-    rows = _join_parts(rows, options)
+    if options.parts in ("interleaved", "halves"):
+        if np.iscomplexobj(rows) or rows.shape[1] % 2:
+            raise UserError(f"--parts {options.parts} needs an even number of real values per CIR.")
+        is_halved = options.parts == "halves"
+        rows = _complex(*np.hsplit(rows, 2) if is_halved else (rows[:, 0::2], rows[:, 1::2]))
     with np.errstate(over="ignore", invalid="ignore"):
         taps = np.fft.ifft(rows) if options.domain == "frequency" else rows
         return np.ascontiguousarray(taps, np.complex64)
 
 
-def _join_parts(cir: Array, options: ImportOptions) -> Array:
-    """Rows of real numbers as complex taps, where `--parts` says that they are."""
-    if options.parts not in ("interleaved", "halves"):
-        return cir
-    if np.iscomplexobj(cir) or cir.shape[1] % 2:
-        raise UserError(
-            f"--parts {options.parts} needs an even number of real values in each CIR, but there "
-            f"are {cir.shape[1]} {'complex' if np.iscomplexobj(cir) else 'real'} ones."
-        )
-    if options.parts == "halves":
-        return _complex(*np.hsplit(cir, 2))
-    return _complex(cir[:, 0::2], cir[:, 1::2])
-
-
 def _chosen(variables: Sequence[Variable], cir: str, imag: str | None) -> tuple[Variable, ...]:
-    if not names.matching(variables, cir):
+    if not (first := names.named(variables, cir)):
         return ()
-    first = names.named(variables, cir)
     second = names.named(variables, imag) if imag else _imaginary_part(first, variables)
     if not (first.is_real or first.is_complex):
         raise UserError(f"{first} does not hold numbers, so it cannot be the CIRs.")
+    if second is None and imag:
+        raise UserError(f"there is no variable '{imag}'. There are: {listed(variables, 30)}.")
     if second is None:
         return (first,)
     if not (first.is_real and second.is_real and first.shape == second.shape):
@@ -169,7 +162,7 @@ def _imaginary_part(real: Variable, variables: Sequence[Variable]) -> Variable |
 def _could_be_cir(variable: Variable, options: ImportOptions) -> bool:
     if variable.is_complex:
         return variable.size > 1
-    if names.is_called(variable, "ber") or names.resembles(variable, "ber"):
+    if names.labels([variable], options):
         return False
     n_axes = len(variable.lengths)
     is_described = options.parts or _CIR_WORDS.intersection(names.own_words(variable))
