@@ -137,11 +137,11 @@ def _tap_axis(
         return 1
     if shape.count(n_labels) == 1:
         return 1 - shape.index(n_labels)
-    problem = "has no labels beside it to show which axis is delay"
+    problem = "has no labels beside it to show which axis is delay. Name any with --ber NAME, or"
     if shape[0] == shape[1]:
-        problem = "is square, so either axis could be delay"
+        problem = "is square, so either axis could be delay. To say which,"
     raise UserError(
-        f"{cir} {problem}. Pass --axes row,tap if each row is a CIR, or --axes tap,row if each "
+        f"{cir} {problem} pass --axes row,tap if each row is a CIR, or --axes tap,row if each "
         "column is."
     )
 

@@ -1,9 +1,7 @@
 """Which variable fills each of a dataset's columns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-
-import numpy as np
 
 from uwadata.columns import COLUMNS
 from uwadata.errors import UserError
@@ -49,26 +47,6 @@ def choose_columns(
     asked = filter(None, (names.named(variables, name) for name in options.conditions))
     conditions = stated | {"_".join(names.own_words(v)): v for v in asked}
     return chosen | {names.CONDITION + c: v for c, v in conditions.items() if v.is_real and v.size}
-
-
-def check_no_label_is_missed(
-    cir: Variable,
-    shape: tuple[int, ...],
-    variables: Sequence[Variable],
-    chosen: Mapping[str, Variable],
-    options: ImportOptions,
-) -> None:
-    """Ask about any array of fractions that fits CIRs which would otherwise have no labels."""
-    if {*names.LABELS} & {*chosen, *options.columns} or options.labels or cir.name == "cir":
-        return
-    for v in variables:
-        if v not in chosen.values() and v.is_real and v.size > 1 and fits_rows(v, shape):
-            values = np.nan_to_num(v.read())
-            if values.min() >= 0 and values.max() <= 1 and (values % 1).any():
-                raise UserError(
-                    f"no variable is named as the BER. Pass --ber '{v.name}' if {v} is that, "
-                    "--ber NAME if another is, or --ber none."
-                )
 
 
 def is_in_percent(ber: Variable, options: ImportOptions) -> bool:

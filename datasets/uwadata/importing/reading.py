@@ -13,7 +13,7 @@ from uwadata.columns import COLUMNS
 from uwadata.errors import UserError
 from uwadata.importing import names
 from uwadata.importing.axes import CirAxes, infer_axes, stated_axes
-from uwadata.importing.choosing import check_no_label_is_missed, choose_columns, is_in_percent
+from uwadata.importing.choosing import choose_columns, is_in_percent
 from uwadata.importing.cirs import as_taps, elements, find_cirs, read_cirs
 from uwadata.importing.file_names import FileName, read_name, without_role
 from uwadata.importing.kinds import own_metadata, provenance_of
@@ -175,7 +175,6 @@ def _cir_rows(
     variables += [v for v in beside if not any(names.is_called(v, f) for f in name.fields)]
     lengths = values.squeeze().shape
     chosen = choose_columns(variables, lengths, cir.name, options, decisions)
-    check_no_label_is_missed(cir, lengths, variables, chosen, options)
     if axes := axes or (("row", "tap") if own_metadata(variables) else ()):
         layout = stated_axes(cir, values.shape, axes)
     else:

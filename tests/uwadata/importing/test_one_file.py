@@ -173,10 +173,10 @@ def test_each_problem_has_its_own_message(write, cirs, bers, changes, message):
 def test_an_array_of_fractions_is_not_taken_for_the_ber(write, cirs, bers):
     ber = bers(6)
     path = write("x.mat", a=cirs(6, 10), b=ber, fs=8000)
-    with pytest.raises(UserError, match=r"--ber 'b'.*--ber none"):
+    with pytest.raises(UserError, match="--ber NAME"):
         read(path)
     assert_array_equal(read(path, columns={"ber": "b"}).ber, ber)
-    assert read(path, columns={"ber": "none"}, axes=("row", "tap")).ber is None
+    assert read(path, axes=("row", "tap")).ber is None
 
 
 @pytest.mark.parametrize("axes", [("row", "tap"), ("tap", "row")])
