@@ -1,7 +1,7 @@
 """Matching the rows of a separate table to the CIRs: by a stated key, or in a confirmed order."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +12,7 @@ from uwadata.importing.file_names import Key, as_key, as_pattern, differences, w
 from uwadata.importing.options import Decisions, ImportOptions, listed
 from uwadata.importing.reading import FileRows
 
-_FILE = "file name"
+_FILE, _FOLDER = "file name", "folder at level "
 _Groups = dict[tuple[Key, ...], list[int]]
 
 
@@ -47,12 +47,13 @@ class CirIndex:
                     + (
                         f" with {which}. Give each CIR one row."
                         if keys
-                        else f". {self._how(table)}"
+                        else f". {self._how(table, keys)}"
                     )
                 )
             cirs += own
             rows += group * (len(own) // len(group))
-            by_order += zip(own, group, strict=True) if len(group) > 1 else []
+            if len(group) > 1 or (is_label and not keys and len(table.cells) > 1):
+                by_order += zip(own, group, strict=True)
         if keys:
             self.keys.update(keys)
             decisions.add(f"{table.path.name} is matched to the CIRs by {listed(keys)}.")
@@ -60,7 +61,7 @@ class CirIndex:
             order = self._order(table, by_order)
             if not options.in_order:
                 raise UserError(
-                    f"no key says which row goes with which CIR. {self._how(table)} Or pass "
+                    f"no key says which row goes with which CIR. {self._how(table, keys)} Or pass "
                     f"--in-order if this order is right: {order}."
                 )
             decisions.add(f"As confirmed, {order}.")
@@ -74,8 +75,14 @@ class CirIndex:
                 keys[name] = [*map(as_key, cells.tolist())]
             elif (field := table.name.fields.get(name, ""),) in self._grouped(name):
                 keys[name] = [field] * table.n_rows
+        folder = table.name.text.rpartition("/")[0]
+        level = f"{_FOLDER}{table.name.text.count('/')}"
+        if folder and (folder,) in self._grouped(level):
+            keys[level] = [folder] * table.n_rows
         texts = {name: c.tolist() for name, c in table.cells.items() if c.dtype.kind == "U"}
-        named = {name: [*map(self._files, cells)] for name, cells in texts.items()}
+        named = {
+            name: [self._files(folder, cell) for cell in cells] for name, cells in texts.items()
+        }
         column = max(named, key=lambda name: sum(map(bool, named[name])), default="")
         if any(named.get(column, ())):
             for cell, files in zip(texts[column], named[column], strict=True):
@@ -106,9 +113,10 @@ class CirIndex:
                 files.setdefault(tail, set()).add(str(array.path))
         return files
 
-    def _files(self, cell: str) -> set[str]:
+    def _files(self, folder: str, cell: str) -> set[str]:
         """The files that a cell names, by their stem and as many of their folders as agree."""
-        tails = _tails(cell) + _tails(re.sub(r"\.[A-Za-z]\w*$", "", cell.strip()))
+        path = f"{folder}/{cell.strip()}"
+        tails = _tails(path) + _tails(re.sub(r"\.[A-Za-z]\w*$", "", path))
         return next((self._tails[tail] for tail in tails if tail in self._tails), set())
 
     def _grouped(self, *keys: str) -> _Groups:
@@ -132,8 +140,8 @@ class CirIndex:
             for cir, row in dict.fromkeys([*pairs[:3], pairs[-1]])
         )
 
-    def _how(self, table: FileRows) -> str:
-        if len(self.arrays) == 1:
+    def _how(self, table: FileRows, keys: Collection[str]) -> str:
+        if len(self.arrays) == 1 or _FILE in keys:
             return "To match by 'packet', 'block' and 'hydrophone', state them in both files."
         columns = {name: {*map(as_key, cells.tolist())} for name, cells in table.cells.items()}
         outline, fields = differences([array.name.text for array in self.arrays], columns)
@@ -143,6 +151,9 @@ class CirIndex:
 
 
 def _values(array: FileRows, key: str) -> list[Key]:
+    if key.startswith(_FOLDER):
+        steps = array.name.text.split("/")[: int(key.removeprefix(_FOLDER))]
+        return ["/".join(steps)] * array.n_rows
     if key in array.name.fields or key == _FILE:
         return [array.name.fields.get(key, str(array.path))] * array.n_rows
     return [*map(as_key, array.columns[key].tolist())]

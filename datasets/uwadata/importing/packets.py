@@ -59,7 +59,9 @@ def _check_separate(texts: list[str], is_one_each: bool) -> None:
     if meanings == ["packet"] or (meanings == [""] and is_one_each):
         return
     fields = [meaning if meaning != "packet" else "" for meaning in meanings]
-    pattern = as_pattern(outline, fields if any(fields) else [*fields[1:], "hydrophone"])
+    if not any(fields) and "" in meanings:
+        fields[-1 - meanings[::-1].index("")] = "hydrophone"
+    pattern = as_pattern(outline, fields)
     raise UserError(
         f"Nothing says whether {listed(texts, 4)} hold the same transmissions, which a split must "
         "keep together. Pass --files separate if no two do, or --files hydrophones if all do, row "

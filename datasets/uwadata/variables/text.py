@@ -36,8 +36,9 @@ def text_variables(path: Path) -> Iterator[Variable]:
             yield Variable.of(path, stem, _plainest(table.values[:, columns]), has_row_axis=True)
         gathered.update(columns)
     for k, name in enumerate(table.names):
-        if name and k not in gathered:
-            yield Variable.of(path, name, _plainest(table.values[:, k]), has_row_axis=True)
+        if k not in gathered:  # one without a name may be an index, in another order
+            values = _plainest(table.values[:, k])
+            yield Variable.of(path, name or f"column_{k + 1}", values, has_row_axis=True)
 
 
 def _series(names: list[str]) -> dict[str, list[tuple[int, int]]]:

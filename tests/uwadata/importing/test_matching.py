@@ -188,3 +188,20 @@ def test_labels_that_are_given_replace_those_beside_the_cirs(read, write):
 def test_an_unnamed_array_is_in_percent_if_its_file_says_so(read, write):
     write("in/x.npy", marked(np.array([0.001, 0.002])))
     assert len(read(write("y_percent.npy", [0.1, 0.2]), in_order=True)) == 2
+
+
+@pytest.mark.parametrize(
+    ("ber", "text"), [([0.1, 0.2], ",ber\n1,0.2\n0,0.1"), (0.1, "file,ber\nother.wav,0.4")]
+)
+def test_a_column_that_may_be_a_key_is_not_ignored(read, write, ber, text):
+    write("in/cirs.npy", marked(np.array(ber)))
+    assert "--in-order" in question(read, write("ber.csv", text))
+
+
+def test_a_file_in_a_subfolder_is_about_that_folder(read, write):
+    for day in (1, 2):
+        write(f"in/day{day}/tx1.npy", marked(day / 10))
+        write(f"in/day{day}/tx2.npy", marked(day / 100))
+        write(f"in/day{day}/labels.csv", f"file,ber\ntx2.wav,{day / 100}\ntx1.wav,{day / 10}")
+        write(f"in/day{day}/setup.mat", carrier_hz=day * 10_000)
+    assert read(files="separate").carrier_hz.tolist() == [10_000, 10_000, 20_000, 20_000]
