@@ -6,8 +6,9 @@ import scipy.fft
 from uwasim.link.channel import block_instants_s, carry
 from uwasim.link.modem import Modem
 from uwasim.link.noise import Noise
-from uwasim.link.packet import decode
-from uwasim.link.transmitter import modulate, random_levels
+from uwasim.link.packet import count_errors
+from uwasim.link.receiver import DEFAULT_RECEIVER
+from uwasim.link.waveform import modulate, random_bits
 
 MODEM = Modem(offset_search=0, lead_taps=10)
 N_TAPS, N_INSTANTS, N_FFT = 128, 4, 1280
@@ -34,9 +35,9 @@ def fading_taps(n_paths=12, doppler_hz=0.5):
 
 def uwabench_link(taps, rng):
     """Our link's BER on one packet."""
-    levels = random_levels(rng, MODEM)
-    clean = carry(modulate(levels, MODEM), scipy.fft.fft(taps[None], N_FFT), MODEM)
+    bits = random_bits(rng, MODEM)
+    clean = carry(modulate(bits, MODEM), scipy.fft.fft(taps[None], N_FFT), MODEM)
     windows = Noise().draw(rng, clean.shape)
     windows *= (NOISE_POWER * MODEM.subcarriers / N_ACTIVE) ** 0.5
     windows += clean
-    return decode(windows, levels, MODEM)[2].ravel() / MODEM.n_bits
+    return count_errors(DEFAULT_RECEIVER.decode(windows, MODEM), bits, MODEM).ravel() / MODEM.n_bits

@@ -12,10 +12,10 @@ from uwadata.output import PathLike
 from uwadata.provenance import digest
 from uwasim.bellhop.files import POSITIONS
 from uwasim.scenario import Scenario
-from uwasim.scenario_files import Table, assign, read_scenario
+from uwasim.scenario_files import read_scenario
+from uwasim.settings import Place, Table, assign
 from uwasim.weather import Range, drifting_quantile
 
-Place = tuple[str | int, ...]
 _WHOLE_CAMPAIGN = ("packets", "interval_s", "weather_packets")
 
 

@@ -1,7 +1,7 @@
 """From a site's name or a file, and overrides, to one nested table with no file left to read."""
 
 import tomllib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,26 +14,13 @@ from uwadata.output import PathLike
 from uwasim.bellhop.arrivals import read_arrivals
 from uwasim.bellhop.env import read_env
 from uwasim.bellhop.files import POSITIONS, text_of
+from uwasim.link.modem import Modem, modem_with
 from uwasim.propagation.environment import Environment, Profile
 from uwasim.propagation.profiles import profile_of
+from uwasim.settings import Table, override
 from uwasim.sites import is_scenario, site_names, site_path
 
-Table = dict[str, Any]
 MAX_BYTES = 2**22
-
-
-def parse_settings(assignments: Iterable[str] | None) -> dict[str, object]:
-    """Turn each "key=value" into an entry. The value is TOML, or else plain text such as a path."""
-    settings: dict[str, object] = {}
-    for assignment in assignments or ():
-        key, equals, text = (part.strip() for part in assignment.partition("="))
-        if not (key and equals):
-            raise UserError(f"'{assignment}' is not key=value. An example: sea.wind_m_s=8")
-        try:
-            settings[key] = tomllib.loads(f"value = {text}")["value"]
-        except tomllib.TOMLDecodeError:
-            settings[key] = None if text.lower() == "none" else text
-    return settings
 
 
 def read_scenario(scenario: PathLike, settings: Mapping[str, object]) -> tuple[Table, list[Path]]:
@@ -47,8 +34,7 @@ def read_scenario(scenario: PathLike, settings: Mapping[str, object]) -> tuple[T
     water = table.get("water")
     if "water.profile" in settings and isinstance(water, dict) and "profile" in water:
         water.pop("profile_columns", None)  # they describe the file that is being replaced
-    for key, value in settings.items():
-        table = assign(table, tuple(key.split(".")), _plain(value))
+    table = override(table, settings)
 
     sources = [path]
 
@@ -70,15 +56,13 @@ def read_scenario(scenario: PathLike, settings: Mapping[str, object]) -> tuple[T
     return table, sources
 
 
-def assign(table: Any, place: tuple[str | int, ...], value: object) -> Any:
-    """A copy of nested tables and lists, with `value` at `place`."""
-    if not place:
-        return value
-    key, rest = place[0], place[1:]
-    if isinstance(key, int):
-        return [*table[:key], assign(table[key], rest, value), *table[key + 1 :]]
-    section = table if isinstance(table, dict) else {}
-    return {**section, key: assign(section.get(key), rest, value)}
+def load_modem(modem: Modem | PathLike, settings: Mapping[str, object]) -> Modem:
+    """A modem, or that of a site or of a .toml file's [modem] table, with keys overridden."""
+    if isinstance(modem, Modem):
+        return modem_with(modem.model_dump(), settings)
+    if (values := read_scenario(modem, {})[0].get("modem")) is None:
+        raise UserError(f"{modem} has no [modem] table.")
+    return modem_with(values, settings)
 
 
 def _read_toml(path: Path) -> Table:
@@ -87,15 +71,6 @@ def _read_toml(path: Path) -> Table:
             return tomllib.loads(text)
         except tomllib.TOMLDecodeError as error:
             raise UserError(f"It is not valid TOML: {error}.") from None
-
-
-def _plain(value: object) -> object:
-    """What a notebook passes, as TOML would have it."""
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return str(value) if isinstance(value, Path) else value
 
 
 def _merge(base: Any, over: Any) -> Any:

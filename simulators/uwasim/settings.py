@@ -1,15 +1,23 @@
-"""The base of every configuration object: frozen, strict about keys, and clear about mistakes."""
+"""Settings: their text, their dotted keys, and the base of every class that holds them."""
 
-from collections.abc import Mapping
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any, Self, get_args
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
 from uwadata.errors import UserError, unknown_name
 
+Table = dict[str, Any]  # nested, as TOML gives it
+Place = tuple[str | int, ...]  # the keys and indices that lead to one of its values
+
 
 class Settings(BaseModel):
+    """Frozen, strict about keys, and clear about mistakes."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     @classmethod
@@ -53,3 +61,49 @@ class Settings(BaseModel):
             known.removeprefix(prefix) for known in cls.dotted_keys() if known.startswith(prefix)
         ]
         return unknown_name("key", key, dict.fromkeys(prefix + k.split(".")[0] for k in inside))
+
+
+def parse_value(text: str) -> object:
+    """One setting's value: TOML, "none" in any letter case, or else plain text such as a path."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return None if text.lower() == "none" else text
+
+
+def parse_settings(assignments: Iterable[str] | None) -> dict[str, object]:
+    """Turn each "key=value" into an entry."""
+    settings = {}
+    for assignment in assignments or ():
+        key, equals, text = (part.strip() for part in assignment.partition("="))
+        if not (key and equals):
+            raise UserError(f"'{assignment}' is not key=value. An example: sea.wind_m_s=8")
+        settings[key] = parse_value(text)
+    return settings
+
+
+def override(table: Table, settings: Mapping[str, object]) -> Table:
+    """A copy of `table` with each dotted key of `settings` set."""
+    for key, value in settings.items():
+        table = assign(table, tuple(key.split(".")), _plain(value))
+    return table
+
+
+def assign(table: Any, place: Place, value: object) -> Any:
+    """A copy of nested tables and lists, with `value` at `place`."""
+    if not place:
+        return value
+    key, rest = place[0], place[1:]
+    if isinstance(key, int):
+        return [*table[:key], assign(table[key], rest, value), *table[key + 1 :]]
+    section = table if isinstance(table, dict) else {}
+    return {**section, key: assign(section.get(key), rest, value)}
+
+
+def _plain(value: object) -> object:
+    """What a notebook passes, as TOML would have it."""
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return str(value) if isinstance(value, Path) else value

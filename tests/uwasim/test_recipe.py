@@ -10,7 +10,7 @@ from uwadata.errors import UserError
 from uwasim.bellhop.env import write_env
 from uwasim.recipe import load_recipe
 from uwasim.scenario import Scenario
-from uwasim.scenario_files import parse_settings
+from uwasim.settings import parse_settings
 from uwasim.simulation import simulate
 from uwasim.sites import site_path
 from uwasim.weather import Range, drifting_quantile

@@ -61,7 +61,7 @@ def replay(
     """Send the modem's waveform through a measured channel, for CIR and BER pairs."""
     from uwadata.files import dataset_file, save
     from uwasim.replay.replay import replay, replay_inputs
-    from uwasim.scenario_files import parse_settings
+    from uwasim.settings import parse_settings
 
     dataset_file("replayed").check(output, replay_inputs(channel, noise))
     data = replay(

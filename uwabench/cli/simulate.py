@@ -21,7 +21,7 @@ def simulate(
     cluster: Cluster = None,
 ) -> None:
     """Simulate CIR and BER pairs, and write them to an .h5, .mat or .npz file."""
-    from uwasim.scenario_files import parse_settings
+    from uwasim.settings import parse_settings
     from uwasim.simulation import simulate_to_file
 
     n_rows = simulate_to_file(

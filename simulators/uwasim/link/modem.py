@@ -1,5 +1,6 @@
 """A zero-padded OFDM modem's settings, and its map of subcarriers."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, Self
@@ -9,7 +10,7 @@ from pydantic import Field, model_validator
 
 from uwadata.arrays import Complexes, Ints
 from uwasim.numerics import phasors
-from uwasim.settings import Settings
+from uwasim.settings import Settings, Table, override
 
 BITS_PER_SYMBOL = {"bpsk": 1, "qpsk": 2, "16qam": 4}
 
@@ -120,6 +121,17 @@ class Modem(Settings):
             "n_bits": self.n_bits,
             "bits_per_symbol": self.bits_per_symbol,
         }
+
+
+class _ModemKeys(Settings):
+    """A scenario's keys for the modem, and no others."""
+
+    modem: Modem
+
+
+def modem_with(values: Table, settings: Mapping[str, object]) -> Modem:
+    """The modem of these `values`, but for `settings` such as {"modem.blocks": 4}."""
+    return _ModemKeys.build(override({"modem": values}, settings)).modem
 
 
 @lru_cache(maxsize=16)

@@ -6,19 +6,20 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.fft
 
-from uwadata.arrays import Array, Complexes, Floats, Ints
+from uwadata.arrays import Array, Bools, Complexes, Floats, Ints
 from uwadata.dataset import Dataset
 from uwadata.provenance import Provenance
-from uwasim.link.channel import Carry, Channel, Clock
+from uwasim.link.channel import Channel, Clock
 from uwasim.link.modem import Modem
 from uwasim.link.noise import NoiseSource
-from uwasim.link.receiver import demodulate, equalise, estimate_cir
+from uwasim.link.receiver import DEFAULT_RECEIVER, Decoded, Receiver
 from uwasim.link.synchronisation import probe_bins, synchronise
-from uwasim.link.transmitter import count_errors, modulate, random_levels
-from uwasim.link.waveform_features import waveform_features
+from uwasim.link.waveform import hard_bits, modulate, random_bits
 from uwasim.numerics import decibels, phasors, power
 
 ORACLE_DRAWS = 21
+_LEAST_SNR = 0.01  # an estimate by subtraction can come out negative
+_ARRIVAL_OVER_NOISE = 9.0
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,10 @@ class Reception:
         conditions: Mapping[str, float],
         scale: float = 1.0,
     ) -> Dataset:
-        """One row for each hydrophone and block, with `cir` multiplied by `scale`."""
+        """One row for each hydrophone and block, with `cir` multiplied by `scale`.
+
+        Hydrophones that were combined all get the combined block's label.
+        """
         hydrophone, block = np.indices(self.snr_db.shape).reshape(2, -1)
         return Dataset(
             scale * self.cir.reshape(len(block), -1),
@@ -49,7 +53,7 @@ class Reception:
             hydrophone=hydrophone,
             time_s=start_s + block * self.modem.period_s,
             **self.modem.link_facts,
-            **{name: values.ravel() for name, values in self.columns.items()},
+            **{name: np.resize(values, len(block)) for name, values in self.columns.items()},
         )
 
 
@@ -61,6 +65,7 @@ def send_packet(
     *,
     snr_db: float | None = None,
     oracle: bool = False,
+    receiver: Receiver = DEFAULT_RECEIVER,
 ) -> Reception:
     """Send random bits through `channel`, add `noise`, and decode every hydrophone.
 
@@ -70,31 +75,36 @@ def send_packet(
     """
     clock, silence = _listen(channel, modem, noise, rng, snr_db)
     carry = channel.seen_on(clock)
-    levels = random_levels(rng, modem)
-    clean = carry(modulate(levels, modem))
+    bits = random_bits(rng, modem)
+    clean = carry(modulate(bits, modem))
     signal = power(clean) * (modem.window_samples / modem.subcarriers)
     level = _source_level(signal, snr_db)
     gain = level * phasors(rng.random(1))  # the two ends' oscillators share no phase
     windows = gain * clean + noise.draw(rng, clean.shape)
-    subcarriers, cir, n_errors = decode(windows, levels, modem)
+    decoded = receiver.decode(windows, modem)
+    n_errors = count_errors(decoded, bits, modem)
     columns = {
         "n_errors": n_errors,
         "ber": n_errors / modem.n_bits,
-        **waveform_features(windows, silence, subcarriers, cir, modem),
+        **waveform_features(windows, silence, decoded, modem),
     }
+
+    def errors_again() -> Ints:
+        """With fresh bits and noise, on the same channel and the same clock."""
+        bits = random_bits(rng, modem)
+        windows = gain * carry(modulate(bits, modem)) + noise.draw(rng, clean.shape)
+        return count_errors(receiver.decode(windows, modem), bits, modem)
+
     if oracle:  # drawn last, so that asking for it changes nothing else
-        columns["ber_oracle"] = _median_ber(lambda blocks: gain * carry(blocks), modem, noise, rng)
-    return Reception(modem, cir, decibels(level**2 * signal), columns)
+        counts = [errors_again() for _ in range(ORACLE_DRAWS)]
+        columns["ber_oracle"] = np.median(counts, axis=0) / modem.n_bits
+    return Reception(modem, decoded.cir, decibels(level**2 * signal), columns)
 
 
-def decode(windows: Complexes, levels: Ints, modem: Modem) -> tuple[Complexes, Complexes, Ints]:
-    """The subcarriers, the CIR and the number of bit errors of each received block."""
-    subcarriers = demodulate(windows, modem)
-    if late := modem.lead_taps - modem.opening_taps:  # the CIR gets its lead all the same
-        subcarriers *= phasors(-late * np.fft.fftfreq(modem.subcarriers))
-    cir = estimate_cir(subcarriers, modem.carriers)
-    symbols = equalise(subcarriers, cir[..., : modem.equaliser_taps], modem.carriers)
-    return subcarriers, cir, count_errors(symbols, levels, modem.bits_per_symbol)
+def count_errors(decoded: Decoded, bits: Bools, modem: Modem) -> Ints:
+    """How many of each block's hard decisions differ from the `bits` that were sent."""
+    wrong = hard_bits(decoded.symbols.values, modem.bits_per_symbol) != bits
+    return np.asarray(np.bitwise_count(np.packbits(wrong, axis=-1)).sum(-1, dtype=np.int32))
 
 
 def _listen(
@@ -119,11 +129,27 @@ def _source_level(signal: Floats, snr_db: float | None) -> float:
     return float(np.sqrt(10 ** (snr_db / 10) / signal.mean(dtype=np.float64)))
 
 
-def _median_ber(carry: Carry, modem: Modem, noise: NoiseSource, rng: np.random.Generator) -> Floats:
-    """The median BER over fresh bits and noise, on the same channel and the same clock."""
-    counts = []
-    for _ in range(ORACLE_DRAWS):
-        levels = random_levels(rng, modem)
-        clean = carry(modulate(levels, modem))
-        counts.append(decode(clean + noise.draw(rng, clean.shape), levels, modem)[2])
-    return np.asarray(np.median(counts, axis=0) / modem.n_bits)
+def waveform_features(
+    windows: Complexes, silence: Complexes, decoded: Decoded, modem: Modem
+) -> dict[str, Floats]:
+    """The features that need more than a CIR (the paper's Table 1). `silence` precedes a packet."""
+    on_pilots, on_nulls = power(decoded.cir) * modem.n_pilots, decoded.spectra.noise_power
+    taps = np.abs(decoded.cir[..., : modem.equaliser_taps]) ** 2
+    noise = on_nulls[..., None] / modem.n_pilots
+    threshold = np.minimum(_ARRIVAL_OVER_NOISE * noise, taps.max(axis=-1, keepdims=True))
+    spread = _rms_spread(np.where(taps >= threshold, taps, 0))
+    return {
+        "time_snr_db": _snr_db(power(windows), power(silence)),
+        "pilot_snr_db": _snr_db(on_pilots, on_nulls),
+        "rms_delay_spread_s": spread / modem.bandwidth_hz,
+    }
+
+
+def _snr_db(total: Floats, noise: Floats) -> Floats:
+    return decibels(np.maximum(total / noise - 1, _LEAST_SNR))
+
+
+def _rms_spread(profile: Floats) -> Floats:
+    delay = np.arange(profile.shape[-1], dtype=np.float64)
+    share = profile / profile.sum(axis=-1, keepdims=True, dtype=np.float64)
+    return np.asarray(np.sqrt(np.maximum(share @ delay**2 - (share @ delay) ** 2, 0)))

@@ -1,26 +1,107 @@
 """The block-by-block receiver of Li, Zhou, Stojanovic, Freitag and Willett (2008).
 
-Every function works on the last axis, so hydrophones and blocks are decoded each on their own.
+Arrays have the axes (hydrophone, block, ...). Only a combiner looks across hydrophones.
 """
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import scipy.fft
 
 from uwadata.arrays import Complexes, Floats
 from uwasim.link.modem import Carriers, Modem
-from uwasim.numerics import chebyshev_nodes, chebyshev_weights, phasors
+from uwasim.numerics import chebyshev_nodes, chebyshev_weights, phasors, power
 
 _OFFSET_STEP = 0.005  # subcarrier spacings; half a step of error leaks -47 dB
 
 
-def demodulate(windows: Complexes, modem: Modem) -> Complexes:
-    """Remove each block's residual frequency offset, overlap-add, and return its subcarriers."""
+class Spectra(NamedTuple):
+    """Demodulated blocks: every subcarrier in the order of an FFT, and what each one holds."""
+
+    values: Complexes
+    carriers: Carriers
+
+    @property
+    def noise_power(self) -> Floats:
+        """Each block's noise and interference on a subcarrier, as the nulls show it."""
+        return power(self.values.take(self.carriers.nulls, axis=-1))
+
+
+class Symbols(NamedTuple):
+    """Equalised data symbols and their reliability, `snr`, from which soft bits follow.
+
+    It is a function because counting errors does not need it.
+    """
+
+    values: Complexes
+    snr: Callable[[], Floats]
+
+
+class Decoded(NamedTuple):
+    spectra: Spectra
+    cir: Complexes
+    symbols: Symbols
+
+
+def least_squares(spectra: Spectra) -> Complexes:
+    """The CIR from the pilots: as many taps as pilots, noise and all."""
+    pilots, sent = spectra.carriers.pilots, spectra.carriers.pilot_symbols
+    order = np.arange(len(pilots)) - (len(pilots) + 1) // 2  # the middle first
+    gains = spectra.values.take(pilots[order], axis=-1) / sent[order]
+    return scipy.fft.ifft(gains, overwrite_x=True)
+
+
+def zero_forcing(spectra: Spectra, taps: Complexes) -> Symbols:
+    """Divide each data subcarrier by the response of `taps`, which it takes to be exact."""
+    carriers = spectra.carriers
+    response = scipy.fft.fft(taps, len(carriers.pilots) * carriers.pilot_spacing)
+    gains = response.take(carriers.data - carriers.middle_pilot, axis=-1)
+    power_gain = np.abs(gains) ** 2 + 1e-30
+    values = spectra.values.take(carriers.data, axis=-1) * gains.conj()
+    values *= 1 / power_gain
+    return Symbols(values, lambda: power_gain / spectra.noise_power[..., None])
+
+
+def each_alone(symbols: Symbols) -> Symbols:
+    """No combining: every hydrophone keeps its own symbols."""
+    return symbols
+
+
+@dataclass(frozen=True)
+class Receiver:
+    """Three parts, each of which can be swapped: `Receiver(estimator=mine)`.
+
+    The estimator gives a CIR of `n_pilots` taps about the middle pilot, and the equaliser gets its
+    first `equaliser_taps`. A combiner may leave a single row in place of the hydrophones'.
+    """
+
+    estimator: Callable[[Spectra], Complexes] = least_squares
+    equaliser: Callable[[Spectra, Complexes], Symbols] = zero_forcing
+    combiner: Callable[[Symbols], Symbols] = each_alone
+
+    def decode(self, windows: Complexes, modem: Modem) -> Decoded:
+        """From the `window_samples` of each block, read on a synchronised clock."""
+        spectra = demodulate(windows, modem)
+        cir = self.estimator(spectra)
+        symbols = self.equaliser(spectra, cir[..., : modem.equaliser_taps])
+        return Decoded(spectra, cir, self.combiner(symbols))
+
+
+DEFAULT_RECEIVER = Receiver()
+
+
+def demodulate(windows: Complexes, modem: Modem) -> Spectra:
+    """Remove each block's residual frequency offset, overlap-add, and transform."""
     if modem.offset_search:
         offset = residual_offset(windows, modem)
         windows = windows * _unshift(offset, windows.shape[-1], modem.subcarriers)
-    return _subcarriers(windows, modem.subcarriers)
+    values = _subcarriers(windows, modem.subcarriers)
+    if late := modem.lead_taps - modem.opening_taps:  # the CIR gets its lead all the same
+        values *= phasors(-late * np.fft.fftfreq(modem.subcarriers))
+    return Spectra(values, modem.carriers)
 
 
 def residual_offset(windows: Complexes, modem: Modem) -> Floats:
@@ -34,22 +115,6 @@ def residual_offset(windows: Complexes, modem: Modem) -> Floats:
     gram = nulls @ nulls.swapaxes(-1, -2)
     energy = gram.reshape(*gram.shape[:-2], -1) @ products
     return np.asarray(offsets[energy.argmin(axis=-1)])
-
-
-def estimate_cir(subcarriers: Complexes, carriers: Carriers) -> Complexes:
-    """The least-squares CIR from the pilots: as many taps as pilots, noise and all."""
-    order = np.arange(len(carriers.pilots)) - (len(carriers.pilots) + 1) // 2  # the middle first
-    gains = subcarriers.take(carriers.pilots[order], axis=-1) / carriers.pilot_symbols[order]
-    return scipy.fft.ifft(gains, overwrite_x=True)
-
-
-def equalise(subcarriers: Complexes, taps: Complexes, carriers: Carriers) -> Complexes:
-    """The data symbols, each divided by the response of `taps` on its subcarrier."""
-    response = scipy.fft.fft(taps, len(carriers.pilots) * carriers.pilot_spacing)
-    gains = response.take(carriers.data - carriers.middle_pilot, axis=-1)
-    symbols: Complexes = subcarriers.take(carriers.data, axis=-1) * gains.conj()
-    symbols *= 1 / (np.abs(gains) ** 2 + 1e-30)
-    return symbols
 
 
 def _subcarriers(windows: Complexes, n_subcarriers: int) -> Complexes:

@@ -2,16 +2,17 @@
 
 import numpy as np
 import scipy.fft
+from scipy.ndimage import uniform_filter1d
 
-from uwadata.arrays import Complexes, Floats
+from uwadata.arrays import Complexes, Floats, Ints
 from uwasim.link.channel import Clock
 from uwasim.link.modem import Modem
 from uwasim.numerics import fft_size, parabola_top
 
 MAX_STRETCH = 0.007  # a little over 10 m/s
 _OVERSAMPLING = 2  # a power profile has twice the signal's bandwidth
-_FIRST_ARRIVAL_SHARE = 0.05  # of the strongest
-_NOISE_MARGIN = 8.0  # times the median tap
+FIRST_ARRIVAL_SHARE = 0.05  # of the strongest
+NOISE_MARGIN = 8.0  # times the median tap
 
 
 def probe_bins(modem: Modem) -> int:
@@ -28,6 +29,17 @@ def synchronise(before: Complexes, after: Complexes, modem: Modem) -> Clock:
     """
     profiles = zip(_delay_profiles(before), _delay_profiles(after), strict=True)
     return Clock(*np.transpose([_start_and_stretch(*each, modem) for each in profiles]))
+
+
+def first_arrival(tap_power: Floats, span: int) -> Ints:
+    """Each row's first clear tap, in the `span` taps round the circle that hold the most energy."""
+    n_taps = tap_power.shape[1]
+    start = uniform_filter1d(tap_power, span, mode="wrap").argmax(axis=1) - span // 2
+    inside = np.take_along_axis(tap_power, (start[:, None] + np.arange(span)) % n_taps, axis=1)
+    peak = inside.max(axis=1, keepdims=True)
+    median = np.sort(tap_power)[:, n_taps // 2, None]
+    clear = np.clip(NOISE_MARGIN * median, FIRST_ARRIVAL_SHARE * peak, peak)
+    return np.asarray((start + (inside >= clear).argmax(axis=1)) % n_taps)
 
 
 def _start_and_stretch(early: Floats, late: Floats, modem: Modem) -> tuple[float, float]:
@@ -63,6 +75,6 @@ def _first_arrival(profile: Floats, span: int) -> int:
     energy = np.cumsum(profile)
     start = int((energy[span:] - energy[:-span]).argmax()) + 1
     window = profile[start : start + span]
-    threshold = max(_FIRST_ARRIVAL_SHARE * window.max(), _NOISE_MARGIN * float(np.median(profile)))
+    threshold = max(FIRST_ARRIVAL_SHARE * window.max(), NOISE_MARGIN * float(np.median(profile)))
     peaks = (window >= min(threshold, window.max())) & (window >= np.append(window[1:], 0))
     return start + int(peaks.argmax()) - len(profile) // 2

@@ -6,8 +6,7 @@ import numpy as np
 
 from uwadata.channels.recording import Recording
 from uwadata.errors import UserError
-from uwasim.link.modem import Modem
-from uwasim.settings import Settings
+from uwasim.link.modem import Modem, modem_with
 
 # A recording lasts about a minute. Short packets leave enough of them for folds and intervals.
 WANTED_PACKETS = 50
@@ -15,31 +14,17 @@ _MIN_BLOCKS = 2
 _MAX_GUARD_S = 2.0
 
 
-class _Keys(Settings):
-    """What a replay's settings may name: a scenario's keys for the modem."""
-
-    modem: Modem
-
-
 def fit_modem(recording: Recording, n_recordings: int, settings: Mapping[str, object]) -> Modem:
     """The default modem, moved to the sounded band. `settings` such as modem.blocks overrule it."""
     chosen = {"carrier_hz": recording.carrier_hz, "bandwidth_hz": recording.flat_bandwidth_hz}
-
-    def build() -> Modem:
-        values: dict[str, object] = dict(chosen)
-        others: dict[str, object] = {}
-        for key, value in settings.items():
-            (values if key.startswith("modem.") else others)[key.removeprefix("modem.")] = value
-        return _Keys.build({**others, "modem": values}).modem
-
-    modem = build()
+    modem = modem_with(chosen, settings)
     _check_band(recording, modem)
     shortest_s, longest_s = np.array([modem.equaliser_taps, modem.n_pilots]) / modem.bandwidth_hz
     chosen["guard_s"] = min(np.clip(recording.delay_span_s, shortest_s, longest_s), _MAX_GUARD_S)
     stretch_s = recording.duration_s / np.ceil(WANTED_PACKETS / n_recordings)
-    n_blocks = (stretch_s - recording.delay_span_s) // build().period_s
+    n_blocks = (stretch_s - recording.delay_span_s) // modem_with(chosen, settings).period_s
     chosen["blocks"] = int(np.clip(n_blocks, _MIN_BLOCKS, Modem().blocks))
-    return build()
+    return modem_with(chosen, settings)
 
 
 def _check_band(recording: Recording, modem: Modem) -> None:

@@ -4,17 +4,18 @@ import scipy.io
 from hypothesis import given
 from hypothesis import strategies as st
 
-from uwasim.link.modem import Carriers, Modem
-from uwasim.link.packet import decode
-from uwasim.link.receiver import equalise, estimate_cir, residual_offset
-from uwasim.link.synchronisation import probe_bins, synchronise
-from uwasim.link.transmitter import count_errors, modulate, random_levels
+from uwadata.errors import UserError
+from uwasim.link.modem import Carriers, Modem, modem_with
+from uwasim.link.packet import count_errors
+from uwasim.link.receiver import Receiver, Spectra, least_squares, residual_offset, zero_forcing
+from uwasim.link.synchronisation import first_arrival, probe_bins, synchronise
+from uwasim.link.waveform import hard_bits, modulate, random_bits
 
 
 def windows_of(modem, rng, delay=0):
-    levels = random_levels(rng, modem)
+    bits = random_bits(rng, modem)
     spare = modem.window_samples - modem.subcarriers
-    return levels, np.pad(modulate(levels, modem), [(0, 0), (delay, spare - delay)])
+    return bits, np.pad(modulate(bits, modem), [(0, 0), (delay, spare - delay)])
 
 
 @given(
@@ -26,10 +27,10 @@ def windows_of(modem, rng, delay=0):
 def test_any_modem_decodes_a_clean_delay_without_error(**settings):
     modem = Modem(blocks=2, lead_taps=8, offset_search=0, **settings)
     delay = 0 if modem.subcarriers % modem.pilot_spacing else 8  # a whole tap of the CIR
-    levels, windows = windows_of(modem, np.random.default_rng(0), delay)
-    _, cir, n_errors = decode(windows, levels, modem)
-    assert np.abs(cir[0]).argmax() == delay
-    assert n_errors.tolist() == [0, 0]
+    bits, windows = windows_of(modem, np.random.default_rng(0), delay)
+    decoded = Receiver().decode(windows, modem)
+    assert np.abs(decoded.cir[0]).argmax() == delay
+    assert count_errors(decoded, bits, modem).tolist() == [0, 0]
     used = np.concatenate([modem.carriers.pilots, modem.carriers.data, modem.carriers.nulls])
     assert len(set(used % modem.subcarriers)) == len(used)
     assert len(modem.carriers.nulls) == modem.nulls
@@ -43,10 +44,10 @@ def test_default_map_is_that_of_space08():
 @given(offset=st.floats(-0.45, 0.45))
 def test_residual_offset_is_found_on_the_nulls(offset):
     modem = Modem(blocks=3)
-    levels, windows = windows_of(modem, np.random.default_rng(1), delay=32)
+    bits, windows = windows_of(modem, np.random.default_rng(1), delay=32)
     windows *= np.exp(2j * np.pi * offset * np.arange(modem.window_samples) / modem.subcarriers)
     assert residual_offset(windows, modem) == pytest.approx(offset, abs=0.015)
-    assert decode(windows, levels, modem)[2].sum() == 0
+    assert count_errors(Receiver().decode(windows, modem), bits, modem).sum() == 0
 
 
 @given(delay_s=st.floats(-0.005, 0.005), speed_m_s=st.floats(-9, 9))
@@ -64,6 +65,35 @@ def test_synchronisation_finds_the_first_arrival_and_the_speed(delay_s, speed_m_
     assert 1500 * clock.stretch / (1 + clock.stretch) == pytest.approx(speed_m_s, abs=0.01)
 
 
+@pytest.mark.parametrize("shift", [0, 100, 250])
+def test_the_first_arrival_is_the_first_clear_tap_near_the_bulk_of_the_energy(shift):
+    profile = np.full((2, 256), 1e-4)
+    profile[:, [0, 4, 10, 150]] = 0.04, 0.06, 1, 0.3  # too weak, first, strongest, far away
+    profile[1] += 0.01  # in which 0.06 is no longer clear
+    found = first_arrival(np.roll(profile, shift, axis=1), span=16)
+    assert ((found - shift) % 256).tolist() == [4, 10]
+
+
+def test_overrides_change_a_modem_and_name_a_key_that_is_not_its_own():
+    modem = modem_with({"blocks": 3, "nulls": 48}, {"modem.blocks": np.int64(5)})
+    assert modem == Modem(blocks=5, nulls=48)
+    with pytest.raises(UserError, match=r"Did you mean 'modem\.blocks'"):
+        modem_with({}, {"blocks": 5})
+
+
+def test_estimator_and_equaliser_agree_with_plain_least_squares_on_another_map():
+    """Pilots off the band's middle, as the real link of the next test has them."""
+    rng, index = np.random.default_rng(2), np.arange(-40, 60)
+    pilots, data = index[::4], index[index % 4 != 0]
+    sent = np.exp(2j * np.pi * rng.random(len(pilots)))
+    spectra = Spectra(rng.normal(size=256).view(complex), Carriers(pilots, sent, data, index[:0]))
+    fourier = np.exp(-2j * np.pi * np.outer(index - pilots[12], np.arange(11)) / 100)
+    taps = np.linalg.lstsq(fourier[::4], spectra.values[pilots] / sent)[0]
+    assert least_squares(spectra)[:11] == pytest.approx(taps)
+    expected = spectra.values[data] / (fourier @ taps)[data + 40]
+    assert zero_forcing(spectra, taps).values == pytest.approx(expected)
+
+
 def test_receiver_reproduces_the_measured_pairs(shared):
     link = np.load(shared / "measured/subcarriers.npz")
     pairs = scipy.io.loadmat(shared / "measured/pairs.mat", squeeze_me=True)
@@ -73,9 +103,8 @@ def test_receiver_reproduces_the_measured_pairs(shared):
 
     for row, (spectrum, block) in enumerate(zip(link["received"], pairs["block"], strict=True)):
         sent = link["sent"][int(block)]
-        carriers = Carriers(pilots, sent[pilots], data, nulls)
-        cir = estimate_cir(spectrum * late, carriers)
-        symbols = equalise(spectrum * late, cir[:223], carriers)
-        levels = np.stack([sent[data].real > 0, sent[data].imag > 0], axis=-1).astype(np.uint8)
-        assert count_errors(symbols, levels, 2) == round(pairs["ber"][row] * 2640)
+        spectra = Spectra(spectrum * late, Carriers(pilots, sent[pilots], data, nulls))
+        cir = least_squares(spectra)
+        wrong = hard_bits(zero_forcing(spectra, cir[:223]).values, 2) != hard_bits(sent[data], 2)
+        assert wrong.sum() == round(pairs["ber"][row] * 2640)
         assert np.abs(cir) == pytest.approx(np.abs(pairs["cir"][row]), abs=1e-5)

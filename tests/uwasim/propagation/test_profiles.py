@@ -9,7 +9,7 @@ from uwasim.propagation.eigenrays import find_eigenrays
 from uwasim.propagation.environment import Bottom, Environment
 from uwasim.propagation.profiles import read_profile
 from uwasim.recipe import load_recipe
-from uwasim.scenario_files import parse_settings
+from uwasim.settings import parse_settings
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from uwadata.channels.opening import open_recording
 from uwadata.channels.uwa_channels import read_noise_model
 from uwasim.link.channel import Clock
 from uwasim.link.modem import Modem
-from uwasim.link.transmitter import modulate, random_levels
+from uwasim.link.waveform import modulate, random_bits
 from uwasim.replay.channel import RecordedChannel
 from uwasim.replay.noise import ArrayNoise, ambient_noise
 
@@ -21,7 +21,7 @@ OVERSAMPLING = 12
 
 def sent(modem):
     """Random blocks, and the same as one stream with its guards."""
-    blocks = modulate(random_levels(np.random.default_rng(0), modem), modem)
+    blocks = modulate(random_bits(np.random.default_rng(0), modem), modem)
     return blocks, np.pad(blocks, ((0, 0), (0, modem.period_samples - modem.subcarriers))).ravel()
 
 

@@ -7,7 +7,7 @@ from scipy.interpolate import CubicSpline
 from uwasim.link.channel import Clock
 from uwasim.link.receiver import demodulate
 from uwasim.link.synchronisation import probe_bins, synchronise
-from uwasim.link.transmitter import modulate, random_levels
+from uwasim.link.waveform import modulate, random_bits
 from uwasim.recipe import load_recipe
 from uwasim.transmission import sea_channel
 
@@ -104,9 +104,9 @@ def test_fast_link_agrees_with_passband_simulation(settings):
     modem, channel = scenario.modem, sea_channel(scenario, 0, rng)
     probes = [channel.snapshot(time_s, probe_bins(modem)) for time_s in (0, modem.packet_s)]
     clock = synchronise(*probes, modem)
-    blocks = modulate(random_levels(rng, modem), modem)
+    blocks = modulate(random_bits(rng, modem), modem)
 
-    fast = demodulate(channel.seen_on(clock)(blocks), modem)[1]
+    fast = demodulate(channel.seen_on(clock)(blocks), modem).values[1]
     plain = passband_subcarriers(blocks, channel, clock, hydrophone=1)
 
     assert error_db(fast, plain) < -40
@@ -117,9 +117,9 @@ def test_fast_link_follows_motion_that_the_receiver_has_not_removed():
     settings = {"motion.speed_m_s": 2, "modem.blocks": 2, "modem.offset_search": 0}
     scenario = load_recipe("space08-sim", settings).nominal()
     modem, channel, clock = scenario.modem, sea_channel(scenario, 0, rng), Clock(start_s=-0.003)
-    blocks = modulate(random_levels(rng, modem), modem)
+    blocks = modulate(random_bits(rng, modem), modem)
 
-    fast = demodulate(channel.seen_on(clock)(blocks), modem)[0]
+    fast = demodulate(channel.seen_on(clock)(blocks), modem).values[0]
     plain = passband_subcarriers(blocks, channel, clock, hydrophone=0)
 
     # Shifted by two subcarriers, the outermost pilot leaves the band, and the fast link folds it.
