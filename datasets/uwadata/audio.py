@@ -12,8 +12,17 @@ from uwadata.arrays import Floats
 from uwadata.errors import UserError
 from uwadata.output import PathLike
 
-# A recorder that streams does not know its length, and states this much or more.
-_UNKNOWN_BYTES = 0x7FFF0000
+# The formats in which a cut shows, each with the sizes that libsndfile's log gives for it.
+_SIZES = {
+    "WAV": "RIF[FX]|data",
+    "WAVEX": "RIF[FX]|data",
+    "RF64": "Riff size",
+    "W64": "riff",
+    "AIFF": "FORM|SSND",
+    "AU": "Data Size",
+    "FLAC": "",  # which has none, and fails to decode its last sample instead
+}
+_FAITHFUL = ("PCM", "FLOAT", "DOUBLE", "ULAW", "ALAW", "ALAC")  # ways to store a sample
 
 
 class Audio:
@@ -44,27 +53,56 @@ class Audio:
 
 @contextmanager
 def open_audio(path: PathLike) -> Iterator[Audio]:
-    """Open a WAV file, or anything else that libsndfile reads, such as FLAC."""
+    """Open a whole WAV, RF64, W64, AIFF, AU or FLAC file."""
     if not Path(path).is_file():
         raise UserError(f"There is no file {path}.")
     try:
         with soundfile.SoundFile(str(path)) as file:
-            if file.format.startswith("MAT"):  # libsndfile takes any matrix for samples
-                raise UserError(
-                    f"{path} is a MAT file. Save the recording as WAV, with audiowrite. "
-                    "For CIRs, use 'uwabench import'."
-                )
-            # libsndfile reads what is left of a cut file, and only its log says so.
-            cut = re.search(r"^\s*data : (\d+) \(should be (\d+)\)", file.extra_info, re.MULTILINE)
-            if cut and int(cut[2]) < int(cut[1]) < _UNKNOWN_BYTES:
-                raise _truncated(path)
-            if file.frames == 0:
-                raise UserError(f"{path} holds no samples.")
+            _check_format(file)
+            _check_whole(file)
             yield Audio(file)
     except soundfile.LibsndfileError as error:
         raise UserError(
             f"{path} is not a WAV file, or is corrupt ({error.error_string.strip()})"
         ) from error
+
+
+def _check_format(file: soundfile.SoundFile) -> None:
+    if file.format.startswith("MAT"):  # libsndfile takes any matrix for samples
+        raise UserError(
+            f"{file.name} is a MAT file. Save the recording as WAV, with audiowrite. "
+            "For CIRs, use 'uwabench import'."
+        )
+    if not file.subtype.startswith(_FAITHFUL):
+        raise UserError(
+            f"{file.name} is compressed as {file.subtype_info}. Lossy compression changes the "
+            "waveform, and so the CIR. Use the original recording, as WAV or FLAC."
+        )
+    if file.format not in _SIZES:
+        raise UserError(
+            f"{file.name} is in the format {file.format_info}, in which a file that was cut short "
+            "looks whole. Save it as WAV or FLAC."
+        )
+
+
+def _check_whole(file: soundfile.SoundFile) -> None:
+    # libsndfile reads what is left of a cut file, and only its log says so. The last size in the
+    # log is the one nearest to the samples.
+    pattern = rf"^ *(?:{_SIZES[file.format]}) *: (\d+)(?: \(should be (\d+)\))?"
+    for stated, found in re.findall(pattern, file.extra_info, re.MULTILINE)[-1:]:
+        if found and int(found) < int(stated) and not _is_placeholder(int(stated)):
+            raise _truncated(file.name)
+    if file.frames == 0:
+        raise UserError(f"{file.name} holds no samples.")
+    try:
+        Audio(file).read(file.frames - 1, 1)
+    except soundfile.LibsndfileError as error:
+        raise _truncated(file.name) from error
+
+
+def _is_placeholder(n_bytes: int) -> bool:
+    """A recorder that streams does not know its length, and states about the most that it can."""
+    return any(-(2**24) <= n_bytes - most < 2**12 for most in (2**31, 2**32, 2**63, 2**64))
 
 
 def _truncated(path: PathLike) -> UserError:

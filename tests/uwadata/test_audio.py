@@ -1,0 +1,73 @@
+"""A sound file is read whole, or refused."""
+
+import struct
+
+import numpy as np
+import pytest
+import soundfile
+
+from uwadata.audio import open_audio
+from uwadata.errors import UserError
+
+SAMPLES = np.random.default_rng(0).normal(0, 0.1, (20_001, 2))
+ACCEPTED = ["WAV", "WAVEX", "RF64", "W64", "AIFF", "AU", "FLAC"]
+
+
+def read(path):
+    with open_audio(path) as audio:
+        return audio.read(0, audio.n_samples).T
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "recording"
+
+
+@pytest.mark.parametrize("n_cut", [6, 1000, 60_000])
+@pytest.mark.parametrize("kind", ACCEPTED)
+def test_a_cut_shows_in_every_format(path, kind, n_cut):
+    soundfile.write(path, SAMPLES, 48_000, "PCM_24", format=kind)
+    np.testing.assert_allclose(read(path), SAMPLES, atol=1e-6)
+    path.write_bytes(path.read_bytes()[:-n_cut])
+    with pytest.raises(UserError, match="truncated"):
+        read(path)
+
+
+@pytest.mark.parametrize(
+    ("kind", "subtype", "message"),
+    [
+        ("OGG", "VORBIS", "Lossy"),
+        ("MP3", "MPEG_LAYER_III", "Lossy"),
+        ("WAV", "IMA_ADPCM", "Lossy"),
+        ("CAF", "PCM_16", "Save it as WAV"),
+        ("IRCAM", "PCM_16", "Save it as WAV"),
+    ],
+)
+def test_other_formats_are_refused(path, kind, subtype, message):
+    soundfile.write(path, SAMPLES, 48_000, subtype, format=kind)
+    with pytest.raises(UserError, match=message):
+        read(path)
+
+
+def wav(path, stated_bytes, notes=b""):
+    """A 16-bit file with other chunks before its samples, and any length in its header."""
+    soundfile.write(path, SAMPLES, 48_000, "PCM_16", format="WAV")
+    whole = path.read_bytes()
+    total = struct.pack("<I", min(stated_bytes + 36 + len(notes), 2**32 - 1))
+    header = b"RIFF" + total + whole[8:36] + notes + b"data" + struct.pack("<I", stated_bytes)
+    path.write_bytes(header + whole[44:])
+    return path
+
+
+@pytest.mark.parametrize("placeholder", [0x7FFFF000, 0x80000000, 0xFFFFFFFF])
+def test_a_streamed_file_need_not_state_its_length(path, placeholder):
+    assert read(wav(path, placeholder)).shape == SAMPLES.shape
+
+
+def test_a_cut_shows_in_a_file_of_gigabytes_and_after_many_notes(path):
+    with pytest.raises(UserError, match="truncated"):
+        read(wav(path, 3 * 10**9))
+    notes = (b"JUNK" + struct.pack("<I", 4) + bytes(4)) * 400
+    assert read(wav(path, 80_004, notes)).shape == SAMPLES.shape
+    with pytest.raises(UserError, match="truncated"):
+        read(wav(path, 90_000, notes))
