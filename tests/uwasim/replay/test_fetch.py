@@ -4,12 +4,13 @@ import functools
 import hashlib
 import http.server
 import threading
+from pathlib import Path
 
 import pytest
 
 from uwadata import catalogue
 from uwadata.catalogue import PublicFile, files_named, public_files
-from uwadata.downloads import fetch
+from uwadata.downloads import fetch, fetched
 from uwadata.errors import UserError
 from uwasim.replay.recipes import replay_recipe
 
@@ -87,6 +88,17 @@ def test_a_bad_download_leaves_nothing(requests, tmp_path, damage, message):
     with pytest.raises(UserError, match=message):
         fetch("purple_3")
     assert not list((tmp_path / "cache").iterdir())
+
+
+@pytest.mark.parametrize("form", [str, Path.as_uri])
+def test_a_mirror_may_be_a_folder(requests, cli, tmp_path, form):
+    folder = tmp_path / "our copy #1"
+    folder.mkdir()
+    assert "purple_3.mat" in cli("fetch", "purple_3", "--mirror", form(folder)).err
+    copies = [path.rename(folder / path.name) for path in sorted(tmp_path.glob("purple*"))]
+    assert cli("fetch", "purple_3", "--mirror", form(folder)).code == 0
+    assert [p.read_bytes() for p in fetched("purple_3")] == [p.read_bytes() for p in copies]
+    assert not requests
 
 
 def test_the_catalogue_pairs_channels_with_their_noise(cli):
