@@ -18,7 +18,7 @@ def fetch(
         str | None, typer.Argument(help="Such as space08-replay or blue_1. None lists them.")
     ] = None,
     mirror: Annotated[
-        str | None, typer.Option(metavar="URL", help="A folder of the files, in place of Zenodo.")
+        str | None, typer.Option(metavar="FOLDER", help="A path or URL to use in place of Zenodo.")
     ] = None,
 ) -> None:
     """Download a public measured channel and its noise model."""
@@ -84,7 +84,9 @@ def replay(
 
 @commands.command()
 def sound(
-    recording: Annotated[Path, typer.Argument(help="A WAV file with any number of channels.")],
+    recording: Annotated[
+        Path, typer.Argument(help="A WAV or FLAC file with any number of channels.")
+    ],
     output: Output,
     probe: Annotated[Path | None, typer.Option(help="A WAV file of one transmission.")] = None,
     chirp: Annotated[
@@ -99,6 +101,9 @@ def sound(
     min_interval: Annotated[
         float | None, typer.Option(help="Least seconds between transmissions, if known.")
     ] = None,
+    keep_clipped: Annotated[
+        bool, typer.Option("--keep-clipped", help="Store clipped transmissions too.")
+    ] = False,
     kind: Annotated[Kind, typer.Option(help="For a recording not made in water.")] = "measured",
 ) -> None:
     """Find each transmission of a probe in a recording, and estimate its CIR on every channel."""
@@ -111,7 +116,13 @@ def sound(
         raise UserError("Give either --probe FILE.wav or --chirp START_HZ STOP_HZ SECONDS.")
     dataset_file(kind).check(output, [recording, probe or recording])
     data = sound(
-        recording, sent, taps=taps, max_speed_m_s=max_speed, min_interval_s=min_interval, kind=kind
+        recording,
+        sent,
+        taps=taps,
+        max_speed_m_s=max_speed,
+        min_interval_s=min_interval,
+        keep_clipped=keep_clipped,
+        kind=kind,
     )
     save(data, output)
     print(data.provenance.description)

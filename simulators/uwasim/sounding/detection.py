@@ -1,45 +1,43 @@
-"""Finding transmissions with a bank of matched filters, a chunk of the recording at a time."""
+"""Finding the probe on each channel with a bank of matched filters, a chunk at a time."""
 
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft, ndimage, signal
+from scipy import fft, ndimage, signal, special
 
-from uwadata.arrays import Complexes, Floats
+from uwadata.arrays import Bools, Complexes, Floats
 from uwadata.audio import Audio
 from uwadata.errors import UserError
 from uwadata.progress import track
 from uwasim.sounding.search import Search
 
-FALSE_ALARMS = 1e-3  # in a whole recording of noise
-ECHO_HORIZON_S = 0.25
-ECHO_POWER = 0.25
+FALSE_ALARM_INTERVAL_S = 100 * 3600.0  # on one channel of noise
 MAX_VALUES = 2**26
-_LEVELLING_WINDOW = np.hanning(25) / np.hanning(25).sum()  # about six taps
+_CLUSTER_TAPS = (1, 8, 32)  # the widths over which the energy of arrivals is summed
+_SUB_BANDS = 32
+_FRAME_WINDOW = signal.windows.cosine(_SUB_BANDS).astype(np.float32)
+_LEVELLING_WINDOW = np.hanning(13) / np.hanning(13).sum()  # about six taps
 
 
-class Transmission(NamedTuple):
-    """The middle of the strongest arrival, its Doppler scale and its power."""
+class Arrival(NamedTuple):
+    """The middle of a probe on one channel, its Doppler scale and its power."""
 
     time_s: float
     scale: float
     power: float
 
 
-def find_transmissions(audio: Audio, search: Search) -> list[Transmission]:
-    """Each transmission that the recording holds whole, in order."""
+def find_arrivals(audio: Audio, search: Search) -> list[list[Arrival]]:
+    """The arrivals that stand out on each channel, in order. Some may be echoes."""
     bank = _Bank(audio, search)
     starts = range(-bank.overlap, audio.n_samples, bank.n_fft - 2 * bank.overlap)
-    peaks = [
-        peak
-        for first in track(starts, "Searching")
-        for peak in bank.peaks(audio.read(first, bank.n_fft), first / audio.rate_hz)
-    ]
-    margin_s = 0.48 * search.probe.duration_s
-    last_s = audio.n_samples / audio.rate_hz - margin_s
-    return [peak for peak in _distinct(peaks, search) if margin_s <= peak.time_s <= last_s]
+    arrivals: list[list[Arrival]] = [[] for _ in range(audio.n_channels)]
+    for first in track(starts, "Searching"):
+        for channel, arrival in bank.peaks(audio.read(first, bank.n_fft), first / audio.rate_hz):
+            arrivals[channel].append(arrival)
+    return [sorted(heard) for heard in arrivals]
 
 
 class _Bank:
@@ -59,74 +57,97 @@ class _Bank:
                 f"probe of {probe.duration_s:g} s needs more than {MAX_VALUES:,} values at once. "
                 "Lower --max-speed, or use a shorter probe or fewer channels."
             )
-        self._bins, frequencies_hz = search.band(self.n_fft, audio.rate_hz)
-        self._n_lags = fft.next_fast_len(2 * len(frequencies_hz))
+        self._bins, frequencies_hz = probe.bins(self.n_fft, audio.rate_hz, search.reach)
+        self._n_taps = _SUB_BANDS * fft.next_fast_len(math.ceil(len(frequencies_hz) / _SUB_BANDS))
+        self._n_lags = 2 * self._n_taps
         self._taper = signal.windows.tukey(len(frequencies_hz), 0.05).astype(np.float32)
         self._filters = []
         for scale in search.scales:
             in_band = abs(frequencies_hz / scale - probe.carrier_hz) <= probe.bandwidth_hz / 2
             response = in_band * np.exp(-1j * np.angle(probe.spectrum(frequencies_hz, scale)))
             self._filters.append((response / np.sqrt(in_band.mean())).astype(np.complex64))
-        # The share of the energy in n samples of noise that matches the probe is Beta(1, n - 1).
+        # Of the energy in n + k - 1 samples of noise, k taps match a share that is Beta(k, n - 1).
         n = probe.bandwidth_hz * probe.duration_s
-        n_lags = 2 * probe.bandwidth_hz * audio.n_samples / audio.rate_hz
-        n_trials = max(n_lags, n) * audio.n_channels * len(search.scales)
-        self._threshold = n * (1 - (FALSE_ALARMS / n_trials) ** (1 / (n - 1)))
+        chance = 1 / (2 * probe.bandwidth_hz * FALSE_ALARM_INTERVAL_S * len(search.scales))
+        self._thresholds = {
+            k: (n + k - 1) * float(special.betainccinv(k, n - 1, chance))
+            for k in _CLUSTER_TAPS
+            if k <= n / 8
+        }
 
-    def peaks(self, samples: Floats, start_s: float) -> Iterator[Transmission]:
-        """The arrivals that stand out on any channel of one chunk.
+    def peaks(self, samples: Floats, start_s: float) -> Iterator[tuple[int, Arrival]]:
+        """The arrivals of one chunk, each with its channel.
 
         Levelled samples decide whether there is an arrival, and the plain ones how strong it is.
         """
         plain = fft.rfft(samples)[:, self._bins] * self._taper
         levelled = self._levelled(plain)
-        power, scales = np.zeros((2, self._n_lags))
+        powers, scales = np.zeros((2, len(plain), self._n_lags))
         for scale, response in zip(self._search.scales, self._filters, strict=True):
-            matches = abs(fft.ifft(levelled * response, self._n_lags)) > math.sqrt(self._threshold)
-            if (heard := matches.any(axis=1)).any():
-                amplitude = abs(fft.ifft(plain[heard] * response, self._n_lags))
-                found = (amplitude * matches[heard]).max(axis=0).astype(np.float64) ** 2
-                scales[found > power] = scale
-                power = np.maximum(power, found)
+            matches = self._stands_out(abs(fft.ifft(levelled * response, self._n_lags)) ** 2)
+            for channel in np.flatnonzero(matches.any(axis=1)).tolist():
+                amplitude = abs(fft.ifft(plain[channel] * response, self._n_lags))
+                found = (amplitude * matches[channel]).astype(np.float64) ** 2
+                scales[channel, found > powers[channel]] = scale
+                powers[channel] = np.maximum(powers[channel], found)
         lag_s = self.n_fft / self._n_lags / self._rate_hz
         edge = int(self.overlap / self._rate_hz / lag_s) - 2
-        lags, _ = signal.find_peaks(power[edge:-edge], distance=16)
-        for lag in lags + edge:
-            yield Transmission(start_s + lag * lag_s, scales[lag], power[lag])
+        apart = self._search.probe.duration_s / 2 / lag_s
+        for channel, (power, scale) in enumerate(zip(powers, scales, strict=True)):
+            for lag in signal.find_peaks(power[edge:-edge], distance=apart)[0] + edge:
+                yield channel, Arrival(start_s + lag * lag_s, scale[lag], power[lag])
+
+    def _stands_out(self, power: Floats) -> Bools:
+        """Where one tap, or a cluster of taps as in dense multipath, holds more than noise can."""
+        matches: Bools = power > self._thresholds[1]
+        energy, width = power / 2, 1  # there are two lags to a tap, so two sums span `width` taps
+        while width < max(self._thresholds):
+            energy, width = energy[:, ::2] + energy[:, 1::2], 2 * width
+            if width in self._thresholds:
+                cluster = energy + np.roll(energy, -1, axis=1) > self._thresholds[width]
+                if cluster.any():
+                    matches |= np.repeat(cluster | np.roll(cluster, 1, axis=1), width, axis=1)
+        return matches
 
     def _levelled(self, spectra: Complexes) -> Complexes:
-        """Whitened, then brought to unit power at each instant.
+        """White, and of unit power at each instant.
 
-        After this no tone, snap or passing ship can look like a probe by being loud.
+        After this no tone, snap, data packet or ship can look like a probe by being loud.
         """
         n_bins = spectra.shape[1]
-        spectra = spectra / _floored(abs(spectra).max(axis=1, keepdims=True))
+        spectra = spectra * (1 / _floored(abs(spectra).max(axis=1, keepdims=True)))
         colour = abs(spectra) ** 2
         for _ in range(4):  # a less smooth filter would ring, and make ghosts of strong probes
             colour = ndimage.uniform_filter1d(colour, n_bins // 64 + 1)
-        samples = fft.ifft(spectra * self._taper / np.sqrt(_floored(colour)), self._n_lags)
-        loudness = ndimage.convolve1d(abs(samples) ** 2, _LEVELLING_WINDOW, mode="wrap")
-        return fft.fft(samples / np.sqrt(_floored(loudness)))[:, :n_bins]
+        white = spectra * (self._taper / np.sqrt(_floored(colour)))
+        samples = _of_unit_power(fft.ifft(white, self._n_taps))
+        probe = self._search.probe
+        samples = _locally_white(samples, max(probe.bandwidth_hz * probe.duration_s, 256))
+        return 2 * fft.fft(_of_unit_power(samples))[:, :n_bins]  # for twice as many lags
+
+
+def _locally_white(samples: Complexes, n_taps: float) -> Complexes:
+    """Each sub-band at unit power over `n_taps`, for sounds whose colour changes.
+
+    A short-time Fourier transform in two sets of frames, half a frame apart.
+    """
+    white = np.zeros_like(samples)
+    for shift in (0, _SUB_BANDS // 2):
+        frames = np.roll(samples, shift, axis=1).reshape(len(samples), -1, _SUB_BANDS)
+        spectra = fft.fft(frames * _FRAME_WINDOW)
+        colour = ndimage.uniform_filter1d(abs(spectra) ** 2, int(n_taps / _SUB_BANDS) | 1, axis=1)
+        frames = fft.ifft(spectra * (1 / np.sqrt(abs(colour) + 1e-6))) * _FRAME_WINDOW
+        white += np.roll(frames.reshape(samples.shape), -shift, axis=1)
+    return white
+
+
+def _of_unit_power(samples: Complexes) -> Complexes:
+    loudness = ndimage.convolve1d(abs(samples) ** 2, _LEVELLING_WINDOW, mode="wrap")
+    levelled: Complexes = samples * (1 / np.sqrt(_floored(loudness)))
+    return levelled
 
 
 def _floored(values: Floats) -> Floats:
     """Safe to divide by, even in digital silence."""
     floored: Floats = np.maximum(values, 1e-8 * values.max(axis=1, keepdims=True) + 1e-30)
     return floored
-
-
-def _distinct(peaks: list[Transmission], search: Search) -> list[Transmission]:
-    """The strongest peak of each transmission, without its other arrivals and late echoes."""
-    peaks = sorted(peaks)
-    times_s = np.array([peak.time_s for peak in peaks])
-    powers = np.array([peak.power for peak in peaks])
-    horizon_s = 0 if search.min_interval_s else max(ECHO_HORIZON_S, 1.1 * search.probe.duration_s)
-
-    def near(index: int, span_s: float) -> slice:
-        return slice(*np.searchsorted(times_s, times_s[index] + np.array([-span_s, span_s])))
-
-    kept = np.zeros(len(peaks), bool)
-    for index in np.argsort(-powers):
-        is_echo = (ECHO_POWER * powers[near(index, horizon_s)] > powers[index]).any()
-        kept[index] = not (is_echo or kept[near(index, search.exclusive_s)].any())
-    return [peaks[index] for index in np.flatnonzero(kept)]

@@ -17,6 +17,8 @@ MAX_SAMPLES = 2**24
 # Below this product of bandwidth and duration, noise resembles the probe too often.
 MIN_GAIN = 30
 MAX_GAIN = 200_000
+_WIDEST_STEP = 0.04  # of the Doppler scale: 30 m/s each way
+_CODE_CYCLES = 1.2  # gained over one step of scale: up to 0.9 for a code, from 1.6 for a sweep
 _SILENCE = 0.01  # of the peak amplitude
 _TABLE_DENSITY = 32  # points in 1 / duration, at which linear interpolation is good to -60 dB
 
@@ -86,20 +88,35 @@ class Probe:
         values: Complexes = np.interp(frequencies_hz / scale, *self._table, left=0, right=0)
         return values / scale
 
-    def scale_step(self, reach: float) -> float:
+    def bins(self, n_fft: int, rate_hz: float, reach: float) -> tuple[slice, Floats]:
+        """The band's bins in a real FFT, and their frequencies, for scales of 1 +- `reach`."""
+        frequencies_hz = fft.rfftfreq(n_fft, 1 / rate_hz)
+        edges_hz = self.low_hz * (1 - reach), self.high_hz * (1 + reach)
+        bins = slice(*np.searchsorted(frequencies_hz, edges_hz))
+        return bins, frequencies_hz[bins]
+
+    @cached_property
+    def scale_step(self) -> float:
         """The spacing of Doppler scales at which a matched filter loses under 1 dB between two.
 
-        A chirp tolerates far more than a noise-like probe. The answer is at most `reach`.
+        A chirp tolerates far more than a noise-like probe.
         """
-        frequencies_hz = np.arange(self.low_hz, self.high_hz, 0.5 / self.duration_s)
-        sent = self.spectrum(frequencies_hz)
-        step = reach
-        while True:
-            heard = self.spectrum(frequencies_hz, 1 + step / 2)
-            match = abs(fft.ifft(heard * sent.conj(), 8 * len(sent), norm="forward")).max()
-            if match >= 0.9 * np.linalg.norm(heard) * np.linalg.norm(sent):
-                return step
+        step = _WIDEST_STEP
+        while self._match(1 + step / 2) < 0.9:
             step *= 0.8
+        return step
+
+    @property
+    def is_sweep(self) -> bool:
+        """Whether it bears more Doppler than a code can, which must keep within a cycle."""
+        return self.scale_step * self.high_hz * self.duration_s > _CODE_CYCLES
+
+    def _match(self, scale: float) -> float:
+        """The correlation coefficient with a scaled copy, at the best delay."""
+        frequencies_hz = np.arange(self.low_hz, self.high_hz, 0.5 / self.duration_s)
+        sent, heard = self.spectrum(frequencies_hz), self.spectrum(frequencies_hz, scale)
+        peak = abs(fft.ifft(heard * sent.conj(), 8 * len(sent), norm="forward")).max()
+        return float(peak / (np.linalg.norm(heard) * np.linalg.norm(sent)))
 
     @cached_property
     def _table(self) -> tuple[Floats, Complexes]:

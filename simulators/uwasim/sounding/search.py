@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import fft
 
 from uwadata.arrays import Floats
 from uwadata.errors import UserError
@@ -18,6 +17,10 @@ MIN_TAPS, MAX_TAPS = 64, 4096
 LEAD_TAPS = 36
 # The share of a probe's duration within which no other transmission can begin.
 _EXCLUSIVE = 0.75
+# Doppler only spreads a sweep out in time, as transducers and multipath also do. So a sweep
+# measures a speed only if its matched filters are this close, or the speed is this many apart.
+_FINE_STEP_M_S = 1.5
+_CLEAR_STEPS = 2
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class Search:
         if self.min_interval_s is not None and not 0 < self.min_interval_s < math.inf:
             raise UserError("The least interval between transmissions must be positive.")
 
-    @property
+    @cached_property
     def n_taps(self) -> int:
         """By default as many as end before the next of a train of probes, up to 100 ms."""
         if self.taps is not None:
@@ -58,19 +61,25 @@ class Search:
         return max(_EXCLUSIVE * self.probe.duration_s, self.response_s)
 
     @property
+    def overlap_s(self) -> float:
+        """A probe that begins within this of another shows in that one's response."""
+        return self.probe.duration_s + self.n_taps / self.probe.bandwidth_hz
+
+    @property
     def reach(self) -> float:
         """The furthest that the Doppler scale may be from 1."""
         return self.max_speed_m_s / SOUND_SPEED_M_S
 
+    @property
+    def least_doppler(self) -> float:
+        """The smallest departure of the Doppler scale from 1 that the probe can measure."""
+        step = self.probe.scale_step
+        is_coarse = self.probe.is_sweep and step * SOUND_SPEED_M_S > _FINE_STEP_M_S
+        return _CLEAR_STEPS * step if is_coarse else 0.0
+
     @cached_property
     def scales(self) -> Floats:
         """The Doppler scales of the bank of matched filters."""
-        n_each_side = math.ceil(self.reach / self.probe.scale_step(self.reach)) if self.reach else 0
-        return 1 + self.reach * np.arange(-n_each_side, n_each_side + 1) / max(n_each_side, 1)
-
-    def band(self, n_fft: int, rate_hz: float) -> tuple[slice, Floats]:
-        """The bins of a real FFT that the probe can reach at any speed, and their frequencies."""
-        frequencies_hz = fft.rfftfreq(n_fft, 1 / rate_hz)
-        edges_hz = self.probe.low_hz * (1 - self.reach), self.probe.high_hz * (1 + self.reach)
-        bins = slice(*np.searchsorted(frequencies_hz, edges_hz))
-        return bins, frequencies_hz[bins]
+        step = self.probe.scale_step
+        n_each_side = math.ceil(self.reach / step - 0.5)
+        return 1 + step * np.arange(-n_each_side, n_each_side + 1)

@@ -2,6 +2,7 @@
 
 import tracemalloc
 
+import h5py
 import numpy as np
 import pytest
 import soundfile
@@ -227,3 +228,160 @@ def test_a_mat_file_is_not_taken_for_a_recording(tmp_path):
     io.savemat(tmp_path / "pairs.mat", {"fs": 48_000.0, "ber": np.zeros((1, 100))})
     with pytest.raises(UserError, match="is a MAT file"):
         sound(tmp_path / "pairs.mat", CHIRP)
+
+
+def test_a_long_echo_of_many_weak_paths_is_found_in_a_recording_of_any_length(wav):
+    """No path holds more than a few percent of the energy, and data follow each probe."""
+    rng = np.random.default_rng(4)
+    paths = dict(zip(np.arange(60) / BAND, 0.01 * rng.choice([-1, 1], 60), strict=True))
+    samples = heard([0.1, 0.6], 1, paths=paths) + hiss(1e-3, RATE)
+    narrow = signal.butter(4, [11_000, 11_500], "bandpass", fs=RATE, output="sos")
+    samples += signal.sosfilt(narrow, hiss(0.1, RATE, 1)) * (np.arange(RATE) / RATE % 0.5 > 0.25)
+    assert len(sound(wav(samples), CHIRP)) == 2
+    assert len(sound(wav(np.tile(samples, 20)), CHIRP)) == 40
+
+
+@pytest.mark.parametrize("lags", [(0, 0.04), (0.3, 0, 0.11)])
+def test_each_hydrophone_is_timed_on_its_own(wav, lags):
+    starts = np.array([0.1, 1.0, 1.8])
+    data = sound(wav(np.stack([heard(starts + lag, 2.4) for lag in lags], axis=1)), CHIRP)
+    assert data.packet.tolist() == np.repeat(range(3), len(lags)).tolist()
+    np.testing.assert_allclose(data.time_s, np.add.outer(starts, lags).ravel(), atol=5e-4)
+    for cir in data.cir:
+        assert_has_paths(cir, 0.002)
+
+
+def test_hydrophones_that_miss_different_transmissions_stay_in_step(wav):
+    samples = np.stack([heard([0.1, 1.1, 1.6], 2), heard([0.2, 0.7, 1.7], 2)], axis=1)
+    data = sound(wav(samples + hiss(1e-6, samples.shape)), CHIRP)
+    expected = np.add.outer([0.1, 0.6, 1.1, 1.6], [0, 0.1]).ravel()
+    np.testing.assert_allclose(data.time_s, expected, atol=5e-4)
+    assert np.flatnonzero(abs(data.cir).max(axis=1) < 0.01).tolist() == [2, 5]
+
+
+def test_a_path_long_before_the_strongest_is_kept(wav):
+    data = sound(wav(heard([0.2], 0.6, paths={0.0: 0.04, 0.045: 0.1})), CHIRP)
+    assert data.time_s == pytest.approx([0.2], abs=5e-4)
+    assert np.sort(abs(data.cir[0]))[-2:] == pytest.approx([0.04, 0.1], abs=0.002)
+
+
+def test_each_hydrophone_has_its_own_speed(wav):
+    probe = wav(code(np.arange(-2000, 12_000) / RATE), "probe.wav")
+    samples = np.stack([heard([0.1], 0.4, code, speed=speed) for speed in (1.5, -2)], axis=1)
+    speeds = sound(wav(samples), probe).conditions["closing_speed_m_s"]
+    assert speeds == pytest.approx([1.5, -2], abs=0.02)
+
+
+def m_sequence(n_bits):
+    chips = signal.resample_poly(signal.max_len_seq(n_bits)[0] * 2.0 - 1, RATE // BAND, 1)
+    return 0.6 * chips * np.cos(2 * np.pi * 12_000 * np.arange(len(chips)) / RATE)
+
+
+def through_paths(sent):
+    return sum(gain * np.roll(sent, round(delay * RATE)) for delay, gain in PATHS.items())
+
+
+@pytest.mark.parametrize("cut", [False, True], ids=["whole", "cut"])
+@pytest.mark.parametrize(
+    ("period", "gap"),
+    [
+        (m_sequence(9), 0),
+        (m_sequence(9), 301),
+        (m_sequence(8), 0),
+        (m_sequence(8), 9000),
+        (chirp(np.arange(4800) / RATE), 0),
+        (chirp(np.arange(1920) / RATE, length=0.04), 0),
+    ],
+    ids=["511", "511, short gaps", "255", "255, long gaps", "chirp", "short chirp"],
+)
+def test_a_train_of_probes_gives_the_channels_gains(wav, period, gap, cut):
+    probe = Probe(period, RATE, LOW, HIGH)
+    samples = through_paths(np.pad(np.tile(np.pad(period, (0, gap)), 6), 9600))
+    if cut:
+        samples = samples[9600 + len(period) * 2 // 3 : -9600 - gap - len(period) // 4]
+    data = sound(wav(samples + hiss(1e-8, len(samples))), probe)
+    assert len(data) == (4 if cut else 6)
+    for cir in data.cir:
+        assert_has_paths(cir, 0.002)
+
+
+def test_a_train_has_the_processing_gain_of_one_probe_and_no_room_for_more_taps(wav):
+    samples = 0.1 * np.pad(np.tile(chirp(np.arange(4800) / RATE), 20), 9600)
+    recording = wav(samples + hiss(1e-3, len(samples)))
+    variance = np.mean(abs(sound(recording, CHIRP).cir[:, 64:]) ** 2)
+    assert 10 * np.log10(variance / (1e-3 / (0.5 * BAND * LENGTH))) == pytest.approx(0, abs=0.5)
+    with pytest.raises(UserError, match="repeats every 400 taps"):
+        sound(recording, CHIRP, taps=512)
+
+
+def test_a_transducers_dispersion_is_not_taken_for_a_speed(cli, wav, tmp_path):
+    """The top of the band comes 1 ms late, as it would at about -7 m/s. The CIR must keep that."""
+    recording = wav(heard([0.2], 0.6, lambda t: chirp(t, length=0.101), {0.0: 0.1}))
+    data = sound(recording, CHIRP)
+    assert np.isnan(data.conditions["closing_speed_m_s"]).all()
+    phase = np.unwrap(np.angle(np.fft.fftshift(np.fft.fft(data.cir[0]))))[32:-32]
+    curvature = np.polyfit(np.arange(len(phase)) * BAND / data.cir.shape[1], phase, 2)[0]
+    assert curvature == pytest.approx(-np.pi * 0.001 / BAND, rel=0.05)
+    out = tmp_path / "out.h5"
+    assert cli("sound", recording, "--chirp", LOW, HIGH, LENGTH, "-o", out).code == 0
+    assert np.isnan(read_dataset(out).conditions["closing_speed_m_s"]).all()
+
+
+@pytest.mark.parametrize("method", ["linear", "hyperbolic", "logarithmic"])
+def test_a_short_sweep_of_many_octaves_gives_no_speed(wav, method):
+    samples = heard([0.1], 0.4, lambda t: chirp(t, method, 500, 8000))
+    data = sound(wav(samples + hiss(1e-8, len(samples))), Probe.chirp(500, 8000, LENGTH, method))
+    assert np.isnan(data.conditions["closing_speed_m_s"]).all()
+
+
+def test_a_diffuse_response_gives_a_long_chirp_no_speed(wav):
+    rng = np.random.default_rng(0)
+    sent = np.pad(chirp(np.arange(24_000) / RATE, length=0.5), 9600)
+    samples = signal.fftconvolve(sent, 0.002 * rng.normal(size=2400) * np.hanning(2400))
+    data = sound(wav(samples), Probe.chirp(LOW, HIGH, 0.5))
+    assert np.isnan(data.conditions["closing_speed_m_s"]).all()
+
+
+@pytest.mark.parametrize(
+    ("subtype", "gain", "limits"),
+    [
+        ("PCM_U8", 1, (-1, 1)),
+        ("PCM_24", 1, (-1, 1)),
+        ("FLOAT", 7, (-1, 1)),
+        ("PCM_16", 0.03, (-1, 1)),
+        ("PCM_16", 0.3, (-9, 1)),
+        ("PCM_16", 1e7, (-1e-8, 1e-8)),
+    ],
+)
+def test_clipping_is_named_at_any_level(wav, subtype, gain, limits):
+    clean = heard([0.1, 0.6], 1) + hiss(1e-6, RATE)
+    dither = np.random.default_rng(0).triangular(-1, 0, 1, RATE) / 2**15
+    samples = np.stack([clean, gain * np.clip(10 * clean, *limits) + dither], axis=1)
+    recording = wav(samples, subtype=subtype)
+    with pytest.raises(UserError, match=r"clipped in 2 of its 2 .* hydrophone 1 "):
+        sound(recording, CHIRP)
+    assert "2 of them clipped" in sound(recording, CHIRP, keep_clipped=True).provenance.description
+
+
+@pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_16", "FLOAT"])
+@pytest.mark.parametrize("gain", [0.05, 0.999])
+def test_snaps_and_crests_are_not_clipping(wav, subtype, gain):
+    samples = heard([0.1, 0.6], 1, paths={0.0: gain})
+    for snap in (5500, 7000, 9000):
+        samples[snap : snap + 30] = np.resize([1, 1, -1, -1], 30)
+    assert len(sound(wav(samples, subtype=subtype), CHIRP)) == 2
+
+
+def test_a_rare_clipped_transmission_is_left_out(wav):
+    one = heard([0.1], 0.4)
+    data = sound(wav(np.concatenate([*[one] * 10, np.clip(10 * one, -1, 1)])), CHIRP)
+    assert len(data) == 10
+    assert "leaving out 1 more for clipping" in data.provenance.description
+
+
+def test_the_chirps_of_a_real_packet_are_found(shared, wav):
+    with h5py.File(shared / "measured" / "test_rece_data_173048_1472.mat") as file:
+        samples = max(file.values(), key=np.size)[()]
+    data = sound(wav(samples.ravel(), rate=256_000), Probe.chirp(19_000, 29_000, 0.05))
+    assert len(data) == 7
+    np.testing.assert_allclose(np.diff(data.time_s[:4]), 0.25, atol=0.01)
