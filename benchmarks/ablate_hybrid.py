@@ -16,7 +16,7 @@ from uwabench.models.physics import spectra
 from uwabench.models.physics.hybrid import Hybrid
 from uwabench.models.registry import resolve_model
 from uwadata.dataset import concatenate
-from uwasim.sites import site_names
+from uwasim.scenario.sites import site_names
 
 SEED = 1
 

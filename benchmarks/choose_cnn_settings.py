@@ -18,7 +18,7 @@ import numpy as np
 from uwabench.inputs import Inputs
 from uwabench.models.cnn import layers, training
 from uwabench.models.cnn.estimator import Cnn
-from uwasim.workers import parallel_map
+from uwasim.support.workers import parallel_map
 
 SITES = ("kwaug14-sim", "shelf-sim")
 DATA_SEED = 1

@@ -4,7 +4,7 @@ import numpy as np
 import scipy.fft
 from given_taps import MODEM, N_FFT, N_INSTANTS, N_TAPS, NOISE_POWER
 
-from uwasim.numerics import chebyshev_weights
+from uwasim.support.numerics import chebyshev_weights
 
 K, CARRIERS = MODEM.subcarriers, MODEM.carriers
 N_OUT = K + N_TAPS - 1

@@ -7,9 +7,9 @@ We search every launch angle.
 import numpy as np
 import pytest
 
-from uwasim.bellhop.env import write_env
-from uwasim.propagation.eigenrays import find_eigenrays
+from uwasim.propagation.bellhop.env import write_env
 from uwasim.propagation.environment import Bottom, Environment, Profile
+from uwasim.propagation.search import find_eigenrays
 
 SAND = Bottom(1650, 1900, 0.8)
 STILL = Profile.constant(1500)

@@ -10,7 +10,7 @@ from given_taps import MODEM, N_PACKETS, fading_taps, uwabench_link
 from link_peers import numpy_link, sionna_link
 from threadpoolctl import threadpool_limits
 
-from uwasim.workers import parallel_map
+from uwasim.support.workers import parallel_map
 
 TAPS = fading_taps()
 BLOCKS_A_LAP = N_PACKETS * MODEM.blocks

@@ -18,8 +18,8 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
+from uwasim.campaigns.replay.replay import replay
 from uwasim.link.modem import Modem
-from uwasim.replay.replay import replay
 
 CARRIER_HZ, N_PACKETS = 13_000.0, 40
 

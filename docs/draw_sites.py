@@ -7,7 +7,7 @@ import numpy as np
 
 from uwabench.data import load_data
 from uwabench.features import cir_features
-from uwasim.sites import site_names
+from uwasim.scenario.sites import site_names
 
 FLOOR_DB, ZERO_AT = -35, 2e-4
 

@@ -12,7 +12,7 @@ from uwabench.models.registry import Model, resolve_model
 from uwabench.prediction import calls
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError
-from uwasim.sites import TWINS
+from uwasim.scenario.sites import TWINS
 
 _TRAINING_PACKETS = 6
 

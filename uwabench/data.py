@@ -13,9 +13,10 @@ from uwadata.places import cache_folder
 from uwadata.provenance import digest
 from uwadata.storage import read_dataset, write_dataset
 from uwadata.trials import TRIALS, load_trial
-from uwasim.replay.recipes import REPLAYS, replay_recipe
-from uwasim.simulation import Simulation
-from uwasim.sites import is_scenario, site_names
+from uwasim.campaigns.replay.ready import REPLAYS
+from uwasim.campaigns.replay.replay import replay
+from uwasim.campaigns.simulation import Simulation
+from uwasim.scenario.sites import is_scenario, site_names
 
 __all__ = ["Data", "data_name", "is_scenario", "load_data"]
 
@@ -44,7 +45,7 @@ def load_data(
     if name in TRIALS:
         return load_trial(name)
     if name in REPLAYS:
-        return replay_recipe(name, jobs=jobs)
+        return replay(name, jobs=jobs)
     if Path(name).exists() or Path(name).suffix or Path(name).parent != Path():
         return files.load(name)
     raise unknown_name("dataset or file", name, [*site_names(), *TRIALS, *REPLAYS])
@@ -57,7 +58,9 @@ def data_name(data: Data) -> str:
 
 def _cached(simulation: Simulation, jobs: int | None, cluster: str | None) -> Dataset:
     key = digest(
-        simulation.provenance.stated(), simulation.oracle, code_digest("uwasim.simulation")
+        simulation.provenance.stated(),
+        simulation.oracle,
+        code_digest("uwasim.campaigns.simulation"),
     )
     path = cache_folder() / "simulations" / f"{key}.h5"
     with contextlib.suppress(UserError, OSError):  # a missing or damaged entry is made afresh

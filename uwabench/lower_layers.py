@@ -7,10 +7,10 @@ from uwadata.files import load, save
 from uwadata.importing import ImportOptions, import_files
 from uwadata.provenance import Provenance
 from uwadata.trials import supply_trial
-from uwasim.replay.replay import replay
-from uwasim.simulation import simulate, simulate_to_file
-from uwasim.sounding.probe import Probe
-from uwasim.sounding.sound import sound
+from uwasim.campaigns.replay.replay import replay
+from uwasim.campaigns.simulation import simulate, simulate_to_file
+from uwasim.campaigns.sounding.probe import Probe
+from uwasim.campaigns.sounding.sound import sound
 
 __all__ = [
     "Dataset",

@@ -5,9 +5,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from uwadata.arrays import Array
+from uwasim.propagation.arcs import trace_ray
 from uwasim.propagation.eigenrays import Eigenrays
 from uwasim.propagation.environment import Environment
-from uwasim.propagation.trace import trace_ray
 
 MAX_DRAWN = 12
 # Indexed by (touches the surface) + 2 (touches the seabed).

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from uwadata.errors import UserError, unknown_name
-from uwasim.bellhop.arrivals import read_arrivals
-from uwasim.bellhop.env import read_env
-from uwasim.bellhop.files import POSITIONS
-from uwasim.propagation.eigenrays import Eigenrays, find_eigenrays
+from uwasim.propagation.bellhop.arrivals import read_arrivals
+from uwasim.propagation.bellhop.env import read_env
+from uwasim.propagation.bellhop.files import POSITIONS
+from uwasim.propagation.eigenrays import Eigenrays
 from uwasim.propagation.environment import Environment
+from uwasim.propagation.search import find_eigenrays
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,9 @@ def load_rays(source: str | Path, settings: Mapping[str, object] | None = None) 
     if path.suffix.lower() == ".env" and not any("." in key for key in settings):
         environment = read_env(path, **_positions(settings))
         return RayChannel(find_eigenrays(environment), environment, (path,))
-    from uwasim.recipe import load_recipe  # late, as Bellhop's files need none of the simulator
+    from uwasim.scenario.recipe import (
+        load_recipe,  # late, as Bellhop's files need none of the simulator
+    )
 
     recipe = load_recipe(source, settings)
     scenario = recipe.nominal()

@@ -7,13 +7,12 @@ from hypothesis import strategies as st
 from scipy.stats import norm
 
 from uwadata.errors import UserError
-from uwasim.bellhop.env import write_env
-from uwasim.recipe import load_recipe
-from uwasim.scenario import Scenario
-from uwasim.settings import parse_settings
-from uwasim.simulation import simulate
-from uwasim.sites import site_path
-from uwasim.weather import Range, drifting_quantile
+from uwasim.campaigns.simulation import simulate
+from uwasim.propagation.bellhop.env import write_env
+from uwasim.scenario.recipe import Range, drifting_quantile, load_recipe
+from uwasim.scenario.schema import Scenario
+from uwasim.scenario.sites import site_path
+from uwasim.support.settings import parse_settings
 
 SMALLEST = """
 [geometry]
@@ -178,7 +177,7 @@ def test_a_new_key_with_a_default_renames_no_data_and_changes_no_draw(monkeypatc
         swell_m: float = 0.0
 
     before = load_recipe("shelf-sim")
-    monkeypatch.setattr("uwasim.recipe.Scenario", Later)
+    monkeypatch.setattr("uwasim.scenario.recipe.Scenario", Later)
     after, swelling = load_recipe("shelf-sim"), load_recipe("shelf-sim", {"swell_m": 1})
     assert "swell_m" in after.to_json()
     assert (after.identity, after.entropy(0)) == (before.identity, before.entropy(0))

@@ -12,7 +12,7 @@ from scipy.stats import norm
 
 from uwadata.errors import UserError
 from uwadata.storage import read_dataset
-from uwasim.simulation import Simulation, simulate, simulate_to_file
+from uwasim.campaigns.simulation import Simulation, simulate, simulate_to_file
 
 ONE_STILL_PATH = {
     "arrivals": [{"delay_s": 1e-6, "amplitude_re": 1e-3}],

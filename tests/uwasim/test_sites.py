@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from uwabench.features import cir_features
-from uwasim.recipe import load_recipe
-from uwasim.simulation import simulate
-from uwasim.sites import TWINS, site_names
-from uwasim.transmission import sea_channel
+from uwasim.campaigns.simulation import simulate
+from uwasim.scenario.realisation import sea_channel
+from uwasim.scenario.recipe import load_recipe
+from uwasim.scenario.sites import TWINS, site_names
 
 
 @cache

@@ -54,7 +54,7 @@ def run(
 ) -> None:
     """Train and rank models, and write the leaderboard."""
     from uwabench import runner
-    from uwasim.settings import parse_settings
+    from uwasim.support.settings import parse_settings
 
     board = runner.run(
         tasks or (),

@@ -5,8 +5,8 @@ import typer
 from uwabench.models.registry import MODELS
 from uwabench.tasks.families import SUITES, TASKS
 from uwadata.trials import TRIALS, is_supplied
-from uwasim.replay.recipes import REPLAYS
-from uwasim.sites import site_description, site_names
+from uwasim.campaigns.replay.ready import REPLAYS
+from uwasim.scenario.sites import site_description, site_names
 
 commands = typer.Typer()
 

@@ -80,7 +80,7 @@ def predict(
     from uwabench.data import load_data
     from uwabench.models import trained
     from uwabench.models.physics.soundings import for_modem
-    from uwasim.settings import parse_settings
+    from uwasim.support.settings import parse_settings
 
     predictor, dataset = trained.load_model(model), load_data(data, jobs=jobs)
     if probe_level_db is not None:

@@ -31,8 +31,8 @@ def rays(
 ) -> None:
     """List and plot a channel's eigenrays."""
     from uwabench.rays import load_rays
-    from uwasim.bellhop.env import ENV_FILE, write_env
-    from uwasim.settings import parse_settings
+    from uwasim.propagation.bellhop.env import ENV_FILE, write_env
+    from uwasim.support.settings import parse_settings
 
     channel = load_rays(source, parse_settings(settings))
     found, environment = channel.eigenrays, channel.environment

@@ -60,8 +60,8 @@ def replay(
 ) -> None:
     """Send the modem's waveform through a measured channel, for CIR and BER pairs."""
     from uwadata.files import dataset_file, save
-    from uwasim.replay.replay import replay, replay_inputs
-    from uwasim.settings import parse_settings
+    from uwasim.campaigns.replay.replay import replay, replay_inputs
+    from uwasim.support.settings import parse_settings
 
     dataset_file("replayed").check(output, replay_inputs(channel, noise))
     data = replay(
@@ -108,8 +108,8 @@ def sound(
 ) -> None:
     """Find each transmission of a probe in a recording, and estimate its CIR on every channel."""
     from uwadata.files import dataset_file, save
-    from uwasim.sounding.probe import Probe
-    from uwasim.sounding.sound import sound
+    from uwasim.campaigns.sounding.probe import Probe
+    from uwasim.campaigns.sounding.sound import sound
 
     sent = Probe.chirp(*chirp, sweep) if chirp else probe
     if sent is None or (probe and chirp):

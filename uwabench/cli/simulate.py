@@ -21,8 +21,8 @@ def simulate(
     cluster: Cluster = None,
 ) -> None:
     """Simulate CIR and BER pairs, and write them to an .h5, .mat or .npz file."""
-    from uwasim.settings import parse_settings
-    from uwasim.simulation import simulate_to_file
+    from uwasim.campaigns.simulation import simulate_to_file
+    from uwasim.support.settings import parse_settings
 
     n_rows = simulate_to_file(
         scenario,

@@ -20,7 +20,7 @@ from uwabench.tasks.task import Fold, Subset, Task
 from uwadata.dataset import Dataset, concatenate
 from uwadata.errors import UserError
 from uwadata.progress import track
-from uwasim.workers import parallel_map
+from uwasim.support.workers import parallel_map
 
 Cell = tuple[Task, Model]
 Place = tuple[int, int]  # the numbers of a cell and of a fold in it

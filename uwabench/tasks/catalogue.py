@@ -16,7 +16,7 @@ from uwadata.dataset import Dataset
 from uwadata.errors import UserError
 from uwadata.places import cache_folder
 from uwadata.provenance import digest
-from uwasim.recipe import load_recipe
+from uwasim.scenario.recipe import load_recipe
 
 DataChoice = Data | list[Data] | tuple[Data, ...] | Mapping[str, Data]
 

@@ -8,7 +8,7 @@ from uwabench.tasks import splits
 from uwabench.tasks.catalogue import Catalogue
 from uwabench.tasks.task import Fold, Subset, TaskData
 from uwadata.errors import UserError
-from uwasim.sites import site_names
+from uwasim.scenario.sites import site_names
 
 N_DRAWS = 3
 

@@ -8,7 +8,7 @@ from uwabench.tasks.task import Fold, Subset, TaskData
 from uwadata.dataset import concatenate
 from uwadata.errors import UserError, unknown_name
 from uwadata.provenance import digest
-from uwasim.sites import TWINS
+from uwasim.scenario.sites import TWINS
 
 N_FOLDS = 5
 PROTOCOLS = {"random": splits.random_folds, "whole": splits.whole_packet_folds}

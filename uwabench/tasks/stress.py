@@ -11,7 +11,7 @@ from uwabench.tasks.task import Fold, Subset
 from uwadata.arrays import Complexes
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError, unknown_name
-from uwasim.settings import parse_settings
+from uwasim.support.settings import parse_settings
 
 Sweeps = Mapping[str, Sequence[object]]
 

@@ -16,7 +16,7 @@ from uwabench.tasks.paper import PROTOCOLS, the_pair
 from uwabench.tasks.task import Task
 from uwadata.errors import UserError
 from uwadata.progress import track
-from uwasim.sites import TWINS, site_names
+from uwasim.scenario.sites import TWINS, site_names
 
 Parameters = dict[str, Any]
 

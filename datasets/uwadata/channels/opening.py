@@ -6,20 +6,20 @@ from dataclasses import replace
 from pathlib import Path
 
 from uwadata.channels.matlab import open_mat
-from uwadata.channels.recording import Recording
+from uwadata.channels.measured import MeasuredChannel
 from uwadata.channels.uwa_channels import uwa_channel
 from uwadata.channels.watermark import soundings_in, watermark_channel
 from uwadata.errors import UserError
 from uwadata.variables.variable import check_size
 
 
-def recordings_at(path: Path) -> dict[float, tuple[Path, ...]]:
+def channels_at(path: Path) -> dict[float, tuple[Path, ...]]:
     """The files of each recording in a file or a Watermark folder, by its start in seconds."""
     return soundings_in(path) if path.is_dir() else {0.0: (path,)}
 
 
 @contextmanager
-def open_recording(paths: Sequence[Path]) -> Iterator[Recording]:
+def open_channel(paths: Sequence[Path]) -> Iterator[MeasuredChannel]:
     """Open a uwa-channels file, or the Watermark files of one sounding."""
     if len(paths) > 1:  # Watermark's files are loaded whole, and an array's are open together
         check_size(f"The files in {paths[0].parent}", sum(path.stat().st_size for path in paths))

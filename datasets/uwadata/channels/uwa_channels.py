@@ -8,7 +8,7 @@ import numpy as np
 
 from uwadata.arrays import Array, Floats
 from uwadata.channels.matlab import MatFile, open_mat
-from uwadata.channels.recording import Reader, Recording
+from uwadata.channels.measured import MeasuredChannel, Reader
 from uwadata.output import PathLike
 from uwadata.variables import Variable
 
@@ -30,7 +30,7 @@ class NoiseModel:
     bandwidth_hz: float
 
 
-def uwa_channel(file: MatFile) -> Recording:
+def uwa_channel(file: MatFile) -> MeasuredChannel:
     file.check_version()
     response = file.array("h_hat", "tap", "hydrophone", "snapshot")
     n_taps, n_hydrophones, n_snapshots = response.shape
@@ -47,7 +47,7 @@ def uwa_channel(file: MatFile) -> Recording:
             )
     resampling = next((name for name in ("f_resamp", "resampling_factor") if name in file), None)
     samples_a_symbol = max(2, file.number("meta.nsd")) if "meta.nsd" in file else 2
-    return Recording(
+    return MeasuredChannel(
         name=file.path.name,
         n_hydrophones=n_hydrophones,
         n_snapshots=n_snapshots,

@@ -9,7 +9,7 @@ import numpy as np
 
 from uwadata.arrays import Array
 from uwadata.channels.matlab import MatFile
-from uwadata.channels.recording import Recording
+from uwadata.channels.measured import MeasuredChannel
 from uwadata.errors import UserError
 from uwadata.variables import Variable
 
@@ -23,7 +23,7 @@ _SOUNDING_INTERVAL_S = {"NOF1": 400.0, "NCS1": 600.0}
 _BROKEN = "KAU1_002"
 
 
-def watermark_channel(files: Sequence[MatFile]) -> Recording:
+def watermark_channel(files: Sequence[MatFile]) -> MeasuredChannel:
     """One sounding, from the file of each hydrophone."""
     first = files[0]
     responses = [file.array("h", "snapshot", "tap") for file in files]
@@ -48,7 +48,7 @@ def watermark_channel(files: Sequence[MatFile]) -> Recording:
         return np.stack([responses[hydrophone][snapshots] for hydrophone in hydrophones])
 
     names = [file.path.stem.upper() for file in files]
-    return Recording(
+    return MeasuredChannel(
         name=first.path.name,
         n_hydrophones=len(files),
         n_snapshots=n_snapshots,

@@ -9,7 +9,7 @@ import scipy.fft
 
 from uwadata.arrays import Complexes, Floats
 from uwasim.link.modem import Modem
-from uwasim.numerics import chebyshev_nodes, chebyshev_weights
+from uwasim.support.numerics import chebyshev_nodes, chebyshev_weights
 
 # Blocks (block, sample) in; the receiver's noise-free windows (hydrophone, block, sample) out.
 Carry = Callable[[Complexes], Complexes]

@@ -9,8 +9,8 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from uwadata.arrays import Complexes, Ints
-from uwasim.numerics import phasors
-from uwasim.settings import Settings, Table, override
+from uwasim.support.numerics import phasors
+from uwasim.support.settings import Settings, Toml, override
 
 BITS_PER_SYMBOL = {"bpsk": 1, "qpsk": 2, "16qam": 4}
 
@@ -129,7 +129,7 @@ class _ModemKeys(Settings):
     modem: Modem
 
 
-def modem_with(values: Table, settings: Mapping[str, object]) -> Modem:
+def modem_with(values: Toml, settings: Mapping[str, object]) -> Modem:
     """The modem of these `values`, but for `settings` such as {"modem.blocks": 4}."""
     return _ModemKeys.build(override({"modem": values}, settings)).modem
 

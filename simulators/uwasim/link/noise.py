@@ -8,7 +8,7 @@ import numpy as np
 import scipy.fft
 
 from uwadata.arrays import Complexes, Floats
-from uwasim.numerics import complex_normal
+from uwasim.support.numerics import complex_normal
 
 
 class NoiseSource(Protocol):

@@ -15,7 +15,7 @@ from uwasim.link.noise import NoiseSource
 from uwasim.link.receiver import DEFAULT_RECEIVER, Decoded, Receiver
 from uwasim.link.synchronisation import probe_bins, synchronise
 from uwasim.link.waveform import hard_bits, modulate, random_bits
-from uwasim.numerics import decibels, phasors, power
+from uwasim.support.numerics import decibels, mean_power, phasors
 
 ORACLE_DRAWS = 21
 _LEAST_SNR = 0.01  # an estimate by subtraction can come out negative
@@ -77,7 +77,7 @@ def send_packet(
     carry = channel.seen_on(clock)
     bits = random_bits(rng, modem)
     clean = carry(modulate(bits, modem))
-    signal = power(clean) * (modem.window_samples / modem.subcarriers)
+    signal = mean_power(clean) * (modem.window_samples / modem.subcarriers)
     level = _source_level(signal, snr_db)
     gain = level * phasors(rng.random(1))  # the two ends' oscillators share no phase
     windows = gain * clean + noise.draw(rng, clean.shape)
@@ -86,7 +86,7 @@ def send_packet(
     columns = {
         "n_errors": n_errors,
         "ber": n_errors / modem.n_bits,
-        **waveform_features(windows, silence, decoded, modem),
+        **_waveform_columns(windows, silence, decoded, modem),
     }
 
     def errors_again() -> Ints:
@@ -118,7 +118,7 @@ def _listen(
     n_bins = probe_bins(modem)
     probes = np.stack([channel.snapshot(t, n_bins) for t in (0.0, modem.packet_s)], axis=1)
     ambient = noise.draw(rng, (len(probes), 3, n_bins))
-    heard = _source_level(power(probes), snr_db) * probes
+    heard = _source_level(mean_power(probes), snr_db) * probes
     heard += scipy.fft.fft(ambient[:, 1:]) / modem.subcarriers**0.5
     return synchronise(heard[:, 0], heard[:, 1], modem), ambient[:, :1]
 
@@ -129,17 +129,17 @@ def _source_level(signal: Floats, snr_db: float | None) -> float:
     return float(np.sqrt(10 ** (snr_db / 10) / signal.mean(dtype=np.float64)))
 
 
-def waveform_features(
+def _waveform_columns(
     windows: Complexes, silence: Complexes, decoded: Decoded, modem: Modem
 ) -> dict[str, Floats]:
     """The features that need more than a CIR (the paper's Table 1). `silence` precedes a packet."""
-    on_pilots, on_nulls = power(decoded.cir) * modem.n_pilots, decoded.spectra.noise_power
+    on_pilots, on_nulls = mean_power(decoded.cir) * modem.n_pilots, decoded.spectra.noise_power
     taps = np.abs(decoded.cir[..., : modem.equaliser_taps]) ** 2
     noise = on_nulls[..., None] / modem.n_pilots
     threshold = np.minimum(_ARRIVAL_OVER_NOISE * noise, taps.max(axis=-1, keepdims=True))
     spread = _rms_spread(np.where(taps >= threshold, taps, 0))
     return {
-        "time_snr_db": _snr_db(power(windows), power(silence)),
+        "time_snr_db": _snr_db(mean_power(windows), mean_power(silence)),
         "pilot_snr_db": _snr_db(on_pilots, on_nulls),
         "rms_delay_spread_s": spread / modem.bandwidth_hz,
     }

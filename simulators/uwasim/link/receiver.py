@@ -13,7 +13,7 @@ import scipy.fft
 
 from uwadata.arrays import Complexes, Floats
 from uwasim.link.modem import Carriers, Modem
-from uwasim.numerics import chebyshev_nodes, chebyshev_weights, phasors, power
+from uwasim.support.numerics import chebyshev_nodes, chebyshev_weights, mean_power, phasors
 
 _OFFSET_STEP = 0.005  # subcarrier spacings; half a step of error leaks -47 dB
 
@@ -27,7 +27,7 @@ class Spectra(NamedTuple):
     @property
     def noise_power(self) -> Floats:
         """Each block's noise and interference on a subcarrier, as the nulls show it."""
-        return power(self.values.take(self.carriers.nulls, axis=-1))
+        return mean_power(self.values.take(self.carriers.nulls, axis=-1))
 
 
 class Symbols(NamedTuple):

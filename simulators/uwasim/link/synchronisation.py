@@ -7,7 +7,7 @@ from scipy.ndimage import uniform_filter1d
 from uwadata.arrays import Complexes, Floats, Ints
 from uwasim.link.channel import Clock
 from uwasim.link.modem import Modem
-from uwasim.numerics import fft_size, parabola_top
+from uwasim.support.numerics import fft_size, parabola_top
 
 MAX_STRETCH = 0.007  # a little over 10 m/s
 _OVERSAMPLING = 2  # a power profile has twice the signal's bandwidth

@@ -11,8 +11,8 @@ import numpy as np
 
 from uwadata.arrays import Bools, Complexes, Floats, Ints
 from uwasim.propagation.arcs import Layers, Rays
+from uwasim.propagation.eigenrays import FAMILIES, Eigenrays, check_path_count, crossings, headings
 from uwasim.propagation.environment import Environment
-from uwasim.propagation.paths import FAMILIES, Eigenrays, check_path_count, crossings, headings
 
 MAX_FOCUS = 10  # at a caustic, the amplitude over that of spherical spreading
 HAIR_M = 1e-5  # stands in for zero as a range, or as the difference of two depths

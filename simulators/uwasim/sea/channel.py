@@ -11,9 +11,9 @@ from uwadata.arrays import Complexes, Floats
 from uwadata.errors import UserError
 from uwasim.link.channel import Carry, Clock, block_instants_s, carry
 from uwasim.link.modem import Modem
-from uwasim.numerics import fft_size, phasors, sum_of_paths, to_chebyshev
-from uwasim.sea.paths import Paths
+from uwasim.sea.paths import MovingPaths
 from uwasim.sea.reverberation import Tail
+from uwasim.support.numerics import fft_size, phasors, sum_of_paths, to_chebyshev
 
 MAX_RESPONSE_BYTES = 2**29
 _RINGING_TAPS = 24  # room for a fractional delay's sinc, either side of the arrivals
@@ -30,7 +30,7 @@ class SeaChannel:
     `band_gain` is G, of frequency in bandwidths from the carrier.
     """
 
-    paths: Paths
+    paths: MovingPaths
     tail: Tail
     band_gain: Callable[[Floats], Floats]
     modem: Modem

@@ -7,10 +7,9 @@ from pydantic import Field
 from scipy.special import ndtri
 
 from uwadata.arrays import Complexes, Floats
-from uwasim.numerics import complex_normal
-from uwasim.sea.motion import Motion
-from uwasim.sea.surface import Surface
-from uwasim.settings import Settings
+from uwasim.sea.paths import Motion, Surface
+from uwasim.support.numerics import complex_normal
+from uwasim.support.settings import Settings
 
 _N_LINES = 8
 _CUT_OFF = 1e-3  # of the channel's energy: the tail ends when less than this is left of it

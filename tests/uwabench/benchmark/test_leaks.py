@@ -13,8 +13,8 @@ from uwabench.tasks.catalogue import Catalogue
 from uwabench.tasks.families import parse_task
 from uwabench.tasks.suites import build_suites, build_task
 from uwadata import UserError, concatenate
-from uwasim.replay.replay import replay
-from uwasim.simulation import simulate
+from uwasim.campaigns.replay.replay import replay
+from uwasim.campaigns.simulation import simulate
 
 BAY = """
 packets = 40

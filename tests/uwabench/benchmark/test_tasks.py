@@ -13,8 +13,8 @@ from uwabench.tasks.families import FAMILIES, SUITES, parse_task
 from uwabench.tasks.suites import build_suites, build_task
 from uwabench.tasks.task import Subset, TaskData
 from uwadata import UserError, concatenate
-from uwasim.recipe import load_recipe
-from uwasim.sites import site_names
+from uwasim.scenario.recipe import load_recipe
+from uwasim.scenario.sites import site_names
 
 
 def task(name, **data):

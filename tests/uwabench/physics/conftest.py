@@ -3,7 +3,7 @@ import pytest
 
 from uwabench import Inputs
 from uwabench.models.physics.hybrid import Hybrid
-from uwasim.simulation import simulate
+from uwasim.campaigns.simulation import simulate
 
 
 def _simulated(site, packets, seed, **settings):

@@ -7,7 +7,7 @@ from uwabench.models.physics import pretraining, random_links
 from uwabench.models.physics.pretrained import SHIPPED, Pretrained
 from uwabench.models.physics.q_function import QFunction
 from uwadata.storage import write_dataset
-from uwasim.sites import site_names
+from uwasim.scenario.sites import site_names
 
 
 def test_the_weights_are_small_and_are_no_site():

@@ -11,12 +11,12 @@ from uwabench.models.physics.q_function import QFunction
 from uwabench.models.physics.soundings import for_modem
 from uwadata.errors import UserError
 from uwadata.storage import write_dataset
+from uwasim.campaigns.sounding.probe import Probe
+from uwasim.campaigns.sounding.sound import sound
 from uwasim.link.channel import carry
 from uwasim.link.modem import Modem
 from uwasim.link.noise import Noise
 from uwasim.link.packet import send_packet
-from uwasim.sounding.probe import Probe
-from uwasim.sounding.sound import sound
 
 PATHS = {0.0: 1.0, 0.00173: -0.7, 0.00441: 0.4}  # gain by delay in seconds
 PROBE = Probe.chirp(8000, 16_000, 0.2)

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from uwadata.errors import UserError
-from uwasim.bellhop.arrivals import read_arrivals
-from uwasim.bellhop.env import read_env
-from uwasim.propagation.eigenrays import find_eigenrays
+from uwasim.propagation.bellhop.arrivals import read_arrivals
+from uwasim.propagation.bellhop.env import read_env
+from uwasim.propagation.search import find_eigenrays
 
 FILES = Path(__file__).with_name("files")
 HEADERS = {

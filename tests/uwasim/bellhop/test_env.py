@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 
 from uwadata.errors import UserError
-from uwasim.bellhop.arrivals import read_arrivals
-from uwasim.bellhop.env import read_env, write_env
-from uwasim.propagation.eigenrays import find_eigenrays
+from uwasim.propagation.bellhop.arrivals import read_arrivals
+from uwasim.propagation.bellhop.env import read_env, write_env
 from uwasim.propagation.environment import Bottom, Profile
+from uwasim.propagation.search import find_eigenrays
 
 FILES = Path(__file__).with_name("files")
 THERMOCLINE = FILES / "27_thermocline.env"

@@ -11,7 +11,7 @@ from uwasim.link.noise import Noise
 from uwasim.link.packet import count_errors
 from uwasim.link.receiver import Receiver, Symbols, zero_forcing
 from uwasim.link.waveform import hard_bits, modulate, random_bits, soft_bits
-from uwasim.numerics import complex_normal
+from uwasim.support.numerics import complex_normal
 
 Q = norm.sf
 AWGN_BER = {

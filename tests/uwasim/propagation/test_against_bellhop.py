@@ -12,10 +12,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from uwasim.bellhop.arrivals import read_arrivals
-from uwasim.bellhop.env import write_env
-from uwasim.propagation.eigenrays import Eigenrays, find_eigenrays
+from uwasim.propagation.bellhop.arrivals import read_arrivals
+from uwasim.propagation.bellhop.env import write_env
+from uwasim.propagation.eigenrays import Eigenrays
 from uwasim.propagation.environment import Bottom, Environment, Profile
+from uwasim.propagation.search import find_eigenrays
 
 CASES = [*map(json.loads, Path(__file__).with_name("bellhop_cases.jsonl").read_text().splitlines())]
 

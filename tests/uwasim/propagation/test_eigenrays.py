@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from uwadata.errors import UserError
 from uwasim.propagation import refraction
-from uwasim.propagation.eigenrays import find_eigenrays
+from uwasim.propagation.arcs import trace_ray
 from uwasim.propagation.environment import Bottom, Environment, Profile
-from uwasim.propagation.trace import trace_ray
+from uwasim.propagation.search import find_eigenrays
 
 pytestmark = pytest.mark.filterwarnings("error")
 

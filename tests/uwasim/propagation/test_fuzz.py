@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 from uwadata.errors import UserError
-from uwasim.bellhop.arrivals import read_arrivals
-from uwasim.bellhop.env import read_env
-from uwasim.propagation.eigenrays import find_eigenrays
+from uwasim.propagation.bellhop.arrivals import read_arrivals
+from uwasim.propagation.bellhop.env import read_env
 from uwasim.propagation.environment import Bottom, Environment
-from uwasim.propagation.profiles import read_profile
+from uwasim.propagation.search import find_eigenrays
+from uwasim.propagation.water import read_profile
 
 ROUNDS = int(os.environ.get("UWABENCH_FUZZ_ROUNDS", 300))
 FILES = Path(__file__).parents[1] / "bellhop" / "files"

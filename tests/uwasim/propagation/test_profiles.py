@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 from uwadata.errors import UserError
-from uwasim.propagation.eigenrays import find_eigenrays
 from uwasim.propagation.environment import Bottom, Environment
-from uwasim.propagation.profiles import read_profile
-from uwasim.recipe import load_recipe
-from uwasim.settings import parse_settings
+from uwasim.propagation.search import find_eigenrays
+from uwasim.propagation.water import read_profile
+from uwasim.scenario.recipe import load_recipe
+from uwasim.support.settings import parse_settings
 
 
 @pytest.fixture

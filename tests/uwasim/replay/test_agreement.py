@@ -7,13 +7,13 @@ import pytest
 import scipy.io
 from scipy import signal, stats
 
-from uwadata.channels.opening import open_recording
+from uwadata.channels.opening import open_channel
 from uwadata.channels.uwa_channels import read_noise_model
+from uwasim.campaigns.replay.channel import ReplayedChannel
+from uwasim.campaigns.replay.noise import ArrayNoise, sloping_noise
 from uwasim.link.channel import Clock
 from uwasim.link.modem import Modem
 from uwasim.link.waveform import modulate, random_bits
-from uwasim.replay.channel import RecordedChannel
-from uwasim.replay.noise import ArrayNoise, ambient_noise
 
 MODEM = Modem(carrier_hz=12_000, bandwidth_hz=4000, blocks=3, guard_s=0.03)
 OVERSAMPLING = 12
@@ -26,8 +26,8 @@ def sent(modem):
 
 
 def ours(path, modem, hydrophones, first, stretch=0.0):
-    with open_recording([path]) as recording:
-        channel = RecordedChannel(recording, modem, hydrophones, first)
+    with open_channel([path]) as recording:
+        channel = ReplayedChannel(recording, modem, hydrophones, first)
     return channel.seen_on(Clock(-channel.origin_s[:, 0], stretch))(sent(modem)[0])
 
 
@@ -110,8 +110,8 @@ def test_watermark_is_interpolated_linearly_and_its_doppler_put_back(watermark_f
 def test_a_snapshot_is_the_response_that_a_block_meets(uwa_file):
     still = np.repeat(np.random.default_rng(0).normal(size=(40, 2, 1)) + 0j, 160, axis=2)
     modem = MODEM.model_copy(update={"bandwidth_hz": 3000, "carrier_hz": 11_700})
-    with open_recording([uwa_file(h_hat=still, theta_hat=np.full((2, 32_000), 0.7))]) as recording:
-        channel = RecordedChannel(recording, modem, [0, 1], 500)
+    with open_channel([uwa_file(h_hat=still, theta_hat=np.full((2, 32_000), 0.7))]) as recording:
+        channel = ReplayedChannel(recording, modem, [0, 1], 500)
     pulse = np.zeros((3, 1024), np.complex64)
     pulse[1, 500] = 1
     heard = np.roll(channel.seen_on(Clock())(pulse)[:, 1, :1024], -500, axis=-1)
@@ -154,7 +154,7 @@ def test_impulsive_noise_is_as_heavy_tailed_as_the_packages(noise_file):
 
 
 def test_ambient_noise_falls_17_db_a_decade():
-    noise = ambient_noise(MODEM).draw(np.random.default_rng(0), (1, 400, 1000))
+    noise = sloping_noise(MODEM).draw(np.random.default_rng(0), (1, 400, 1000))
     level = (abs(np.fft.fft(noise[0])) ** 2).mean(axis=0)
     fall_db = 10 * np.log10(level[600:650].mean() / level[350:400].mean())
     assert fall_db == pytest.approx(17 * np.log10(13_500 / 10_500), abs=0.15)

@@ -12,7 +12,7 @@ from uwadata import catalogue
 from uwadata.catalogue import PublicFile, files_named, public_files
 from uwadata.downloads import fetch, fetched
 from uwadata.errors import UserError
-from uwasim.replay.recipes import replay_recipe
+from uwasim.campaigns.replay.replay import replay
 
 
 @pytest.fixture
@@ -55,11 +55,11 @@ def test_size_and_licence_come_before_the_download_which_happens_once(requests, 
 
 def test_the_recipe_needs_a_fetch_and_never_makes_one(requests, cli, tmp_path):
     with pytest.raises(UserError, match="uwabench fetch space08-replay"):
-        replay_recipe("space08-replay")
+        replay("space08-replay")
     assert "uwabench fetch purple_3" in cli("replay", "purple_3", "-o", tmp_path / "x.h5").err
     assert not requests
     assert "doi:10.5281" in cli("fetch", "space08-replay").out
-    data = replay_recipe("space08-replay", jobs=1)
+    data = replay("space08-replay", jobs=1)
     assert (data.provenance.kind, len(set(data.hydrophone))) == ("replayed", 6)
     assert "purple_noise_3" in data.provenance.recipe
     assert "CC BY 4.0" in data.provenance.description
@@ -70,7 +70,7 @@ def test_a_damaged_copy_is_not_trusted_and_is_fetched_again(requests):
     whole = path.read_bytes()
     path.write_bytes(whole[::-1])
     with pytest.raises(UserError, match="is damaged"):
-        replay_recipe("space08-replay")
+        replay("space08-replay")
     assert fetch("purple_3")[0].read_bytes() == whole
 
 

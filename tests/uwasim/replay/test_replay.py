@@ -10,9 +10,8 @@ from threadpoolctl import threadpool_info
 
 from uwadata.errors import UserError
 from uwadata.storage import read_dataset
+from uwasim.campaigns.replay.replay import replay
 from uwasim.link.packet import send_packet
-from uwasim.replay import replay as module
-from uwasim.replay.replay import replay
 
 ONCE = {"passes": 1, "jobs": 1}
 
@@ -65,7 +64,7 @@ def test_rows_of_one_stretch_share_a_packet_and_stretches_do_not_overlap(uwa_fil
 def test_the_data_depend_on_the_seed_and_not_on_the_jobs(uwa_file, noise_file, monkeypatch):
     options = {"channel": uwa_file(), "noise": noise_file(alpha=1.7), "passes": 1}
     whole = replay(**options, jobs=1)
-    monkeypatch.setattr(module, "_LEAST_ROWS_A_JOB", 1)
+    monkeypatch.setattr("uwasim.campaigns.replay.replay._LEAST_ROWS_A_JOB", 1)
     shared = replay(**options, jobs=2, packets=3)
     np.testing.assert_array_equal(shared.ber, whole.ber[whole.packet < 3])
     assert replay(**options, jobs=1, seed=1).checksum != whole.checksum
@@ -206,7 +205,7 @@ def test_blas_keeps_to_one_thread(uwa_file, monkeypatch):
         threads.update(p["num_threads"] for p in threadpool_info() if p["user_api"] == "blas")
         return send_packet(*arguments, **keywords)
 
-    monkeypatch.setattr("uwasim.replay.replay.send_packet", send)
+    monkeypatch.setattr("uwasim.campaigns.replay.replay.send_packet", send)
     replay(uwa_file(), packets=1, passes=1, jobs=1)
     assert threads <= {1}
 

@@ -8,8 +8,8 @@ from uwasim.link.channel import Clock
 from uwasim.link.receiver import demodulate
 from uwasim.link.synchronisation import probe_bins, synchronise
 from uwasim.link.waveform import modulate, random_bits
-from uwasim.recipe import load_recipe
-from uwasim.transmission import sea_channel
+from uwasim.scenario.realisation import sea_channel
+from uwasim.scenario.recipe import load_recipe
 
 OVERSAMPLING = 9
 MARGIN_BLOCKS = 1

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from scipy.integrate import quad
 
-from uwasim.recipe import load_recipe
-from uwasim.sea.ambient import Ambient
+from uwasim.scenario.realisation import MAX_RAYS, sea_channel
+from uwasim.scenario.recipe import load_recipe
+from uwasim.sea.band import Ambient
+from uwasim.sea.paths import Surface
 from uwasim.sea.reverberation import diffuse_tail, tail_profile
-from uwasim.sea.surface import Surface
-from uwasim.transmission import MAX_RAYS, sea_channel
 
 SPEED_M_S, CARRIER_HZ, GRAZING_DEG = 1500.0, 13_000.0, 6.0
 SINE = np.sin(np.radians(GRAZING_DEG))

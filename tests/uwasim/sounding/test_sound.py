@@ -10,8 +10,8 @@ from scipy import io, signal
 
 from uwadata.errors import UserError
 from uwadata.storage import read_dataset
-from uwasim.sounding.probe import Probe
-from uwasim.sounding.sound import sound
+from uwasim.campaigns.sounding.probe import Probe
+from uwasim.campaigns.sounding.sound import sound
 
 RATE, LOW, HIGH, LENGTH = 48_000, 10_000, 14_000, 0.1
 BAND = HIGH - LOW

@@ -7,7 +7,7 @@ from uwabench.models.physics.link import Link, by_link
 from uwabench.models.physics.spectra import at_pilots, power, tapered, to_taps
 from uwadata.arrays import Array, Complexes, Floats, Ints
 from uwadata.rows import Rows
-from uwasim.numerics import phasors
+from uwasim.support.numerics import phasors
 
 _FIRST_ARRIVAL_SHARE = 0.05  # of the strongest
 _NOISE_MARGIN = 8.0  # times the median tap

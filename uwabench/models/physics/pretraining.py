@@ -11,8 +11,8 @@ from uwabench.models.physics.pretrained import SHIPPED
 from uwabench.models.physics.random_links import families, simulate_family
 from uwadata.dataset import concatenate
 from uwadata.progress import track
-from uwasim.simulation import SIMULATOR_VERSION
-from uwasim.workers import parallel_map
+from uwasim.campaigns.simulation import SIMULATOR_VERSION
+from uwasim.support.workers import parallel_map
 
 # So many rows bear a wider network, and need less holding back.
 SETTINGS = {

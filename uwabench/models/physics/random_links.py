@@ -13,14 +13,14 @@ from uwabench.models.physics.soundings import for_modem
 from uwabench.models.physics.spectra import power
 from uwadata.dataset import Dataset, concatenate
 from uwadata.provenance import Provenance
+from uwasim.campaigns.sounding.probe import LEAD_TAPS
 from uwasim.link.channel import Channel
 from uwasim.link.modem import Modem
 from uwasim.link.noise import NoiseSource
 from uwasim.link.packet import send_packet
-from uwasim.numerics import phasors
-from uwasim.recipe import load_recipe
-from uwasim.sounding.search import LEAD_TAPS
-from uwasim.transmission import ambient_noise, sea_channel
+from uwasim.scenario.realisation import ambient_noise, sea_channel
+from uwasim.scenario.recipe import load_recipe
+from uwasim.support.numerics import phasors
 
 SCENARIO = Path(__file__).with_suffix(".toml")
 _WATERS: tuple[dict[str, object], ...] = (

@@ -11,8 +11,8 @@ from uwadata.dataset import Dataset
 from uwadata.errors import UserError
 from uwadata.output import PathLike
 from uwasim.link.modem import Modem
-from uwasim.scenario_files import read_scenario
-from uwasim.settings import Settings, assign
+from uwasim.scenario.reading import read_scenario
+from uwasim.support.settings import Settings, assign
 
 _MOST_LEVEL_DB = 60.0
 _OVERHANG = 1 / 32  # of the modem's band, at each end: it sends no data there

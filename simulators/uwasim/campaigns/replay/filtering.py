@@ -1,0 +1,175 @@
+"""A measured response as a filter, with the resampling that comes before and after it."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import scipy.fft
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import ndimage
+
+from uwadata.arrays import Complexes, Floats
+from uwadata.channels.measured import MeasuredChannel
+from uwadata.errors import UserError
+
+MAX_BYTES = 2**29
+_SETTLING = 6  # snapshots, over which a cubic spline forgets its ends by 69 dB
+_VALUES_IN_CACHE = 2**15
+_FFT_LANES = 4  # SciPy transforms this many rows at once, and any left over one by one
+MARGIN = 4  # zeros at each end of a signal, which is all that a position outside it reads
+_CURVATURE = 1 / 42
+# Rows: the samples at -1, 0, 1 and 2. Columns: powers 0 to 3 of the fractional position.
+_B_SPLINE = np.array([[1, -3, 3, -1], [4, 0, -6, 3], [1, 3, 3, -3], [0, 0, 0, 1]]) / 6
+_KERNEL = _B_SPLINE + _CURVATURE * np.pad(_B_SPLINE[:, 2:] * [2, 6], ((0, 0), (0, 2)))
+
+
+class VaryingFilter:
+    """`n_samples` of a measurement from sample `first` on, as a filter.
+
+    The interpolated response is a sum of B-splines b_j(t), one for each snapshot, so
+
+        sum_k h(t, k) x[t - k] = sum_j b_j(t) (c_j * x)[t]
+
+    and each convolution is one FFT over the few intervals in which b_j is not zero.
+    """
+
+    def __init__(
+        self, measured: MeasuredChannel, hydrophones: Sequence[int], first: int, n_samples: int
+    ) -> None:
+        self.n_samples, self._n_taps = n_samples, measured.n_taps
+        self._reach = 2 if measured.interpolation == "cubic" else 1
+        self._step = measured.tap_rate_hz / measured.snapshot_rate_hz
+        lowest = math.floor(first / self._step) - self._reach + 1
+        highest = math.ceil((first + n_samples - 1) / self._step) + self._reach - 1
+        width = min(math.ceil(2 * self._reach * self._step), n_samples)
+        self._n_fft = 16 * scipy.fft.next_fast_len(-(-(width + self._n_taps - 1) // 16), real=True)
+        _check_size(measured, len(hydrophones), (highest - lowest + 2 * _SETTLING) * self._n_fft)
+
+        self._centres = np.arange(lowest, highest + 1) * self._step - first
+        starts = np.ceil(self._centres - self._reach * self._step)
+        self._starts = np.clip(starts, 0, n_samples - width).astype(int)
+        offsets, self._shape = np.unique(
+            (self._starts - self._centres).round(3), return_inverse=True
+        )
+        self._splines = self._spline(offsets[:, None] + np.arange(width)).astype(np.complex64)
+        self._coefficients = self._read(measured, hydrophones, lowest, highest + 1)
+        self._spectra = scipy.fft.fft(self._coefficients, self._n_fft)
+
+    def taps_at(self, sample: Floats | float) -> Complexes:
+        """The response (hydrophone, tap) at one instant, or at a column of each one's own."""
+        weights = self._spline(np.clip(np.c_[sample], 0, self.n_samples - 1) - self._centres)
+        near = np.flatnonzero(weights.any(axis=0))
+        return np.asarray((weights[:, None, near] @ self._coefficients[:, near])[:, 0])
+
+    def __call__(self, signal: Complexes) -> Complexes:
+        """The output at each hydrophone, with `MARGIN` zeros at both ends."""
+        n_hydrophones, width, skip = len(self._spectra), self._splines.shape[1], self._n_taps - 1
+        padded = np.zeros(self.n_samples + self._n_fft, np.complex64)
+        padded[skip : skip + len(signal)] = signal
+        windows = sliding_window_view(padded, self._n_fft)
+        output = np.zeros((n_hydrophones, self.n_samples + 2 * MARGIN), np.complex64)
+        n_fitting = _VALUES_IN_CACHE // (n_hydrophones * self._n_fft)
+        n_together = _FFT_LANES * max(1, n_fitting // _FFT_LANES)
+        for first in range(0, len(self._starts), n_together):
+            some = slice(first, first + n_together)
+            inputs = scipy.fft.fft(windows[self._starts[some]], overwrite_x=True)
+            frozen = scipy.fft.ifft(self._spectra[:, some] * inputs, overwrite_x=True)
+            pieces = frozen[..., skip : skip + width]
+            pieces *= self._splines[self._shape[some]]
+            for start, piece in zip(
+                MARGIN + self._starts[some], pieces.swapaxes(0, 1), strict=True
+            ):
+                output[:, start : start + width] += piece
+        return output
+
+    def _spline(self, samples: Floats) -> Floats:
+        """The B-spline, at this many samples from its snapshot."""
+        distance = abs(samples / self._step).astype(np.float32)
+        inner, outer = np.maximum(1 - distance, 0), np.maximum(2 - distance, 0)
+        if self._reach == 1:
+            return np.asarray(inner)
+        return np.asarray((outer**2 * outer - 4 * inner**2 * inner) / 6)  # a cube would call pow
+
+    def _read(
+        self, measured: MeasuredChannel, hydrophones: Sequence[int], start: int, stop: int
+    ) -> Complexes:
+        """The coefficients c_j. Past its ends, the measurement is continued by odd reflection."""
+        margin = _SETTLING * (self._reach - 1)
+        start, stop = start - margin, stop + margin
+        taps = measured.taps(hydrophones, slice(max(start, 0), stop))
+        beyond = max(-start, 0), max(stop - measured.n_snapshots, 0)
+        if any(beyond):
+            taps = np.pad(taps, ((0, 0), beyond, (0, 0)), "reflect", reflect_type="odd")
+        if not margin:
+            return taps
+        parts = np.ascontiguousarray(taps).view(np.float32)
+        filtered = ndimage.spline_filter1d(parts, axis=1, output=np.float32)
+        return filtered.view(np.complex64)[:, margin:-margin]
+
+
+def _check_size(measured: MeasuredChannel, n_hydrophones: int, n_values: int) -> None:
+    if (n_bytes := 8 * n_hydrophones * n_values) > MAX_BYTES:
+        raise UserError(
+            f"One packet of {measured.name} on {n_hydrophones} hydrophones needs "
+            f"{n_bytes / 2**20:,.0f} MiB, and the limit is {MAX_BYTES // 2**20}. Choose fewer "
+            "with --hydrophone, or lower modem.blocks."
+        )
+
+
+class Interpolator:
+    """The weights that read each row of a padded signal at its own `positions`, in samples.
+
+    The kernel is the cubic B-spline plus 1/42 of its second derivative (O-MOMS). It droops, so the
+    signal is sharpened first. What is left is aliasing: -55 dB for a band of half the sample rate.
+    """
+
+    def __init__(self, positions: Floats, n_rows: int, n_samples: int) -> None:
+        positions = np.clip(positions + MARGIN, 1, n_samples + 2 * MARGIN - 3)
+        whole = positions.astype(np.intp)
+        part = (positions - whole).astype(np.float32)
+        powers = np.stack([np.ones_like(part), part, part * part, part * part * part])
+        self._weights = np.tensordot(_KERNEL.astype(np.float32), powers, 1)
+        self._first = whole - 1 + (n_samples + 2 * MARGIN) * np.arange(n_rows)[:, None]
+
+    def read(self, padded: Complexes) -> Complexes:
+        flat = padded.ravel()
+        values: Complexes = flat.take(self._first) * self._weights[0]
+        for step in (1, 2, 3):
+            values += flat[step:].take(self._first) * self._weights[step]
+        return values
+
+
+def droop(cycles_a_sample: Floats) -> Floats:
+    """The kernel's frequency response."""
+    return np.sinc(cycles_a_sample) ** 4 * (1 - _CURVATURE * (2 * np.pi * cycles_a_sample) ** 2)
+
+
+class Upsampler:
+    """Raises the rate of `n_in` samples by `ratio`, ready to be read by `Interpolator`.
+
+    `shift` is the frequency, in cycles an output sample, to which the result will be mixed.
+    """
+
+    def __init__(self, n_in: int, ratio: float, shift: float) -> None:
+        self._n_fft = 2 * scipy.fft.next_fast_len(n_in // 2 + 32, real=True)
+        self.n_out = math.ceil(n_in * ratio)
+        frequency = np.linspace(-0.5, 0.5, self._n_fft + 1)
+        gain = 1 / droop(frequency / ratio + shift)
+        gain[[0, -1]] /= 2  # the two edges of the band share one bin
+        self._taps, self._factor = None, round(ratio)
+        if not math.isclose(ratio, self._factor, rel_tol=1e-9):
+            self._factor = 3
+            positions = np.arange(self.n_out)[None] * (self._factor / ratio)
+            self._taps = Interpolator(positions, 1, self._factor * self._n_fft)
+            gain /= droop(frequency / self._factor)
+        self._gain = (self._factor * gain).astype(np.complex64)
+
+    def __call__(self, samples: Complexes) -> Complexes:
+        wider = np.zeros(self._factor * self._n_fft, np.complex64)
+        spectrum, half = scipy.fft.fft(samples, self._n_fft), self._n_fft // 2
+        np.multiply(spectrum[half:], self._gain[:half], out=wider[-half:])
+        np.multiply(spectrum[: half + 1], self._gain[half:], out=wider[: half + 1])
+        dense = scipy.fft.ifft(wider, overwrite_x=True)
+        if self._taps is None:
+            return dense[: self.n_out]
+        return self._taps.read(np.pad(dense, MARGIN, "wrap")).ravel()

@@ -1,0 +1,232 @@
+"""From a measured channel to CIR and BER pairs."""
+
+import hashlib
+import json
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from uwadata.catalogue import files_named, is_public
+from uwadata.channels.measured import MeasuredChannel
+from uwadata.channels.opening import channels_at, open_channel
+from uwadata.channels.uwa_channels import read_noise_model
+from uwadata.dataset import Dataset, concatenate
+from uwadata.downloads import fetched
+from uwadata.errors import UserError
+from uwadata.output import PathLike
+from uwadata.progress import track
+from uwadata.provenance import Provenance, digest
+from uwasim.campaigns.replay.channel import ReplayedChannel, stretch_samples
+from uwasim.campaigns.replay.noise import ArrayNoise, sloping_noise
+from uwasim.campaigns.replay.ready import HYDROPHONES
+from uwasim.link.modem import Modem, modem_with
+from uwasim.link.noise import Noise, NoiseSource
+from uwasim.link.packet import send_packet
+from uwasim.support.workers import parallel_map
+
+MAX_CIR_BYTES = 2**31
+MAX_SNR_DB = 100
+_LEAST_ROWS_A_JOB = 4000  # about as long as a process takes to start
+_MOST_JOBS_A_FILE = 16  # each job opens the file again
+# A measurement lasts about a minute. Short packets leave enough of them for folds and intervals.
+WANTED_PACKETS = 50
+_MIN_BLOCKS = 2
+_MAX_GUARD_S = 2.0
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """What every packet of a replay shares."""
+
+    modem: Modem
+    noise: NoiseSource
+    hydrophones: tuple[int, ...]
+    snr_db: tuple[float, float]
+    passes: int
+    entropy: tuple[int, int]
+
+
+@dataclass(frozen=True)
+class _Job:
+    """Consecutive stretches of one measurement, the first of which is `first_packet`."""
+
+    paths: tuple[Path, ...]
+    start_s: float
+    stretches: range
+    first_packet: int
+
+
+def replay(
+    channel: PathLike,
+    *,
+    noise: PathLike | None = None,
+    snr_db: tuple[float, float] = (5.0, 25.0),
+    passes: int = 5,
+    hydrophones: Sequence[int] | None = None,
+    settings: Mapping[str, object] | None = None,
+    packets: int | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+) -> Dataset:
+    """Send OFDM packets through a measured channel and the simulator's receiver.
+
+    `channel` is a uwa-channels or Watermark file, a Watermark channel's folder, or a name that
+    `fetch` has downloaded. `noise` is a uwa-channels noise file, "ambient" or "white"; by default
+    it is a named channel's own model, and otherwise ambient.
+
+    The measurement is cut into stretches that do not overlap, and each is one `packet`. It is sent
+    `passes` times with fresh bits and noise, once in each equal part of the range `snr_db`.
+    """
+    _check_options(snr_db, passes, packets)
+    path, own_noise, credit = _locate(channel)
+    files = channels_at(path)
+    with open_channel(next(iter(files.values()))) as measured:
+        modem = fit_modem(measured, len(files), settings or {})
+        chosen = _hydrophones(measured, hydrophones or HYDROPHONES.get(str(channel)))
+        n_stretches = _count_stretches(measured, modem)
+        opening = measured.taps([0], slice(0, 1))
+    noise = noise or own_noise
+    n_packets = min(n_stretches * len(files), packets or math.inf)
+    recipe = {
+        "channel": path.name,
+        "recording": hashlib.sha256(opening.tobytes()).hexdigest()[:24],  # whatever it is called
+        "noise": Path(noise).name,
+        "hydrophones": chosen,
+        "snr_db": snr_db,
+        "passes": passes,
+        "modem": modem.model_dump(exclude_defaults=True),
+    }
+    entropy = (int(digest(recipe), 16), seed)
+    plan = _Plan(modem, _noise_source(noise, modem, chosen), chosen, snr_db, passes, entropy)
+    work = list(_jobs(plan, files, n_stretches, int(n_packets)))
+    parts = track(parallel_map(partial(_run, plan), work, jobs), "Replaying", len(work))
+    recipe |= {"packets": n_packets, "modem": modem.model_dump()}
+    description = (
+        f"Replay of {path.name} in {modem.bandwidth_hz:g} Hz about {modem.carrier_hz:g} Hz, "
+        f"with {recipe['noise']} noise. {credit}"
+    ).strip()
+    provenance = Provenance("replayed", description, json.dumps(recipe), seed)
+    return concatenate(list(parts), renumber_packets=False).replace(provenance=provenance)
+
+
+def replay_inputs(channel: PathLike, noise: PathLike | None = None) -> list[Path]:
+    """The files that `replay` would read, so that a caller can avoid writing over them."""
+    path, own_noise, _ = _locate(channel)
+    files = [file for group in channels_at(path).values() for file in group]
+    return [*files, Path(own_noise), Path(noise or own_noise)]
+
+
+def _locate(channel: PathLike) -> tuple[Path, PathLike, str]:
+    """The channel's path, its default noise and the credit that it asks for."""
+    if Path(channel).exists():
+        return Path(channel), "ambient", ""
+    if not is_public(str(channel)):
+        raise UserError(
+            f"There is no file {channel}, nor a public channel of that name. "
+            "'uwabench fetch' lists those."
+        )
+    path, *noise = fetched(str(channel))
+    return path, noise[0] if noise else "ambient", files_named(str(channel))[0].credit
+
+
+def _check_options(snr_db: tuple[float, float], passes: int, packets: int | None) -> None:
+    if not -MAX_SNR_DB <= snr_db[0] <= snr_db[1] <= MAX_SNR_DB:
+        raise UserError(
+            f"Give the SNRs as low then high, within {MAX_SNR_DB} dB of 0: not {snr_db}."
+        )
+    if passes < 1 or (packets is not None and packets < 1):
+        raise UserError("The numbers of passes and packets must be at least 1.")
+
+
+def _hydrophones(measured: MeasuredChannel, wanted: Sequence[int] | None) -> tuple[int, ...]:
+    numbers = range(measured.n_hydrophones)
+    if not wanted:
+        return tuple(n for n in numbers if n not in measured.broken_hydrophones)
+    if absent := [n for n in wanted if n not in numbers]:
+        raise UserError(f"{measured.name} has hydrophones 0 to {numbers[-1]}, not {absent[0]}.")
+    return tuple(sorted(set(map(int, wanted))))
+
+
+def _count_stretches(measured: MeasuredChannel, modem: Modem) -> int:
+    stretch_s = stretch_samples(measured, modem) / measured.tap_rate_hz
+    if stretch_s > measured.duration_s:
+        raise UserError(
+            f"{measured.name} lasts {measured.duration_s:.3g} s, and a packet with its echoes "
+            f"takes {stretch_s:.3g} s. Lower modem.blocks or modem.subcarriers."
+        )
+    return int(measured.duration_s / stretch_s)
+
+
+def _noise_source(noise: PathLike, modem: Modem, hydrophones: Sequence[int]) -> NoiseSource:
+    if noise == "white":
+        return Noise()
+    if noise == "ambient":
+        return sloping_noise(modem)
+    return ArrayNoise(read_noise_model(noise), modem, hydrophones)
+
+
+def _jobs(
+    plan: _Plan, files: Mapping[float, tuple[Path, ...]], n_stretches: int, n_packets: int
+) -> Iterator[_Job]:
+    rows_a_packet = plan.passes * len(plan.hydrophones) * plan.modem.blocks
+    if 8 * n_packets * rows_a_packet * plan.modem.n_pilots > MAX_CIR_BYTES:
+        raise UserError(
+            f"{n_packets * rows_a_packet:,} rows would take more than {MAX_CIR_BYTES // 2**30} "
+            "GiB. Use fewer passes, packets or hydrophones."
+        )
+    size = math.ceil(max(_LEAST_ROWS_A_JOB / rows_a_packet, n_stretches / _MOST_JOBS_A_FILE))
+    for index, (start_s, paths) in enumerate(files.items()):
+        stretches = range(min(n_stretches, n_packets - index * n_stretches))
+        for first in stretches[::size]:
+            yield _Job(paths, start_s, stretches[first : first + size], index * n_stretches + first)
+
+
+def _run(plan: _Plan, job: _Job) -> Dataset:
+    parts = []
+    low_db, high_db = plan.snr_db
+    # The products are so small that on a busy machine BLAS's threads only wait for each other.
+    with open_channel(job.paths) as measured, threadpool_limits(1, "blas"):
+        for packet, stretch in enumerate(job.stretches, job.first_packet):
+            first = stretch * stretch_samples(measured, plan.modem)
+            channel = ReplayedChannel(measured, plan.modem, plan.hydrophones, first)
+            start_s = job.start_s + first / measured.tap_rate_hz
+            for index in range(plan.passes):
+                rng = np.random.default_rng([*plan.entropy, packet, index])
+                snr_db = low_db + (high_db - low_db) * (index + rng.random()) / plan.passes
+                heard = send_packet(channel, plan.modem, plan.noise, rng, snr_db=snr_db)
+                parts.append(heard.to_dataset(Provenance("replayed"), packet, start_s, {}))
+    data = concatenate(parts, renumber_packets=False)
+    return data.replace(hydrophone=np.take(plan.hydrophones, data.columns["hydrophone"]))
+
+
+def fit_modem(measured: MeasuredChannel, n_files: int, settings: Mapping[str, object]) -> Modem:
+    """The default modem, moved to the sounded band. `settings` such as modem.blocks overrule it."""
+    chosen = {"carrier_hz": measured.carrier_hz, "bandwidth_hz": measured.flat_bandwidth_hz}
+    modem = modem_with(chosen, settings)
+    _check_band(measured, modem)
+    shortest_s, longest_s = np.array([modem.equaliser_taps, modem.n_pilots]) / modem.bandwidth_hz
+    chosen["guard_s"] = min(np.clip(measured.delay_span_s, shortest_s, longest_s), _MAX_GUARD_S)
+    stretch_s = measured.duration_s / np.ceil(WANTED_PACKETS / n_files)
+    n_blocks = (stretch_s - measured.delay_span_s) // modem_with(chosen, settings).period_s
+    chosen["blocks"] = int(np.clip(n_blocks, _MIN_BLOCKS, Modem().blocks))
+    return modem_with(chosen, settings)
+
+
+def _check_band(measured: MeasuredChannel, modem: Modem) -> None:
+    needed_hz = modem.bandwidth_hz + 2 * abs(modem.carrier_hz - measured.carrier_hz)
+    if needed_hz > measured.bandwidth_hz * (1 + 1e-4):
+        raise UserError(
+            f"The waveform spans {_band(modem)}, but {measured.name} was sounded only from "
+            f"{_band(measured)}, and nothing is known of the rest. Lower modem.bandwidth_hz, or "
+            "leave it and modem.carrier_hz unset to fit the sounded band."
+        )
+
+
+def _band(link: Modem | MeasuredChannel) -> str:
+    half_hz = link.bandwidth_hz / 2
+    return f"{link.carrier_hz - half_hz:g} to {link.carrier_hz + half_hz:g} Hz"

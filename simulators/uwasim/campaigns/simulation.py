@@ -1,0 +1,155 @@
+"""From a scenario to a Dataset, in memory or streamed to a file."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from uwadata.dataset import Dataset, concatenate
+from uwadata.errors import UserError
+from uwadata.files import dataset_file, save
+from uwadata.output import PathLike
+from uwadata.progress import track
+from uwadata.provenance import Provenance
+from uwadata.storage import MAX_LOADED_BYTES, write_parts
+from uwasim.link.packet import send_packet
+from uwasim.scenario.realisation import ambient_noise, sea_channel
+from uwasim.scenario.recipe import Recipe, key_of, load_recipe
+from uwasim.support.workers import parallel_map
+
+SIMULATOR_VERSION = 2  # raised by any change that alters the data of a built-in site
+_ROWS_A_TASK = 800
+_PASCALS_A_MICROPASCAL = 1e-6
+# These are among the conditions, under their short names, whether or not they are ranges.
+_ALWAYS_STORED = {"sea.wind_m_s", "geometry.range_m", "geometry.water_depth_m", "motion.speed_m_s"}
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """All that decides the data. Workers, their number and their order do not."""
+
+    recipe: Recipe
+    seed: int
+    oracle: bool
+
+    @classmethod
+    def of(
+        cls,
+        scenario: PathLike,
+        packets: int | None = None,
+        seed: int = 0,
+        settings: Mapping[str, object] | None = None,
+        oracle: bool = False,
+    ) -> "Simulation":
+        if not 0 <= seed < 2**63:
+            raise UserError(f"The seed must be from 0 to 2^63 - 1, not {seed}.")
+        count = {} if packets is None else {"packets": packets}
+        return cls(load_recipe(scenario, {**(settings or {}), **count}), int(seed), oracle)
+
+    @property
+    def provenance(self) -> Provenance:
+        return Provenance(
+            "simulated",
+            self.recipe.table["description"],
+            self.recipe.to_json(),
+            self.seed,
+            SIMULATOR_VERSION,
+            self.recipe.identity,
+        )
+
+    def packet(self, number: int) -> Dataset:
+        """The rows of one packet. The CIR is in pascals."""
+        weather = self.recipe.weather(self.seed, number)
+        scenario = self.recipe.scenario(weather)
+        time_s = number * scenario.interval_s
+        stream = np.random.SeedSequence(self.recipe.entropy(self.seed), spawn_key=(1, number))
+        rng = np.random.default_rng(stream)
+        noise, noise_upa = ambient_noise(scenario)
+        channel = sea_channel(scenario, time_s, rng, unit_upa=noise_upa)
+        reception = send_packet(
+            channel, scenario.modem, noise, rng, snr_db=scenario.noise.snr_db, oracle=self.oracle
+        )
+        conditions = {
+            "wind_m_s": scenario.sea.wind_m_s,
+            "range_m": scenario.geometry.range_m,
+            "water_depth_m": scenario.geometry.depths_m(time_s)[0],
+            "speed_m_s": scenario.motion.speed_m_s,
+        }
+        for place, value in weather.items():
+            if key_of(place) not in _ALWAYS_STORED:
+                conditions[key_of(place).replace(".", "_")] = value  # a name that MATLAB takes
+        scale = noise_upa * _PASCALS_A_MICROPASCAL
+        return reception.to_dataset(Provenance("simulated"), number, time_s, conditions, scale)
+
+    def packets(self, numbers: range) -> Dataset:
+        # One thread: the products are too small to share, and threads would change the rounding.
+        with _thread_pools().limit(limits=1):
+            return concatenate([self.packet(n) for n in numbers], renumber_packets=False)
+
+    def parts(self, jobs: int | None = None, cluster: str | None = None) -> Iterator[Dataset]:
+        """All the rows, in order, a few packets at a time."""
+        nominal = self.recipe.nominal()
+        step = max(1, _ROWS_A_TASK // (nominal.modem.blocks * nominal.geometry.hydrophones))
+        tasks = [range(nominal.packets)[n : n + step] for n in range(0, nominal.packets, step)]
+        yield from track(parallel_map(self.packets, tasks, jobs, cluster), "Simulating", len(tasks))
+
+    def dataset(self, jobs: int | None = None, cluster: str | None = None) -> Dataset:
+        nominal = self.recipe.nominal()
+        n_rows = nominal.packets * nominal.modem.blocks * nominal.geometry.hydrophones
+        if 8 * n_rows * nominal.modem.n_pilots > MAX_LOADED_BYTES:
+            raise UserError(
+                f"{n_rows:,} rows would take over {MAX_LOADED_BYTES // 2**30} GiB of memory. "
+                "Ask for fewer packets, or stream them to a file with 'uwabench simulate'."
+            )
+        data = concatenate(list(self.parts(jobs, cluster)), renumber_packets=False)
+        return data.replace(provenance=self.provenance)
+
+
+def simulate(
+    scenario: PathLike,
+    *,
+    packets: int | None = None,
+    seed: int = 0,
+    settings: Mapping[str, object] | None = None,
+    oracle: bool = False,
+    jobs: int | None = None,
+    cluster: str | None = None,
+) -> Dataset:
+    """Simulate a built-in site, a scenario's .toml file or a Bellhop .env file.
+
+    `settings` overrides dotted keys with a value or a range: {"sea.wind_m_s": [2, 8]}.
+    `oracle` adds the column `ber_oracle`. `jobs` and `cluster` change the speed, not the data.
+    """
+    return Simulation.of(scenario, packets, seed, settings, oracle).dataset(jobs, cluster)
+
+
+def simulate_to_file(
+    scenario: PathLike,
+    path: PathLike,
+    *,
+    packets: int | None = None,
+    seed: int = 0,
+    settings: Mapping[str, object] | None = None,
+    oracle: bool = False,
+    jobs: int | None = None,
+    cluster: str | None = None,
+) -> int:
+    """As `simulate`, but write the rows to a file, and return how many there are.
+
+    HDF5 is streamed. A name that ends in .mat or .npz gets that format, by way of memory.
+    """
+    simulation = Simulation.of(scenario, packets, seed, settings, oracle)
+    dataset_file("simulated", suffixes=()).check(path, simulation.recipe.sources)
+    if Path(path).suffix.lower() in (".mat", ".npz"):
+        data = simulation.dataset(jobs, cluster)
+        save(data, path)
+        return len(data)
+    return write_parts(simulation.parts(jobs, cluster), path, simulation.provenance)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()

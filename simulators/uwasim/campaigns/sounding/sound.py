@@ -1,0 +1,114 @@
+"""From a recording and its probe to an unlabelled dataset."""
+
+from itertools import compress
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from uwadata.arrays import Bools, Floats
+from uwadata.audio import Audio, open_audio
+from uwadata.dataset import Dataset
+from uwadata.errors import UserError
+from uwadata.output import PathLike
+from uwadata.progress import track
+from uwadata.provenance import Kind, Provenance
+from uwadata.storage import MAX_LOADED_BYTES
+from uwasim.campaigns.sounding.detection import find_arrivals, transmissions, within_period
+from uwasim.campaigns.sounding.estimation import Estimator, Sounding
+from uwasim.campaigns.sounding.probe import Probe, Search
+
+_MOST_LEFT_OUT = 0.1  # of the transmissions: without more of its loudest, a dataset would mislead
+
+
+def sound(
+    recording: PathLike,
+    probe: Probe | PathLike,
+    *,
+    taps: int | None = None,
+    max_speed_m_s: float = 5.0,
+    min_interval_s: float | None = None,
+    keep_clipped: bool = False,
+    kind: Kind = "measured",
+) -> Dataset:
+    """One impulse response for each transmission of `probe` and each channel of `recording`.
+
+    `cir` is the channel's gain from the probe's samples to the recording's, at a rate equal to the
+    probe's bandwidth B. Each tap keeps noise of variance N / (S B T), where N is the recording's
+    noise power in that band, S the probe's power and T its duration.
+
+    `min_interval_s` is the least time from one transmission to the next, if it is known.
+    Clipped transmissions are left out, or refused if they are many, unless `keep_clipped`.
+    State another `kind` for a recording that was not made in water.
+    """
+    probe = probe if isinstance(probe, Probe) else Probe.read(probe)
+    search = Search(probe, taps, max_speed_m_s, min_interval_s)
+    with open_audio(recording) as audio, threadpool_limits(1, "blas"):  # the products are small
+        if probe.high_hz > audio.rate_hz / 2:
+            raise UserError(
+                f"The probe reaches {probe.high_hz:g} Hz, but {recording} is sampled at "
+                f"{audio.rate_hz:g} Hz and holds nothing above {audio.rate_hz / 2:g} Hz."
+            )
+        arrivals = find_arrivals(audio, search)
+        search = within_period(search, arrivals)
+        found = transmissions(arrivals, search)
+        times_s = np.reshape([[a.time_s for a in each] for each in found], (-1, audio.n_channels))
+        crowded = bool((np.diff(times_s, axis=0) < search.overlap_s).any())
+        found = list(compress(found, _are_whole(times_s, audio, search)))
+        if not found:
+            raise UserError(
+                f"No whole transmission of {probe} was found in {recording}. Check the probe and "
+                f"the direction of its sweep, or raise --max-speed from {max_speed_m_s:g} m/s."
+            )
+        if 8 * len(found) * audio.n_channels * search.n_taps > MAX_LOADED_BYTES:
+            raise UserError(
+                f"The {len(found):,} transmissions in {recording} would fill more than "
+                f"{MAX_LOADED_BYTES // 2**30} GiB. Split the recording, or lower --taps."
+            )
+        estimate = Estimator(audio, search, crowded)
+        packets = [estimate(transmission) for transmission in track(found, "Estimating")]
+    packets, remark = _without_clipping(packets, recording, keep_clipped)
+    rows = [response for packet in packets for response in packet]
+    description = f"{len(packets)} transmissions of {probe} in {Path(recording).name}{remark}"
+    return Dataset(
+        np.stack([row.cir for row in rows]),
+        provenance=Provenance(kind, description),
+        conditions={"closing_speed_m_s": [row.speed_m_s for row in rows]},
+        packet=np.repeat(np.arange(len(packets)), audio.n_channels),
+        hydrophone=np.tile(np.arange(audio.n_channels), len(packets)),
+        time_s=[row.time_s for row in rows],
+        sample_rate_hz=probe.bandwidth_hz,
+        carrier_hz=probe.carrier_hz,
+        probe_bandwidth_hz=probe.bandwidth_hz,
+        probe_duration_s=probe.duration_s,
+    )
+
+
+def _are_whole(times_s: Floats, audio: Audio, search: Search) -> Bools:
+    """Whether every channel holds all of each transmission, whose middles are at `times_s`."""
+    half_s = 0.48 * search.probe.duration_s
+    # In a train, the next probe reaches into the response, and must not stop half way through it.
+    in_train = np.diff(times_s, axis=0, prepend=-np.inf) < search.overlap_s
+    ends_s = times_s + half_s + in_train * search.response_s
+    inside = (times_s >= half_s) & (ends_s <= audio.n_samples / audio.rate_hz)
+    return np.asarray(inside.all(axis=1))
+
+
+def _without_clipping(
+    packets: list[list[Sounding]], recording: PathLike, keep: bool
+) -> tuple[list[list[Sounding]], str]:
+    """The transmissions to store, and what the description must say of the clipped ones."""
+    clipped = np.array([[response.clipped for response in packet] for packet in packets])
+    spoilt = np.asarray(clipped.any(axis=1))
+    if not spoilt.any():
+        return packets, ""
+    if keep:
+        return packets, f", {spoilt.sum()} of them clipped"
+    if spoilt.mean() <= _MOST_LEFT_OUT:
+        return list(compress(packets, ~spoilt)), f", leaving out {spoilt.sum()} more for clipping"
+    raise UserError(
+        f"{recording} is clipped in {spoilt.sum()} of its {len(packets)} transmissions, first at "
+        f"{packets[spoilt.argmax()][0].time_s:.2f} s, on hydrophone "
+        f"{', '.join(map(str, np.flatnonzero(clipped.any(axis=0))))} (counting from 0). Clipping "
+        "adds false echoes and noise to a CIR. Record with less gain, or pass --keep-clipped."
+    )

@@ -1,0 +1,79 @@
+"""Finding every ray from a source to a receiver: by mirror images, unless the water refracts."""
+
+import math
+from functools import cache
+
+import numpy as np
+
+from uwadata.arrays import Array
+from uwadata.errors import UserError
+from uwasim.propagation.eigenrays import FAMILIES, Eigenrays, check_path_count, crossings, headings
+from uwasim.propagation.environment import Environment
+from uwasim.propagation.refraction import refracted_eigenrays
+
+FIRST_CYCLES = 16
+
+
+def find_eigenrays(
+    environment: Environment, *, max_launch_deg: float = 90, min_reflection: float = 0.005
+) -> Eigenrays:
+    """The eigenrays, sorted by delay. A shadow zone may have none.
+
+    Left out are rays that leave more steeply than `max_launch_deg`, up or down, and those whose
+    bounces together leave less than `min_reflection` of their amplitude.
+    """
+    if not (0 < max_launch_deg <= 90 and 0 <= min_reflection <= 1):
+        raise UserError(
+            f"max_launch_deg is {max_launch_deg:g} and min_reflection is {min_reflection:g}. "
+            "The first must be above 0 and at most 90, and the second from 0 to 1."
+        )
+    solve = image_eigenrays if environment.profile.is_constant else refracted_eigenrays
+    return solve(environment, math.radians(max_launch_deg), min_reflection)
+
+
+@cache
+def _images(n_cycles: int, source_is_shallower: bool) -> tuple[Array, ...]:
+    """Crossings, bounces, the surface's sign and headings: all that geometry does not change."""
+    cycles, family = np.divmod(np.arange(n_cycles * len(FAMILIES)), len(FAMILIES))
+    crossed = crossings(family, cycles)
+    surface, bottom = crossed[:, 0] // 2, crossed[:, 2] // 2
+    to_degrees = np.degrees(headings(family, source_is_shallower))
+    return crossed.astype(float), surface, bottom, (-1.0) ** surface, *to_degrees
+
+
+def image_eigenrays(
+    environment: Environment, max_launch_rad: float, min_reflection: float
+) -> Eigenrays:
+    """Each image at distance d gives a delay d / c and an amplitude (-1)^surface R^bottom / d."""
+    source_m, receiver_m = environment.source_depth_m, environment.receiver_depth_m
+    shallow_m, deep_m = sorted((source_m, receiver_m))
+    # A ray that is exactly level would make the seabed's coefficient 0 / 0.
+    parts_m = np.array([shallow_m, deep_m - shallow_m + 1e-12, environment.water_depth_m - deep_m])
+    speed_m_s = float(environment.profile.speed_m_s[0])
+    n_cycles = FIRST_CYCLES
+    while True:
+        crossed, surface, bottom, sign, launch, arrival = _images(n_cycles, source_m <= receiver_m)
+        height_m = crossed @ parts_m
+        distance_m = np.hypot(height_m, environment.range_m)
+        grazing_rad = np.arctan2(height_m, environment.range_m)
+        per_metre = (1 / speed_m_s) / distance_m
+        reflection = (
+            environment.bottom_reflection(environment.range_m * per_metre, height_m * per_metre)
+            ** bottom
+        )
+        wanted = (np.abs(reflection) >= min_reflection) & (grazing_rad <= max_launch_rad)
+        if not wanted[-2 * len(FAMILIES) :].any():
+            break
+        n_cycles *= 5
+        check_path_count(n_cycles * len(FAMILIES), environment)
+    kept = wanted.nonzero()[0]
+    kept = kept[height_m[kept].argsort(kind="stable")]
+    distance_m, grazing_rad = distance_m[kept], grazing_rad[kept]
+    return Eigenrays(
+        delay_s=distance_m / speed_m_s,
+        amplitude=reflection[kept] * (sign[kept] / distance_m),
+        surface_bounces=surface[kept],
+        bottom_bounces=bottom[kept],
+        launch_angle_deg=launch[kept] * grazing_rad,
+        arrival_angle_deg=arrival[kept] * grazing_rad,
+    )

@@ -1,0 +1,1 @@
+"""Scenarios: their keys, their files, their ranges, and the sea that each describes."""

@@ -1,0 +1,117 @@
+"""From a site's name or a file, and overrides, to one nested table with no file left to read."""
+
+import tomllib
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from uwadata.casts import read_cast
+from uwadata.errors import UserError, unknown_name
+from uwadata.output import PathLike
+from uwasim.link.modem import Modem, modem_with
+from uwasim.propagation.bellhop.arrivals import read_arrivals
+from uwasim.propagation.bellhop.env import read_env
+from uwasim.propagation.bellhop.files import POSITIONS, text_of
+from uwasim.propagation.environment import Environment, Profile
+from uwasim.propagation.water import profile_of
+from uwasim.scenario.sites import is_scenario, site_names, site_path
+from uwasim.support.settings import Toml, override
+
+MAX_BYTES = 2**22
+
+
+def read_scenario(scenario: PathLike, settings: Mapping[str, object]) -> tuple[Toml, list[Path]]:
+    """The scenario's table with `settings` applied, and the files that it came from."""
+    if not is_scenario(scenario):
+        if Path(scenario).is_file():
+            raise UserError(f"{scenario} is not a scenario. Give a .toml or a Bellhop .env file.")
+        raise unknown_name("scenario", str(scenario), site_names())
+    path = site_path(str(scenario)) if str(scenario) in site_names() else Path(scenario)
+    table: Toml = {"environment": path.name} if path.suffix.lower() == ".env" else _read_toml(path)
+    water = table.get("water")
+    if "water.profile" in settings and isinstance(water, dict) and "profile" in water:
+        water.pop("profile_columns", None)  # they describe the file that is being replaced
+    table = override(table, settings)
+
+    sources = [path]
+
+    def named_file(key: str, name: str) -> Path:
+        """A file's own references start from its folder; an override's, from where we are."""
+        sources.append(Path(name) if key in settings else path.parent / name)
+        return sources[-1]
+
+    if isinstance(name := table.get("environment"), str):
+        place = read_env(named_file("environment", name), **_positions(table))
+        table = _merge(_environment_table(place), table)
+        del table["environment"]
+    if isinstance(water := table.get("water"), dict):
+        table["water"] = _with_cast(water, partial(named_file, "water.profile"))
+    if isinstance(name := table.get("arrivals"), str):
+        table["arrivals"] = read_arrivals(
+            named_file("arrivals", name), **_positions(table)
+        ).records()
+    return table, sources
+
+
+def load_modem(modem: Modem | PathLike, settings: Mapping[str, object]) -> Modem:
+    """A modem, or that of a site or of a .toml file's [modem] table, with keys overridden."""
+    if isinstance(modem, Modem):
+        return modem_with(modem.model_dump(), settings)
+    if (values := read_scenario(modem, {})[0].get("modem")) is None:
+        raise UserError(f"{modem} has no [modem] table.")
+    return modem_with(values, settings)
+
+
+def _read_toml(path: Path) -> Toml:
+    with text_of(path, MAX_BYTES) as text:
+        try:
+            return tomllib.loads(text)
+        except tomllib.TOMLDecodeError as error:
+            raise UserError(f"It is not valid TOML: {error}.") from None
+
+
+def _merge(base: Any, over: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(over, dict)):
+        return over
+    return {**base, **{key: _merge(base.get(key), value) for key, value in over.items()}}
+
+
+def _positions(table: Toml) -> dict[str, float]:
+    """Those that the scenario fixes, which choose among the positions in a Bellhop file."""
+    geometry = table.get("geometry")
+    stated = geometry.items() if isinstance(geometry, dict) else ()
+    return {key: v for key, v in stated if key in POSITIONS and isinstance(v, int | float)}
+
+
+def _with_cast(water: Toml, path_of: Callable[[str], Path]) -> Toml:
+    """The cast's numbers in place of its file and columns, which are no part of a recipe."""
+    water = dict(water)
+    columns = water.pop("profile_columns", None)
+    if not isinstance(name := water.get("profile"), str):
+        if columns is not None:
+            raise UserError("water.profile_columns needs a file. Name one in water.profile.")
+        return water
+    stated = water.get("salinity_ppt")
+    span: list[Any] = stated if isinstance(stated, list) and stated else [stated]
+    is_stated = all(isinstance(value, int | float) for value in span)
+    cast = read_cast(path_of(name), columns, float(np.median(span)) if is_stated else None)
+    return {**cast.typical, **water, "profile": _profile_table(profile_of(cast))}
+
+
+def _profile_table(profile: Profile) -> Toml:
+    return {"depth_m": profile.depth_m.tolist(), "speed_m_s": profile.speed_m_s.tolist()}
+
+
+def _environment_table(place: Environment) -> Toml:
+    return {
+        "geometry": {key: float(getattr(place, key)) for key in ("water_depth_m", *POSITIONS)},
+        "water": {
+            "profile": _profile_table(place.profile),
+            "density_kg_m3": float(place.water_density_kg_m3),
+        },
+        "bottom": {key: float(value) for key, value in vars(place.bottom).items()},
+        "modem": {"carrier_hz": place.frequency_hz, "bandwidth_hz": place.frequency_hz / 2},
+    }

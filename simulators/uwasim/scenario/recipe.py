@@ -1,0 +1,172 @@
+"""A Recipe: a scenario in which any number may be a range that drifts from packet to packet."""
+
+import json
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from pydantic import ValidationError
+from scipy.special import ndtr
+
+from uwadata.arrays import Floats
+from uwadata.errors import UserError
+from uwadata.output import PathLike
+from uwadata.provenance import digest
+from uwasim.propagation.bellhop.files import POSITIONS
+from uwasim.scenario.reading import read_scenario
+from uwasim.scenario.schema import Scenario
+from uwasim.support.settings import KeyPath, Toml, assign
+
+_N_TONES = 64
+_WHOLE_CAMPAIGN = ("packets", "interval_s", "weather_packets")
+
+
+@dataclass(frozen=True)
+class Range:
+    """Half of the values are spread evenly below the median, and half above it."""
+
+    low: float
+    median: float
+    high: float
+    whole: bool = False
+
+    def at(self, quantile: float) -> float:
+        if quantile < 0.5:
+            value = self.low + 2 * quantile * (self.median - self.low)
+        else:
+            value = self.high - 2 * (1 - quantile) * (self.high - self.median)
+        return round(value) if self.whole else value
+
+
+def drifting_quantile(
+    key: str, seed: tuple[int, ...], packet: int, correlated_packets: float
+) -> float:
+    """A uniform value whose underlying Gaussian has the correlation exp(-lag / correlated_packets).
+
+    It is a sum of tones fixed by the seed and the key, so it needs no other packet, and adding a
+    range to a scenario leaves the course of the others as it was.
+    """
+    rates, phases = _tones(key, seed)
+    waves = np.cos(rates * (packet / max(correlated_packets, 1e-3)) + phases)
+    return float(ndtr(waves.sum() * (2 / _N_TONES) ** 0.5))
+
+
+@lru_cache(maxsize=256)
+def _tones(key: str, seed: tuple[int, ...]) -> tuple[Floats, Floats]:
+    """One tone from each equal share of a Cauchy spectrum, whose transform is the exponential."""
+    stream = np.random.SeedSequence(seed, spawn_key=(0, zlib.crc32(key.encode())))
+    keys, phase = np.random.default_rng(stream).random((2, _N_TONES))
+    return np.tan(np.pi / 2 * (np.arange(_N_TONES) + keys) / _N_TONES), 2 * np.pi * phase
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`table` holds every setting. `identity` is a hash of those that differ from the defaults,
+    so that it stays the same when a later release adds a key."""
+
+    table: Toml
+    ranges: Mapping[KeyPath, Range]
+    sources: tuple[Path, ...]
+    identity: str = ""
+
+    def nominal(self) -> Scenario:
+        """The scenario with every range at its median."""
+        return self.scenario({keys: span.at(0.5) for keys, span in self.ranges.items()})
+
+    def scenario(self, values: Mapping[KeyPath, float]) -> Scenario:
+        """The scenario in which the ranges have these values."""
+        table = self.table
+        for keys, value in values.items():
+            table = assign(table, keys, value)
+        return Scenario.build(table)
+
+    def entropy(self, seed: int) -> tuple[int, int]:
+        """What keys every random draw."""
+        return int(digest(self.table["draws"]), 16), seed
+
+    def weather(self, seed: int, packet: int) -> dict[KeyPath, float]:
+        """The value that each range has for this packet."""
+        memory = self.table["weather_packets"]
+        return {
+            keys: span.at(drifting_quantile(key_of(keys), self.entropy(seed), packet, memory))
+            for keys, span in self.ranges.items()
+        }
+
+    def to_json(self) -> str:
+        """Every setting, defaults included, in a form that is the same for the same recipe."""
+        return json.dumps(self.table, sort_keys=True)
+
+
+def load_recipe(scenario: PathLike, settings: Mapping[str, object] | None = None) -> Recipe:
+    """Read a built-in site, a .toml file or a Bellhop .env file, and check all that it may draw.
+
+    `settings` overrides dotted keys, such as {"sea.wind_m_s": [2, 8]}.
+    """
+    table, sources = read_scenario(scenario, settings or {})
+    given = Recipe(table, _find_ranges(table), tuple(sources))
+    moved = [key_of(p) for p in given.ranges if p[0] == "geometry" and p[-1] in POSITIONS]
+    if moved and table.get("arrivals") is not None:
+        raise UserError(f"Given arrivals are for one position, so '{moved[0]}' cannot be a range.")
+    _check_extremes(given)
+    complete, changed = (_dumped(given, exclude_defaults=only) for only in (False, True))
+    # The length is left out, so that the first packets of a long run are those of a short one.
+    own_draws = _digest({key: value for key, value in changed.items() if key != "packets"})
+    complete["draws"] = complete["draws"] or own_draws
+    return Recipe(complete, given.ranges, given.sources, _digest(changed))
+
+
+def _dumped(recipe: Recipe, exclude_defaults: bool) -> Toml:
+    table = recipe.nominal().model_dump(mode="json", exclude_defaults=exclude_defaults)
+    for keys, span in recipe.ranges.items():
+        table = assign(table, keys, [span.low, span.median, span.high])
+    return table
+
+
+def _digest(table: Toml) -> str:
+    """Numbers count to nine digits, as those worked out from a file round otherwise elsewhere."""
+    text = json.dumps(table, sort_keys=True)
+    return digest(json.loads(text, parse_float=lambda number: f"{float(number):z.9g}"))
+
+
+def key_of(keys: KeyPath) -> str:
+    return ".".join(map(str, keys))
+
+
+def _find_ranges(table: Toml) -> dict[KeyPath, Range]:
+    """A range is a list that stands where the schema wants one number."""
+    try:
+        Scenario.model_validate(table)
+    except ValidationError as error:
+        return {
+            found["loc"]: _range(found["loc"], found["input"], whole=found["type"] == "int_type")
+            for found in error.errors()
+            if found["type"] in ("float_type", "int_type") and isinstance(found["input"], list)
+        }
+    return {}
+
+
+def _range(keys: KeyPath, bounds: list[float], whole: bool) -> Range:
+    key = key_of(keys)
+    if key in _WHOLE_CAMPAIGN:
+        raise UserError(f"'{key}' holds for all packets together, so it cannot be a range.")
+    numeric = all(type(bound) in (int, float) and abs(bound) < 1e300 for bound in bounds)
+    if not numeric or len(bounds) not in (2, 3) or bounds != sorted(bounds):
+        raise UserError(
+            f"'{key}' is {bounds}. A range is [low, high] or [low, median, high], rising."
+        )
+    median = bounds[1] if len(bounds) == 3 else sum(bounds) / 2
+    return Range(float(bounds[0]), float(median), float(bounds[-1]), whole)
+
+
+def _check_extremes(recipe: Recipe) -> None:
+    """Find an impossible draw now and not an hour into the run: each end against the others'."""
+    recipe.nominal().check_geometry()
+    for chosen in (None, *recipe.ranges):
+        for end in (0, 1):
+            ends = {
+                p: span.at(1 - end if p == chosen else end) for p, span in recipe.ranges.items()
+            }
+            recipe.scenario(ends).check_geometry()

@@ -1,0 +1,190 @@
+"""A Scenario: every setting of one packet, each with a single value."""
+
+from functools import partial
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from uwadata.arrays import Floats
+from uwadata.errors import UserError
+from uwasim.link.modem import Modem
+from uwasim.propagation.eigenrays import Eigenrays
+from uwasim.propagation.environment import Bottom, Environment, Profile
+from uwasim.propagation.search import find_eigenrays
+from uwasim.propagation.water import sound_speed_m_s
+from uwasim.sea.band import Ambient, BandShape, Transducer
+from uwasim.sea.paths import Motion, Surface
+from uwasim.sea.reverberation import Reverberation
+from uwasim.support.settings import Settings
+
+TIDE_PERIOD_S = 44_714.0  # the principal lunar constituent, M2
+Mount = Literal["bottom", "surface"]
+Temperature = Annotated[float, Field(ge=-3, le=40)]
+Salinity = Annotated[float, Field(ge=0, le=45)]
+MAX_PACKETS = 10_000_000
+
+
+class Geometry(Settings):
+    """Depths are at mid-tide. The hydrophones are a vertical line about `receiver_depth_m`."""
+
+    water_depth_m: float
+    range_m: float
+    source_depth_m: float
+    receiver_depth_m: float
+    hydrophones: int = Field(1, ge=1, le=64)
+    spacing_m: float = Field(0.5, ge=0)
+    baffle_db: float = Field(0.0, ge=0)  # the hydrophones' loss for sound from straight above
+    tide_m: float = Field(0.0, ge=0)  # amplitude
+    source_fixed_to: Mount = "bottom"
+    receiver_fixed_to: Mount = "bottom"
+
+    @property
+    def hydrophone_offsets_m(self) -> Floats:
+        return self.spacing_m * (np.arange(self.hydrophones) - (self.hydrophones - 1) / 2)
+
+    def depths_m(self, time_s: float) -> tuple[float, float, float]:
+        """Those of the water, the source and the receiver, as the tide has them at `time_s`."""
+        rise_m = self.tide_m * float(np.sin(2 * np.pi * time_s / TIDE_PERIOD_S))
+        return (
+            self.water_depth_m + rise_m,
+            self.source_depth_m + rise_m * (self.source_fixed_to == "bottom"),
+            self.receiver_depth_m + rise_m * (self.receiver_fixed_to == "bottom"),
+        )
+
+
+class ProfileTable(Settings):
+    """Speed against depth, or temperature and perhaps salinity against depth."""
+
+    depth_m: tuple[float, ...]
+    speed_m_s: tuple[float, ...] | None = None
+    temperature_c: tuple[Temperature, ...] | None = None
+    salinity_ppt: tuple[Salinity, ...] | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.speed_m_s is None) == (self.temperature_c is None):
+            raise ValueError("water.profile needs either speed_m_s or temperature_c, not both.")
+        for name, values in vars(self).items():
+            if values is not None and len(values) != len(self.depth_m):
+                raise ValueError(
+                    f"water.profile has {len(self.depth_m)} depths but {len(values)} values of "
+                    f"{name}. Give one for each depth."
+                )
+        return self
+
+
+def _typical(name: str, otherwise: float, water: dict[str, Any]) -> float:
+    """The default that a profile gives, so that a lake's cast does not absorb as the sea does."""
+    return float(np.median(getattr(water.get("profile"), name, None) or otherwise))
+
+
+class Water(Settings):
+    """Temperature and salinity set the absorption and, without a profile, the one sound speed."""
+
+    profile: ProfileTable | None = None
+    temperature_c: Temperature = Field(default_factory=partial(_typical, "temperature_c", 12.0))
+    salinity_ppt: Salinity = Field(default_factory=partial(_typical, "salinity_ppt", 35.0))
+    ph: float = Field(8.1, ge=6, le=9)
+    density_kg_m3: float = 1025.0
+
+    def sound_speed(self, water_depth_m: float) -> Profile:
+        if (table := self.profile) is None:
+            speed = sound_speed_m_s(self.temperature_c, self.salinity_ppt, water_depth_m / 2)
+            return Profile.constant(speed)
+        if table.temperature_c is None:
+            return Profile(table.depth_m, table.speed_m_s or ())
+        salinity = table.salinity_ppt or self.salinity_ppt
+        return Profile(table.depth_m, sound_speed_m_s(table.temperature_c, salinity, table.depth_m))
+
+
+class Seabed(Settings):
+    """A fluid half-space. The defaults are sand."""
+
+    speed_m_s: float = 1650.0
+    density_kg_m3: float = 1900.0
+    attenuation_db_per_wavelength: float = 0.8
+    roughness_m: float = Field(0.0, ge=0, le=10)  # rms
+
+    def half_space(self) -> Bottom:
+        return Bottom(self.speed_m_s, self.density_kg_m3, self.attenuation_db_per_wavelength)
+
+
+class Arrival(Settings):
+    """One given path, with the keys that `uwabench rays --json` prints."""
+
+    delay_s: float = Field(ge=0)
+    amplitude_re: float
+    amplitude_im: float = 0.0
+    surface_bounces: int = Field(0, ge=0)
+    bottom_bounces: int = Field(0, ge=0)
+    launch_angle_deg: float = Field(0.0, ge=-180, le=180)
+    arrival_angle_deg: float = Field(0.0, ge=-180, le=180)
+
+
+def as_eigenrays(arrivals: tuple[Arrival, ...]) -> Eigenrays:
+    ordered = sorted(arrivals, key=lambda arrival: arrival.delay_s)
+    columns = {key: np.array([vars(path)[key] for path in ordered]) for key in Arrival.model_fields}
+    amplitude = columns.pop("amplitude_re") + 1j * columns.pop("amplitude_im")
+    return Eigenrays(amplitude=amplitude, **columns)
+
+
+class Scenario(Settings):
+    description: str = ""
+    draws: str | None = None  # scenarios that give one name here share their random draws
+    packets: int = Field(400, ge=1, le=MAX_PACKETS)
+    interval_s: float = Field(900.0, gt=0)  # from one packet to the next
+    weather_packets: float = Field(4.0, ge=0)  # over which a range's value is correlated
+
+    geometry: Geometry
+    water: Water = Water()
+    bottom: Seabed = Seabed()
+    arrivals: tuple[Arrival, ...] | None = None  # in place of the eigenrays
+    sea: Surface = Surface()
+    motion: Motion = Motion()
+    reverberation: Reverberation = Reverberation()
+    noise: Ambient = Ambient()
+    transducer: Transducer = Transducer()
+    receive_filter: BandShape = BandShape()
+    modem: Modem = Modem()
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.modem.packet_s > self.interval_s:
+            raise ValueError(
+                f"A packet lasts {self.modem.packet_s:.3g} s, which is longer than interval_s. "
+                "Raise interval_s or lower modem.blocks."
+            )
+        return self
+
+    def check_geometry(self) -> None:
+        """Refuse a source or a hydrophone that is out of the water at any state of the tide."""
+        half_array_m = self.geometry.hydrophone_offsets_m[-1]
+        for time_s in (0.0, 0.75 * TIDE_PERIOD_S):
+            place = self.environment(time_s)
+            if not half_array_m < place.receiver_depth_m <= place.water_depth_m - half_array_m:
+                raise UserError(
+                    f"An array {2 * half_array_m:g} m long about a depth of "
+                    f"{place.receiver_depth_m:g} m does not fit in {place.water_depth_m:g} m of "
+                    "water. Lower geometry.spacing_m or move geometry.receiver_depth_m."
+                )
+
+    def environment(self, time_s: float = 0.0) -> Environment:
+        """The flat, still channel at `time_s`, which sets the tide."""
+        water_depth_m, source_depth_m, receiver_depth_m = self.geometry.depths_m(time_s)
+        return Environment(
+            water_depth_m=water_depth_m,
+            range_m=self.geometry.range_m,
+            frequency_hz=self.modem.carrier_hz,
+            source_depth_m=source_depth_m,
+            receiver_depth_m=receiver_depth_m,
+            profile=self.water.sound_speed(water_depth_m),
+            bottom=self.bottom.half_space(),
+            water_density_kg_m3=self.water.density_kg_m3,
+        )
+
+    def eigenrays(self, environment: Environment | None = None) -> Eigenrays:
+        """The given arrivals, or else the rays through `environment`, by default at mid-tide."""
+        if self.arrivals is not None:
+            return as_eigenrays(self.arrivals)
+        return find_eigenrays(environment or self.environment())

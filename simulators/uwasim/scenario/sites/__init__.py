@@ -1,0 +1,25 @@
+"""The built-in scenarios."""
+
+import tomllib
+from pathlib import Path
+
+_FOLDER = Path(__file__).parent
+TWINS = ("kwaug14-sim", "space08-sim")
+
+
+def site_names() -> list[str]:
+    """The twins of the paper's trials, then the other sites."""
+    return [*TWINS, *sorted({path.stem for path in _FOLDER.glob("*.toml")} - {*TWINS})]
+
+
+def site_path(name: str) -> Path:
+    return _FOLDER / f"{name}.toml"
+
+
+def site_description(name: str) -> str:
+    return str(tomllib.loads(site_path(name).read_text(encoding="utf-8"))["description"])
+
+
+def is_scenario(name: object) -> bool:
+    """Whether `name` is a built-in site, or a file that `simulate` takes."""
+    return str(name) in site_names() or Path(str(name)).suffix.lower() in (".toml", ".env")

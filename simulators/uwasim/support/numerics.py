@@ -1,0 +1,101 @@
+"""Small numerical tools for the hot loop, all in single precision."""
+
+from functools import lru_cache
+
+import numpy as np
+import scipy.fft
+from numpy.polynomial import chebyshev
+
+from uwadata.arrays import Complexes, Floats
+
+_FINE_BINS = 32
+
+
+def phasors(cycles: Floats) -> Complexes:
+    """exp(2j pi cycles). Whole cycles are removed first, so no precision is lost to them."""
+    angle = (2 * np.pi * (cycles - np.rint(cycles))).astype(np.float32, copy=False)
+    result = np.empty(angle.shape, np.complex64)
+    result.real, result.imag = np.cos(angle), np.sin(angle)
+    return result
+
+
+def complex_normal(rng: np.random.Generator, shape: tuple[int, ...]) -> Complexes:
+    """Circular Gaussian samples of unit power, by Box and Muller: twice as fast as `normal`."""
+    uniform = rng.random((2, *shape), np.float32)
+    samples = phasors(uniform[0])
+    samples *= np.sqrt(-np.log(1 - uniform[1]))
+    return samples
+
+
+def mean_power(values: Complexes) -> Floats:
+    """The mean of |values|^2 along the last axis."""
+    return np.asarray(np.vecdot(values, values).real / values.shape[-1])
+
+
+def decibels(ratio: Floats) -> Floats:
+    """10 log10(ratio), and -100 dB where there is no power at all."""
+    return 10 * np.log10(np.maximum(ratio, 1e-10))
+
+
+def parabola_top(values: Floats, index: int | np.intp, limit: float) -> float:
+    """How far from `index` the parabola through that value and its neighbours has its top."""
+    before, at, after = values[index + np.arange(-1, 2)]
+    bend = 2 * at - before - after
+    return float(np.clip((after - before) / (2 * bend), -limit, limit)) if bend > 0 else 0.0
+
+
+def chebyshev_nodes(n_nodes: int) -> Floats:
+    """The points of (0, 1) from which a smooth function is best interpolated."""
+    return np.asarray((chebyshev.chebpts1(n_nodes) + 1) / 2)
+
+
+@lru_cache(maxsize=64)
+def chebyshev_weights(n_nodes: int, n_points: int) -> Floats:
+    """The (node, point) matrix that interpolates from the nodes to linspace(0, 1, n_points)."""
+    at_points = chebyshev.chebvander(np.linspace(-1, 1, n_points), n_nodes - 1)
+    return np.linalg.solve(_polynomials_at_nodes(n_nodes).T, at_points.T).astype(np.float32)
+
+
+@lru_cache(maxsize=64)
+def to_chebyshev(n_nodes: int) -> Complexes:
+    """The matrix from values at the nodes to the coefficients of their Chebyshev series."""
+    return np.linalg.inv(_polynomials_at_nodes(n_nodes)).astype(np.complex64)
+
+
+def _polynomials_at_nodes(n_nodes: int) -> Floats:
+    return np.asarray(chebyshev.chebvander(chebyshev.chebpts1(n_nodes), n_nodes - 1))
+
+
+def fft_size(n_samples: int) -> int:
+    """The least length that holds `n_samples` and suits both the FFT and `sum_of_paths`."""
+    step = 2 * _FINE_BINS
+    return step * scipy.fft.next_fast_len(-(-n_samples // step))
+
+
+def sum_of_paths(gain: Complexes, delay_taps: Floats, n_fft: int) -> Complexes:
+    """The sum over the last axis of gain exp(-2j pi f delay), at the frequencies of an FFT.
+
+    With f split into a coarse and a fine part, the sum is a small matrix product.
+    """
+    n_coarse = n_fft // _FINE_BINS
+    fine_step, coarse_step, to_lowest = phasors(
+        np.multiply.outer([-1 / n_fft, -1 / n_coarse, 0.5], delay_taps)
+    )
+    fine = np.empty((_FINE_BINS, *gain.shape), np.complex64)
+    fine[0] = 1
+    _continue_progression(fine, fine_step)
+    coarse = np.empty((2, n_coarse // 2, *gain.shape), np.complex64)
+    coarse[:, 0] = gain, gain * to_lowest  # an FFT runs up from zero, then up from the lowest
+    _continue_progression(coarse.swapaxes(0, 1), coarse_step)
+    product = np.moveaxis(coarse.reshape(n_coarse, *gain.shape), 0, -2) @ np.moveaxis(fine, 0, -1)
+    return product.reshape(*gain.shape[:-1], n_fft)
+
+
+def _continue_progression(terms: Complexes, ratio: Complexes) -> None:
+    """Fill terms[n] with terms[0] ratio^n by doubling, which is far cheaper than exponentials."""
+    done = 1
+    while done < len(terms):
+        more = min(done, len(terms) - done)
+        np.multiply(terms[:more], ratio, out=terms[done : done + more])
+        ratio = ratio * ratio
+        done += more
