@@ -22,14 +22,8 @@ class Inputs(Rows):
     def __repr__(self) -> str:
         return f"<Inputs: {len(self)} rows of {self.cir.shape[1]} taps>"
 
-    def __getitem__(self, rows: RowIndex | tuple[RowIndex, ...]) -> "Inputs":
-        index = rows[0] if isinstance(rows, tuple) else rows  # scikit-learn asks for X[rows, ...]
-        return Inputs(**select({"cir": self.cir, **self.columns}, index))
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """Rows by taps. With a shape, scikit-learn's splitters index X as they would an array."""
-        return self.cir.shape
+    def __getitem__(self, rows: RowIndex) -> "Inputs":
+        return Inputs(**select({"cir": self.cir, **self.columns}, rows))
 
     def replace(self, **changes: Any) -> "Inputs":
         """A copy with another `cir` or other columns. None drops a column."""

@@ -18,7 +18,7 @@ def headline(data: Dataset) -> str:
 
 def summarise(data: Dataset, name: str = "Dataset") -> str:
     """The kind, size and origin of `data`, its link facts, and the spread of all that varies."""
-    from uwabench.features import CIR_FEATURES, cir_features  # it brings scikit-learn
+    from uwabench.features import cir_features  # it brings scikit-learn
 
     source, columns = data.provenance, data.columns
     lines = [f"{name}: {headline(data)}", *filter(None, [source.description]), ""]
@@ -34,11 +34,15 @@ def summarise(data: Dataset, name: str = "Dataset") -> str:
         "rows with no errors": None if data.ber is None else f"{np.mean(data.ber == 0):.1%}",
     }
     lines += [f"{fact:<22}{value}" for fact, value in facts.items() if value is not None]
+    snr_db, spread_ms = cir_features(data).T
     sections = {
         "Labels": {n: columns[n] for n in ("ber", "ber_oracle") if n in columns},
-        "From the CIR": dict(zip(CIR_FEATURES, cir_features(data).T, strict=True)),
+        "From the CIR": {"cir_snr_db": snr_db, "delay_spread_ms": spread_ms},
         "From the waveform": {n: columns[n] for n in WAVEFORM_FEATURES if n in columns},
-        "Conditions": data.conditions,
+    }
+    taken = set(facts).union(*sections.values())
+    sections["Conditions"] = {
+        "conditions/" * (n in taken) + n: v for n, v in data.conditions.items()
     }
     width = 3 + max(19, *(len(n) for section in sections.values() for n in section))
     for title, section in sections.items():

@@ -10,6 +10,7 @@ from uwadata.arrays import Array, Complexes
 from uwadata.errors import UserError, unknown_name
 
 Role = Literal["label", "position", "link", "waveform"]
+UNSTATED_SNR_DB = 999.0  # the `link_snr_db` of a row that holds its receiver's own noise
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ COLUMNS = {
     "equaliser_taps": Column("link", whole=True, low=1),
     "n_bits": Column("link", whole=True, low=1),
     "bits_per_symbol": Column("link", whole=True, low=1),
+    "bandwidth_hz": Column("link", low=1),
+    "link_snr_db": Column("link", low=-100, high=UNSTATED_SNR_DB),
     "probe_bandwidth_hz": Column("link", low=0),
     "probe_duration_s": Column("link", low=0),
     "time_snr_db": Column("waveform"),

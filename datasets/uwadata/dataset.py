@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uwadata.arrays import Array, Floats, Ints
-from uwadata.columns import COLUMNS, one_per_row
+from uwadata.columns import COLUMNS, UNSTATED_SNR_DB, one_per_row
 from uwadata.errors import UserError
 from uwadata.provenance import Provenance, digest, least_real
 from uwadata.rows import RowIndex, Rows, select
@@ -104,7 +104,7 @@ def concatenate(datasets: Sequence[Dataset], *, renumber_packets: bool = True) -
         raise UserError("There are no datasets to concatenate.")
     width = max(data.cir.shape[1] for data in datasets)
     cir = np.concatenate([np.pad(d.cir, ((0, 0), (0, width - d.cir.shape[1]))) for d in datasets])
-    columns = _join([data.columns for data in datasets])
+    columns = _join(_with_forms(datasets))
     knows_packets = any(data.packet is not None for data in datasets)
     if renumber_packets and knows_packets and not _are_slices_of_one(datasets, columns):
         columns["packet"] = _distinct_packets(datasets)
@@ -114,6 +114,18 @@ def concatenate(datasets: Sequence[Dataset], *, renumber_packets: bool = True) -
         conditions=_join([data.conditions for data in datasets]),
         **columns,
     )
+
+
+def _with_forms(datasets: Sequence[Dataset]) -> list[dict[str, Array]]:
+    """Their columns. One that says what form some CIRs are in must not be lost to the others."""
+    tables = [dict(data.columns) for data in datasets]
+    stated = {name for table in tables for name in table}
+    for data, table in zip(datasets, tables, strict=True):
+        if "bandwidth_hz" in stated:
+            table.setdefault("bandwidth_hz", data.sample_rate_hz)
+        if "link_snr_db" in stated:
+            table.setdefault("link_snr_db", np.full(len(data), UNSTATED_SNR_DB))
+    return tables
 
 
 def _join(tables: Sequence[Mapping[str, Array]]) -> dict[str, Array]:

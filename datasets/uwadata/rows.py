@@ -11,6 +11,7 @@ from uwadata.columns import LINK_FACTS, WAVEFORM_FEATURES, checked_cir, checked_
 from uwadata.errors import UserError
 
 RowIndex = int | slice | Sequence[int] | Array
+_ROUNDING = 1.001  # such as 9766 Hz for 9765.625
 
 
 class Rows:
@@ -24,6 +25,8 @@ class Rows:
     equaliser_taps: Ints | None
     n_bits: Ints | None
     bits_per_symbol: Ints | None
+    bandwidth_hz: Floats | None
+    link_snr_db: Floats | None
     probe_bandwidth_hz: Floats | None
     probe_duration_s: Floats | None
     time_snr_db: Floats | None
@@ -46,6 +49,8 @@ class Rows:
             raise UserError(f"{type(self).__name__} cannot hold {', '.join(sorted(unwanted))}.")
         if (checked["n_taps"] > cir.shape[1]).any():
             raise UserError(f"'n_taps' exceeds the {cir.shape[1]} taps that 'cir' has.")
+        if (checked.get("bandwidth_hz", 0) > _ROUNDING * checked["sample_rate_hz"]).any():
+            raise UserError("'bandwidth_hz' exceeds 'sample_rate_hz', which is all that taps hold.")
         vars(self).update(dict.fromkeys(self._NAMES) | checked, cir=cir)
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -53,6 +58,11 @@ class Rows:
 
     def __len__(self) -> int:
         return len(self.cir)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Rows by taps. With a shape, scikit-learn's splitters index rows as they do an array."""
+        return self.cir.shape
 
     @property
     def columns(self) -> Mapping[str, Array]:
@@ -67,5 +77,7 @@ class Rows:
 
 def select(arrays: Mapping[str, Array], rows: RowIndex) -> dict[str, Array]:
     """The chosen rows of each array. One row stays a table of one row."""
+    if isinstance(rows, tuple) and rows[1:] == (...,):  # as scikit-learn asks for them
+        rows = rows[0]
     index = [rows] if isinstance(rows, int | np.integer) else rows
     return {name: values[index] for name, values in arrays.items()}

@@ -96,3 +96,10 @@ def test_a_pipeline_is_a_predictor():
 def test_missing_waveform_features_are_named():
     with pytest.raises(UserError, match=r"no waveform features.*pilot_snr_db"):
         WaveformFeatures().transform(rows(np.ones(8), time_snr_db=3))
+
+
+@pytest.mark.parametrize("shift", [-36, 50, 80])
+def test_arrivals_that_wrap_round_the_window_keep_their_spread(shift):
+    X = rows(np.roll(over_unit_noise({32: 900, 56: 100}), shift))
+    assert cir_features(X)[0] == pytest.approx([30, 4], abs=1e-4)
+    assert set(np.flatnonzero(arrivals(X))) == {(32 + shift) % 128, (56 + shift) % 128}

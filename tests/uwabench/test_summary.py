@@ -54,3 +54,11 @@ def test_info_draws_even_one_unlabelled_row(cli, data, tmp_path):
     assert "x: 1 replayed row of 100 taps, packets unknown, unlabelled" in outcome.out
     assert (tmp_path / "x.png").read_bytes().startswith(b"\x89PNG")
     assert "also an input" in cli("info", tmp_path / "x.npz", "--plot", tmp_path / "x.npz").err
+
+
+def test_no_two_rows_have_one_name(data):
+    alike = dict.fromkeys(["snr_db", "ber", "n_taps", "delay_spread_ms"], 7)
+    lines = summarise(data.replace(conditions=alike)).splitlines()
+    names = [line.strip().split("  ")[0] for line in lines if line]
+    assert len(set(names)) == len(names)
+    assert {"snr_db", "cir_snr_db", "ber", "conditions/ber"} <= set(names)

@@ -1,8 +1,10 @@
 """train and predict."""
 
 import re
+import shlex
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -25,6 +27,19 @@ def _holds_predictions(path: Path) -> bool:
 
 
 PREDICTIONS_FILE = OutputKind("a table of predictions", _holds_predictions)
+
+
+def _fact(text: str, metavar: str | None = None, *names: str) -> Any:
+    return typer.Option(
+        *names, help=text, metavar=metavar, rich_help_panel="How the CIRs were measured"
+    )
+
+
+def _number_or_name(text: str | None) -> float | str | None:
+    try:
+        return None if text is None else float(text)
+    except ValueError:
+        return text
 
 
 @commands.command()
@@ -58,35 +73,63 @@ def predict(
         str,
         typer.Option(metavar="NAME|MODEL", help="A file from 'train', or a model that needs none."),
     ] = "pretrained",
-    probe_level_db: Annotated[
-        float | None,
-        typer.Option(help="For CIRs from 'sound': the probe's power over the modem's."),
+    bandwidth_hz: Annotated[float | None, _fact("The band that the modem fills.")] = None,
+    carrier_hz: Annotated[float | None, _fact("The carrier, for real CIRs at passband.")] = None,
+    pilots: Annotated[int | None, _fact("The pilots in a block.")] = None,
+    equaliser_taps: Annotated[int | None, _fact("The taps that the equaliser uses.")] = None,
+    constellation: Annotated[str | None, _fact("bpsk, qpsk or 16qam.", "NAME")] = None,
+    raw: Annotated[
+        bool, _fact("Each row is the receiver's estimate from one block.", None, "--raw")
+    ] = False,
+    snr_db: Annotated[
+        str | None,
+        _fact("For other CIRs: signal over noise and interference on a subcarrier.", "DB|NAME"),
+    ] = None,
+    noise_power: Annotated[
+        str | None, _fact("Or the mean |h|^2 of the noise in a raw estimate's tap.", "POWER|NAME")
+    ] = None,
+    spectrum: Annotated[
+        str | None, _fact("The rows are frequency responses, in this order.", "fft|rising|no")
     ] = None,
     modem: Annotated[
-        str | None,
-        typer.Option(
-            metavar="SITE|FILE",
-            help="For CIRs from 'sound': a site or .toml file, whose modem is predicted for.",
-            show_default="the default modem, in the probe's band",
-        ),
+        str | None, _fact("A site or .toml file, whose modem is predicted for.", "SITE|FILE")
     ] = None,
     settings: Settings = None,
+    probe_level_db: Annotated[
+        float | None, _fact("For CIRs from 'sound': the probe's power over the modem's.")
+    ] = None,
     jobs: Jobs = None,
 ) -> None:
-    """Predict the BER of each row of DATA, and write a CSV file."""
+    """Predict the BER of each row of DATA, and write a CSV file.
+
+    Where DATA does not say how its CIRs were measured, the command asks.
+    """
     PREDICTIONS_FILE.check(output, [data, model, modem or data])
-    if probe_level_db is None and (modem or settings):
-        raise UserError("A modem needs --probe-level-db: the probe's power over the modem's.")
-    from uwabench.data import load_data
+    from uwabench.cirs.questions import MissingFacts
     from uwabench.models import trained
-    from uwabench.models.physics.soundings import for_modem
     from uwasim.support.settings import parse_settings
 
-    predictor, dataset = trained.load_model(model), load_data(data, jobs=jobs)
-    if probe_level_db is not None:
-        changes = parse_settings(settings)
-        dataset = for_modem(dataset, modem, probe_level_db=probe_level_db, settings=changes)
-    table = trained.predict(dataset, predictor)
+    try:
+        table = trained.predict(
+            data,
+            model,
+            jobs=jobs,
+            bandwidth_hz=bandwidth_hz,
+            carrier_hz=carrier_hz,
+            pilots=pilots,
+            equaliser_taps=equaliser_taps,
+            constellation=constellation,
+            raw=raw,
+            snr_db=_number_or_name(snr_db),
+            noise_power=_number_or_name(noise_power),
+            spectrum=spectrum,
+            modem=modem,
+            settings=parse_settings(settings),
+            probe_level_db=probe_level_db,
+        )
+    except MissingFacts as question:
+        command = shlex.join(["uwabench", *sys.argv[1:], *question.options])
+        raise UserError(f"{question.asking}\n  {command}") from question
     with PREDICTIONS_FILE.writing(output) as scratch:
         table.to_csv(scratch, index=False)
     print(f"Wrote {len(table):,} predictions to {output}")

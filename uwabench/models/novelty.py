@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from uwabench.features import by_batches, measured_span, tap_power
+from uwabench.cirs.conversion import as_received
+from uwabench.cirs.taps import by_batches, placed_taps, tap_power
 from uwabench.models.base import Arrays, part, prefixed
 from uwabench.models.stopping import validation_rows
 from uwadata.arrays import Array, Bools, Floats, Ints
@@ -22,9 +23,10 @@ def familiar_region(X: Rows) -> Arrays:
 
     What is usual is learnt from packets that are left out of the sample for the purpose.
     """
+    held, X = validation_rows(X), as_received(X)
     shapes = by_batches(_shapes, X)
     scale = np.maximum(shapes.std(axis=0), _LEAST_SPREAD_DB)
-    points, held = shapes / scale, validation_rows(X)
+    points = shapes / scale
     distance = KDTree(_sample(points[~held])).query(_sample(points[held]))[0]
     usual = np.quantile(distance, 0.99) if held.any() else np.inf
     ranges = {n: np.quantile(X.columns[n], [0, 1]) for n in _FACTS if n in X.columns}
@@ -39,6 +41,7 @@ def familiar_region(X: Rows) -> Arrays:
 
 def unfamiliar(region: Arrays, X: Rows) -> Bools:
     """The rows with no training row near them, or with a link fact outside the training range."""
+    X = as_received(X)
     points = by_batches(_shapes, X) / region["scale"]
     flagged: Bools = KDTree(region["examples"]).query(points)[0] > region["radius"]
     for name, (low, high) in part("range", region).items():
@@ -54,8 +57,8 @@ def _shapes(cir: Array, n_taps: Ints) -> Floats:
     of the strong taps, and the unevenness of the spectrum.
     """
     measured = tap_power(cir, n_taps)
-    _, length = measured_span(measured, n_taps)
-    power = measured + 1e-12
+    order, length = placed_taps(measured, n_taps)
+    power = np.take_along_axis(measured, order, axis=1) + 1e-12
     padding = cir.shape[1] - length
     floor = np.take_along_axis(np.sort(power), padding + length // 4, axis=1)[:, 0]
     energy = power.sum(axis=1)

@@ -1,5 +1,6 @@
 """Training a built-in model on a dataset, keeping it in a file, and predicting with it."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -7,12 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from uwabench.cirs.facts import Facts
+from uwabench.cirs.questions import check_answerable, oddities, states_link
 from uwabench.data import Data, load_data
 from uwabench.inputs import Inputs
 from uwabench.models.base import Arrays, BuiltInPredictor, part, prefixed
 from uwabench.models.model_file import damaged, read_model_file, write_model_file
 from uwabench.models.novelty import familiar_region, unfamiliar
 from uwabench.models.registry import BUILT_IN, MODELS
+from uwabench.prediction import calls
 from uwadata.columns import WAVEFORM_FEATURES
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError, unknown_name
@@ -41,6 +45,24 @@ class TrainedModel:
         learnt = prefixed("model", getattr(self.predictor, "arrays_", {}))
         write_model_file(path, about, learnt | prefixed("region", self.region))
 
+    def check(self, stored: Dataset, facts: Facts, data: Dataset) -> None:
+        """Ask or refuse, unless `data` (`stored` with `facts`) are in a form that the model reads.
+
+        A model that was trained without the link's facts reads the form that it was trained on.
+        """
+        if self.name == "dummy" or _uses_waveform(self.predictor):
+            return
+        knew_link = not self.region or "range/equaliser_taps" in self.region
+        if self.trained_on.get("knew_link", knew_link):
+            check_answerable(stored, facts, data)
+        elif (usual := self.trained_on.get("oddities")) is not None and (
+            odd := oddities(data)
+        ) != usual:
+            raise UserError(
+                f"The model was trained on {_form(usual)}, and these are {_form(odd)}. "
+                "Give it CIRs of that form, or train it on these."
+            )
+
     def answers(self, X: Inputs) -> Arrays:
         """The predictor's, with 1 in `unfamiliar` for a row unlike all that the model has seen."""
         answers = self.predictor.answers(X)
@@ -66,11 +88,18 @@ def train(data: Data, model: str, *, seed: int = 0, jobs: int | None = None) -> 
     dataset = load_data(data, jobs=jobs)
     if dataset.ber is None:
         raise UserError("These data have no 'ber' to train on. Import them with their labels.")
-    X = _inputs(dataset, predictor, packets=True)
+    X, odd = _inputs(dataset, predictor, packets=True), oddities(dataset)
+    if odd and not predictor.needs_training:
+        raise UserError(
+            f"'{model}' reads a receiver's raw CIRs, and these are {_form(odd)}. State their "
+            "form with 'uwabench import --column', in bandwidth_hz or link_snr_db, or train "
+            "another model."
+        )
     learn = "adapt" if getattr(predictor, "brings_training_data", False) else "fit"
     getattr(predictor, learn)(X, dataset.ber)
     about = {"kind": dataset.provenance.kind, "rows": len(dataset), "identity": dataset.identity}
-    return TrainedModel(model, predictor, familiar_region(X), about)
+    form = {"knew_link": states_link(dataset) and not odd, "oddities": odd}
+    return TrainedModel(model, predictor, familiar_region(X), about | form)
 
 
 def load_model(model: PathLike) -> TrainedModel:
@@ -96,23 +125,64 @@ def load_model(model: PathLike) -> TrainedModel:
 
 
 def predict(
-    data: Data, model: PathLike | TrainedModel = "pretrained", *, jobs: int | None = None
+    data: Data,
+    model: PathLike | TrainedModel | object = "pretrained",
+    *,
+    jobs: int | None = None,
+    **facts: Any,
 ) -> pd.DataFrame:
     """A table with one row for each row of `data`, which needs no labels.
 
     It has `row`, the row's position where known, `ber_predicted`, the 90% interval `ber_low` to
-    `ber_high` where the model gives one, and `unfamiliar` where the model was trained.
+    `ber_high` where the model gives one, and `unfamiliar` where a built-in model was trained.
+
+    `model` is a name, a file, the result of `train`, or any fitted object with `predict(X)`.
+    `facts` say how the CIRs were measured, as the command's options do: `bandwidth_hz`,
+    `carrier_hz`, `pilots`, `equaliser_taps`, `constellation`, `raw`, `snr_db`, `noise_power`,
+    `spectrum`, `modem`, `settings` and `probe_level_db`. The error asks for any that are missing.
     """
-    trained = model if isinstance(model, TrainedModel) else load_model(model)
-    dataset = load_data(data, jobs=jobs)
-    X = _inputs(dataset, trained.predictor)
+    stated, ready = Facts(**facts), _ready(model)
+    stored = load_data(data, jobs=jobs)
+    dataset = stated.applied_to(stored)
+    if isinstance(ready, TrainedModel):
+        ready.check(stored, stated, dataset)
+        answers = ready.answers(_inputs(dataset, ready.predictor))
+    else:
+        answers = _own_answers(ready, _inputs(dataset, ready))
     position = {name: dataset.columns[name] for name in _POSITIONS if name in dataset.columns}
-    return pd.DataFrame({"row": np.arange(len(X)), **position, **trained.answers(X)})
+    return pd.DataFrame({"row": np.arange(len(dataset)), **position, **answers})
 
 
-def _inputs(dataset: Dataset, predictor: BuiltInPredictor, packets: bool = False) -> Inputs:
-    waveform = getattr(predictor, "uses_waveform_features", False)
-    return Inputs.of(dataset, packets=packets, waveform=waveform)
+def _ready(model: Any) -> Any:
+    if isinstance(model, str | os.PathLike):
+        return load_model(model)
+    if isinstance(model, BuiltInPredictor) and not model.needs_training:
+        return TrainedModel(type(model).__name__, model, {}, {})
+    if isinstance(model, type) or not (
+        isinstance(model, TrainedModel) or hasattr(model, "predict")
+    ):
+        raise UserError("The model must be a name, a file, or a fitted object with predict(X).")
+    return model
+
+
+def _form(oddities: list[str]) -> str:
+    return f"CIRs with {' and '.join(oddities)}" if oddities else "raw CIRs"
+
+
+def _own_answers(predictor: object, X: Inputs) -> Arrays:
+    answers = {"ber_predicted": calls.predicted_ber(predictor, X)}
+    if (interval := calls.predicted_interval(predictor, X)) is not None:
+        answers["ber_low"], answers["ber_high"] = interval.T
+    return answers
+
+
+def _inputs(dataset: Dataset, predictor: object, packets: bool = False) -> Inputs:
+    return Inputs.of(dataset, packets=packets, waveform=_uses_waveform(predictor))
+
+
+def _uses_waveform(predictor: object) -> bool:
+    parts = [predictor, *getattr(predictor, "get_params", dict)().values()]
+    return any(getattr(part, "uses_waveform_features", False) for part in parts)
 
 
 def _restored(about: dict[str, Any], arrays: Arrays, path: PathLike) -> TrainedModel:

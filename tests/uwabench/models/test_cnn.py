@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.signal import resample
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 
@@ -69,3 +70,16 @@ def test_models_on_the_same_rows_and_seed_share_one_network(toy_link, monkeypatc
         assert shared.seconds_saved == 2 * once > 0
     assert pipeline[0].transform(X).shape == (len(X), 8)
     assert Cnn(seed=1).fit(X, data.ber).predict(X).tolist() == alone.tolist()
+
+
+@pytest.mark.parametrize("shift", [-32, -10, 20, 96, 220])
+def test_the_first_arrival_may_sit_anywhere(cnn, toy_link, shift):
+    X = Inputs.of(toy_link(8, n_taps=256, snr_db=(22, 28), seed=1))
+    moved = X.replace(cir=np.roll(X.cir, shift, axis=1))
+    assert cnn.predict(moved) == pytest.approx(cnn.predict(X), abs=1e-6)
+
+
+def test_it_reads_an_oversampled_cir_at_its_bandwidth(cnn, toy_link):
+    X = Inputs.of(toy_link(8, seed=1))
+    wide = Inputs(resample(X.cir, 240, axis=1), sample_rate_hz=15_000, bandwidth_hz=6000)
+    assert cnn.predict(wide) == pytest.approx(cnn.predict(X), abs=1e-4)

@@ -4,7 +4,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import GroupKFold, cross_val_predict, cross_val_score
+from sklearn.pipeline import make_pipeline
 
+from uwabench import CirFeatures, Eesm, Inputs, WaveformFeatures
 from uwabench.models import model_file
 from uwabench.models.registry import MODELS
 from uwabench.models.sharing import shared_training
@@ -117,3 +121,46 @@ def test_a_file_past_the_limit_is_refused(saved, monkeypatch):
     monkeypatch.setattr(model_file, "MAX_BYTES", 100)
     with pytest.raises(UserError, match="the most for a model file"):
         load_model(saved)
+
+
+@pytest.mark.parametrize("name", ["tree-cir", "linear-cnn", "eesm", "boosted", "hybrid"])
+@pytest.mark.parametrize("shift", [-32, 30, 58])
+def test_files_of_format_1_follow_the_first_arrival(toy_link, name, shift):
+    data, file = toy_link(4, seed=1), Path(__file__).parent / "files" / f"{name}-v1.model"
+    usual, moved = (
+        np.abs(predict(data.replace(cir=cir), file)["ber_predicted"] - data.ber).mean()
+        for cir in (data.cir, np.roll(data.cir, shift, axis=1))
+    )
+    assert moved < 1.5 * usual
+
+
+def test_predict_takes_a_fitted_predictor_and_shows_it_only_inputs(toy_link):
+    class Mine:
+        def predict(self, X):
+            assert type(X) is Inputs
+            assert set(X.columns) == {"sample_rate_hz", "n_taps"}
+            return np.full(len(X), 0.2)
+
+        def predict_interval(self, X):
+            return np.tile([0.1, 0.3], (len(X), 1))
+
+    data = toy_link()
+    assert predict(data, Mine()).iloc[0, 2:].to_dict() == {
+        "ber_predicted": 0.2,
+        "ber_low": 0.1,
+        "ber_high": 0.3,
+    }
+    pipeline = make_pipeline(WaveformFeatures(), Ridge()).fit(data, data.ber)
+    assert predict(data, pipeline)["ber_predicted"].tolist() == pipeline.predict(data).tolist()
+    with pytest.raises(UserError, match="fitted object"):
+        predict(data, Mine)
+
+
+@pytest.mark.parametrize("model", [Eesm(), make_pipeline(CirFeatures(), Ridge())])
+def test_scikit_learn_cross_validates_on_a_dataset(toy_link, model):
+    data, split = toy_link(9), {"cv": GroupKFold(3)}
+    split["groups"] = data.packet
+    scores = cross_val_score(model, data, data.ber, scoring="neg_mean_absolute_error", **split)
+    errors = np.abs(cross_val_predict(model, data, data.ber, **split) - data.ber)
+    assert -scores.mean() == pytest.approx(errors.mean())
+    assert errors.mean() < 0.7 * np.abs(data.ber - np.median(data.ber)).mean()

@@ -6,6 +6,7 @@ import pytest
 from uwabench import Inputs
 from uwabench.models.physics.boosted import Boosted, summaries
 from uwabench.models.physics.eesm import Eesm
+from uwabench.models.physics.hybrid import Hybrid
 from uwabench.models.physics.pretrained import Pretrained
 from uwabench.models.physics.q_function import QFunction
 from uwabench.models.physics.subcarriers import SNR_DB, error_rate, snr_shares
@@ -72,3 +73,17 @@ def test_boosted_keeps_the_trees_that_scikit_learn_grew(lake, monkeypatch):
     X = Inputs.of(lake, packets=True)
     ours, features = Boosted().fit(X, lake.ber).predict(X), summaries(X)
     assert ours == pytest.approx(np.maximum(features[:, 0] + grown[0].predict(features), 0) ** 2)
+
+
+@pytest.mark.parametrize("shift", [-32, -12, 25, 96, 215])
+def test_the_first_arrival_may_sit_anywhere(model, lake_later, mae, shift):
+    moved = lake_later.replace(cir=np.roll(lake_later.cir, shift, axis=1))
+    assert mae(model, moved) < 1.2 * mae(model, lake_later)
+
+
+@pytest.mark.parametrize("make", [Eesm, Boosted, Hybrid])
+def test_training_rows_may_sit_anywhere(make, lake, lake_later, mae):
+    shifts = np.random.default_rng(0).integers(256, size=(len(lake), 1))
+    moved = lake.replace(cir=np.take_along_axis(lake.cir, (np.arange(256) + shifts) % 256, axis=1))
+    model = make().fit(Inputs.of(moved, packets=True), lake.ber)
+    assert mae(model, lake_later) < 1.25 * mae(QFunction(), lake_later)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from uwabench.cirs.conversion import as_received
 from uwabench.models.base import Arrays, BuiltInPredictor, checked_labels
 from uwabench.models.cnn.settings import CnnSettings
 from uwabench.models.cnn.windows import window_width, windows
@@ -17,6 +18,8 @@ from uwabench.models.sharing import train_once
 from uwabench.models.stopping import validation_rows
 from uwadata.arrays import Floats
 from uwadata.rows import Rows
+
+_MISPLACED = 1.25  # times the BER of the same row in place
 
 
 class Cnn(BuiltInPredictor):
@@ -34,7 +37,7 @@ class Cnn(BuiltInPredictor):
         from uwabench.models.cnn.training import train_network
 
         ber, held = checked_labels(X, y), validation_rows(X)
-        settings = CnnSettings(**self.changes or {})
+        X, settings = as_received(X), CnnSettings(**self.changes or {})
         digest = hashlib.sha256()
         for values in (X.cir, X.n_taps, ber, held):
             digest.update(np.ascontiguousarray(values).data)
@@ -44,7 +47,11 @@ class Cnn(BuiltInPredictor):
             lambda: train_network(windows(X, width, settings), ber, held, settings, self.seed),
         )
         # With its settings beside it, a saved network outlives a change of the defaults.
-        shape = {"width": width, "settings": json.dumps(dataclasses.asdict(settings))}
+        shape = {
+            "width": width,
+            "settings": json.dumps(dataclasses.asdict(settings)),
+            "placed": True,
+        }
         self.arrays_ = weights | {name: np.asarray(value) for name, value in shape.items()}
         return self
 
@@ -77,4 +84,11 @@ def _outputs(arrays: Arrays, X: Rows) -> tuple[Floats, Floats]:
     from uwabench.models.cnn.training import apply_network
 
     settings = CnnSettings(**json.loads(str(arrays["settings"])))
-    return apply_network(arrays, windows(X, int(arrays["width"]), settings), settings)
+    X, width = as_received(X), int(arrays["width"])
+    ber, features = apply_network(arrays, windows(X, width, settings), settings)
+    if "placed" in arrays:
+        return ber, features
+    # An older file does not say where its arrivals lay, but it reads misplaced ones as errors.
+    as_stored = apply_network(arrays, windows(X, width, settings, place=False), settings)
+    moves = as_stored[0] > _MISPLACED * ber
+    return np.where(moves, ber, as_stored[0]), np.where(moves[:, None], features, as_stored[1])

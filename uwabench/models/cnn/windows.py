@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from uwabench.features import by_batches, measured_span, tap_power
+from uwabench.cirs.taps import LEAD_TAPS, by_batches, lead_of, measured_span, placed_taps, tap_power
 from uwabench.models.cnn.settings import CnnSettings
 from uwadata.arrays import Array, Floats, Ints
 from uwadata.rows import Rows
@@ -19,9 +19,9 @@ def window_width(X: Rows) -> int:
     return min(-(-int(X.n_taps.max()) // _WIDTH_STEP) * _WIDTH_STEP, _MOST_TAPS)
 
 
-def windows(X: Rows, width: int, settings: CnnSettings) -> Floats:
-    """Rows by `width` by (real, imaginary), each row scaled by itself alone."""
-    return by_batches(partial(_windows, width=width, settings=settings), X)
+def windows(X: Rows, width: int, settings: CnnSettings, place: bool = True) -> Floats:
+    """Rows by `width` by (real, imaginary), each row placed and scaled by itself alone."""
+    return by_batches(partial(_windows, width=width, settings=settings, place=place), X)
 
 
 def augmented(batch: Floats, rng: np.random.Generator, settings: CnnSettings) -> Floats:
@@ -35,24 +35,27 @@ def augmented(batch: Floats, rng: np.random.Generator, settings: CnnSettings) ->
     return np.asarray(cir.view(np.float32).reshape(batch.shape))
 
 
-def _windows(cir: Array, n_taps: Ints, width: int, settings: CnnSettings) -> Floats:
-    taps = _window_taps(tap_power(cir, n_taps), n_taps, width)
+def _windows(cir: Array, n_taps: Ints, width: int, settings: CnnSettings, place: bool) -> Floats:
+    taps = _window_taps(tap_power(cir, n_taps), n_taps, width, place)
     window = np.take_along_axis(cir, taps, axis=1).astype(np.complex128)
     window /= _scale(np.abs(window), settings.scaling)
     return np.stack([window.real, window.imag], axis=-1, dtype=np.float32)
 
 
-def _window_taps(power: Floats, n_taps: Ints, width: int) -> Ints:
-    """Cut a long CIR round its onset. Extend a short one by repeating its last quarter.
+def _window_taps(power: Floats, n_taps: Ints, width: int, place: bool) -> Ints:
+    """Put the first arrival at the usual place. Extend a short CIR by repeating its last quarter.
 
     Padding with zeros would show the network a stretch without noise, which it has never seen.
     """
-    start, length = measured_span(power, n_taps)
-    onset = (power > 0.1).argmax(axis=1)[:, None] - start
-    taps = np.clip(onset - width // 8, 0, np.maximum(length - width, 0)) + np.arange(width)
+    order, length = placed_taps(power, n_taps)
+    added_lead = LEAD_TAPS - lead_of(length)
+    if not place:
+        stored = measured_span(power, n_taps)[0] + np.arange(power.shape[1])
+        order, added_lead = np.where(length > width, order, stored), 0 * added_lead
+    taps = np.arange(width) - added_lead
     tail = np.maximum(length // 4, 1)
     repeated = length - tail + (taps - length) % tail
-    return np.asarray(start + np.where(taps < length, taps, repeated))
+    return np.take_along_axis(order, np.where((taps >= 0) & (taps < length), taps, repeated), 1)
 
 
 def _scale(magnitude: Floats, scaling: str) -> Floats:

@@ -3,14 +3,16 @@
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
+from uwabench.cirs.conversion import as_received
+from uwabench.cirs.taps import FIRST_ARRIVAL_SHARE, LEAD_TAPS, NOISE_MARGIN, first_arrivals
 from uwabench.models.physics.link import Link, by_link
 from uwabench.models.physics.spectra import at_pilots, power, tapered, to_taps
 from uwadata.arrays import Array, Complexes, Floats, Ints
 from uwadata.rows import Rows
 from uwasim.support.numerics import phasors
 
-_FIRST_ARRIVAL_SHARE = 0.05  # of the strongest
-_NOISE_MARGIN = 8.0  # times the median tap
+_MISPLACED = 1.2  # times the energy that a well-placed window leaves out
+_LEAST_LEAD = 4  # with less, an arrival's skirt wraps round to the last taps
 
 
 def aligned(cir: Complexes, window: int, lead_taps: int) -> Complexes:
@@ -28,13 +30,33 @@ def aligned(cir: Complexes, window: int, lead_taps: int) -> Complexes:
     return _rolled(centred, first - lead_taps, n_taps)
 
 
+def in_window(cir: Complexes, window: int) -> Complexes:
+    """The CIR, turned in a circle if that brings clearly more of it into the first `window` taps.
+
+    A receiver sets its window on the arrivals, wherever they lie in the CIR that was stored.
+    """
+    tap_power, n_taps = power(cir), cir.shape[1]
+    first = first_arrivals(tap_power, n_taps)[:, 0]
+    opening = first - _typical_lead(window)
+    least = _rolled(tap_power, opening + window, n_taps - window).sum(axis=1)
+    is_misplaced = (tap_power[:, window:].sum(axis=1) > _MISPLACED * least) | (first < _LEAST_LEAD)
+    return _rolled(cir, opening * is_misplaced, n_taps)
+
+
 def usual_lead(X: Rows) -> int:
-    """The tap on which the first arrival most often falls."""
+    """The tap on which the first arrival usually falls, if a receiver would have put it there."""
 
     def firsts(cir: Complexes, link: Link, rows: Ints) -> Ints:
-        return first_arrival(power(cir), link.window)
+        return np.column_stack(
+            [first_arrival(power(cir), link.window), np.full(len(cir), link.window)]
+        )
 
-    return int(np.median(by_link(firsts, X)))
+    first, window = by_link(firsts, as_received(X)).T
+    lead, usual_window = int(np.median(first)), int(np.median(window))
+    is_likely = (
+        _LEAST_LEAD <= lead <= max(usual_window // 2, min(LEAD_TAPS + 2, usual_window * 3 // 4))
+    )
+    return lead if is_likely else _typical_lead(usual_window)
 
 
 def first_arrival(tap_power: Floats, span: int) -> Ints:
@@ -44,8 +66,12 @@ def first_arrival(tap_power: Floats, span: int) -> Ints:
     inside = _rolled(tap_power, start, span)
     peak = inside.max(axis=1, keepdims=True)
     median = np.sort(tap_power)[:, n_taps // 2, None]
-    clear = np.clip(_NOISE_MARGIN * median, _FIRST_ARRIVAL_SHARE * peak, peak)
+    clear = np.clip(NOISE_MARGIN * median, FIRST_ARRIVAL_SHARE * peak, peak)
     return np.asarray((start + (inside >= clear).argmax(axis=1)) % n_taps)
+
+
+def _typical_lead(window: int) -> int:
+    return min(LEAD_TAPS, window // 2)
 
 
 def _rolled(values: Array, first: Ints, length: int) -> Array:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
+from uwabench.cirs.conversion import as_received
 from uwabench.models.physics.alignment import aligned
 from uwabench.models.physics.link import Link, bits_per_block, by_link, processing_gain
 from uwabench.models.physics.separation import Separation, separate
@@ -52,6 +53,7 @@ class Evidence(NamedTuple):
 
 def evidence_of(X: Rows, lead_taps: int) -> Evidence:
     """`lead_taps` is how long before the first arrival the equaliser's window opens."""
+    X = as_received(X)
     gain = processing_gain(X).astype(np.float32)[:, None]
     table = by_link(lambda cir, link, rows: _read(cir, link, lead_taps, gain[rows]), X)
     row_clues, bands = table[:, :N_ROW_CLUES], table[:, N_ROW_CLUES:]
@@ -63,7 +65,8 @@ def evidence_of(X: Rows, lead_taps: int) -> Evidence:
 
 def _read(cir: Complexes, link: Link, lead_taps: int, gain: Floats) -> Floats:
     """One batch's evidence, flattened. `gain` is a subcarrier's noise over a tap's."""
-    lead_taps = min(lead_taps, link.window - 1)
+    if lead_taps > link.window * 3 // 4:  # no receiver spends so much of a short window on it
+        lead_taps = link.window // 4
     n_early = int(_EARLY * lead_taps)
     cir = aligned(cir, link.window, lead_taps)
     parts = separate(cir, n_early)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uwabench.features import NOISE_TAPS
+from uwabench.cirs.taps import NOISE_TAPS
 from uwadata.arrays import Array, Complexes, Ints
 from uwadata.errors import UserError
 from uwadata.rows import Rows

@@ -44,7 +44,9 @@ def for_modem(
             f"The probe's level must be within {_MOST_LEVEL_DB:g} dB of the modem's, and "
             f"{probe_level_db:g} dB is not. Give the difference between the two levels."
         )
-    chosen = _chosen(modem or Modem(carrier_hz=carrier_hz, bandwidth_hz=rate_hz), settings or {})
+    chosen = chosen_modem(
+        modem or Modem(carrier_hz=carrier_hz, bandwidth_hz=rate_hz), settings or {}
+    )
     bins = _bins(chosen, rate_hz, carrier_hz, n_taps)
     response = scipy.fft.fft(soundings.cir[:, :n_taps])[:, scipy.fft.ifftshift(bins)]
 
@@ -76,7 +78,8 @@ def _probe_of(soundings: Dataset) -> tuple[float, float, int]:
     return float(probes[0, 0]), float(probes[0, 1]), int(probes[0, 2])
 
 
-def _chosen(modem: Modem | PathLike, settings: Mapping[str, object]) -> Modem:
+def chosen_modem(modem: Modem | PathLike, settings: Mapping[str, object]) -> Modem:
+    """The modem of a site or a .toml file, with some keys overridden."""
     values = modem.model_dump() if isinstance(modem, Modem) else read_scenario(modem, {})[0]
     table = {"modem": values if isinstance(modem, Modem) else values.get("modem")}
     if table["modem"] is None:

@@ -75,4 +75,4 @@ def _band_weights(n_pilots: int) -> tuple[Floats, Floats]:
     centres = (np.arange(N_BANDS) + 0.5) / N_BANDS
     triangles = np.array([np.interp(place, centres, one) for one in np.eye(N_BANDS)], np.float32)
     inner = triangles * _taper(n_pilots) ** 4
-    return np.ascontiguousarray((inner / inner.sum(axis=1, keepdims=True)).T), triangles
+    return np.ascontiguousarray((inner / (inner.sum(axis=1, keepdims=True) + TINY)).T), triangles

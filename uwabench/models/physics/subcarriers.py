@@ -3,6 +3,8 @@
 import numpy as np
 from scipy.special import ndtr
 
+from uwabench.cirs.conversion import as_received
+from uwabench.models.physics.alignment import in_window
 from uwabench.models.physics.link import Link, by_link, processing_gain
 from uwabench.models.physics.spectra import (
     TINY,
@@ -24,6 +26,7 @@ SNR_DB = np.arange(-20, 45 + _STEP_DB, _STEP_DB)
 
 def snr_shares(X: Rows) -> Floats:
     """The share of each row's subcarriers at each of `SNR_DB`."""
+    X = as_received(X)
     gain = processing_gain(X).astype(np.float32)[:, None]
 
     def shares(cir: Complexes, link: Link, rows: Ints) -> Floats:
@@ -42,8 +45,8 @@ def subcarrier_snr(cir: Complexes, link: Link, gain: Floats) -> Floats:
     subcarrier holds noise E = N equaliser_taps / n_pilots, so the true gain is r G give or take
     r E, with r = 1 - E / mean |G|^2. The SNR is r^2 |G|^2 / (N + r E + M).
     """
-    cir, taps = to_taps(tapered(at_pilots(cir))), np.arange(link.n_taps)
-    first_unused = min(link.window, link.n_taps * 7 // 8)
+    first_unused, taps = min(link.window, link.n_taps * 7 // 8), np.arange(link.n_taps)
+    cir = in_window(to_taps(tapered(at_pilots(cir))), first_unused)
     unused = band_means(power(at_pilots(cir * (taps >= first_unused)))) + TINY
     tail = power(cir[:, first_unused:]) + TINY
     last = tail[:, -link.n_taps // 4 :]

@@ -1,0 +1,234 @@
+"""CIRs in the forms that people keep them in: `predict` is right, asks, or refuses."""
+
+import shlex
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.io
+from scipy import signal
+
+from uwabench import (
+    Dataset,
+    Inputs,
+    Provenance,
+    UserError,
+    concatenate,
+    predict,
+    save,
+    simulate,
+    train,
+)
+from uwabench.models.physics.q_function import QFunction
+
+RATE_HZ = 8000
+PATHS = {32: 1, 37.4: 0.7j, 44.2: -0.5}
+NOISE = 0.25
+LINK = {"bandwidth_hz": RATE_HZ, "pilots": 256, "equaliser_taps": 128, "constellation": "qpsk"}
+TRUE_RESPONSE = sum(g * np.exp(-2j * np.pi * np.fft.fftfreq(256) * t) for t, g in PATHS.items())
+SNR_DB = 10 * np.log10(np.mean(np.abs(TRUE_RESPONSE) ** 2) / NOISE)
+RAW, KNOWN_SNR = {"raw": True}, {"snr_db": SNR_DB}
+
+
+def denoised(h):
+    return h * (np.abs(h) > 2.4 * np.median(np.abs(h), axis=1, keepdims=True))
+
+
+def averaged(h):
+    return np.repeat(h.reshape(-1, 20, h.shape[1]).mean(axis=1), 20, axis=0)
+
+
+def noise_free(h):
+    return np.fft.ifft(TRUE_RESPONSE) * np.exp(1j * np.arange(len(h)))[:, None]
+
+
+def oversampled(h):
+    return signal.resample(h, 2 * h.shape[1], axis=1)
+
+
+def with_hiss(h):
+    wide = oversampled(h)
+    hiss = np.random.default_rng(0).normal(0, 0.1, (*wide.shape, 2)) @ [1, 1j]
+    return wide + np.fft.ifft(hiss * (np.abs(np.fft.fftfreq(512)) > 0.25), norm="ortho")
+
+
+def at_passband(h):
+    return (signal.resample(h, 6 * 256, axis=1) * 1j ** np.arange(6 * 256)).real
+
+
+def opened_early(h):
+    early = np.random.default_rng(0).normal(0, np.sqrt(NOISE / 512), (len(h), 150, 2)) @ [1, 1j]
+    return np.hstack([early, h])
+
+
+def bare(cir, ratio=1):
+    return Dataset(cir, sample_rate_hz=ratio * RATE_HZ, provenance=Provenance("measured"))
+
+
+@pytest.fixture(scope="module")
+def link(toy_ofdm):
+    X, ber = toy_ofdm(PATHS, NOISE, rows=100)
+    return Dataset(X.cir, ber=ber, provenance=Provenance("simulated"), **X.columns)
+
+
+@pytest.mark.parametrize("model", ["pretrained", "q-function"])
+@pytest.mark.parametrize(
+    ("form", "ratio", "facts"),
+    [
+        (oversampled, 2, RAW),
+        (with_hiss, 2, RAW),
+        (lambda h: signal.resample_poly(h, 7, 5, axis=1), 1.4, RAW),
+        (lambda h: oversampled(h)[:, :320], 2, RAW),
+        (at_passband, 6, {"raw": True, "carrier_hz": 12_000}),
+        (opened_early, 1, RAW),
+        (lambda h: h[:, :128], 1, RAW),
+        (lambda h: h * (np.arange(256) < 128), 1, RAW),
+        (lambda h: h[:, 24:64], 1, KNOWN_SNR),
+        (np.fft.fft, 1, {"raw": True, "spectrum": "fft"}),
+        (lambda h: np.fft.fftshift(np.fft.fft(h), 1), 1, {"raw": True, "spectrum": "rising"}),
+        (denoised, 1, KNOWN_SNR),
+        (denoised, 1, {"noise_power": NOISE / 256}),
+        (lambda h: oversampled(averaged(h)), 2, {"noise_power": NOISE / 256}),
+        (averaged, 1, KNOWN_SNR),
+        (noise_free, 1, KNOWN_SNR),
+        (lambda h: noise_free(h)[:, 28:52], 1, KNOWN_SNR),
+        (lambda h: h, 1, KNOWN_SNR),
+    ],
+)
+def test_given_the_facts_each_form_is_answered(link, model, form, ratio, facts):
+    usual = np.abs(predict(link, model)["ber_predicted"] - link.ber).mean()
+    found = predict(bare(form(link.cir), ratio), model, **LINK, **facts)["ber_predicted"]
+    assert np.abs(found - link.ber).mean() < 1.5 * usual
+
+
+@pytest.mark.parametrize(
+    ("form", "ratio", "option"),
+    [
+        (lambda h: h, 1, "--raw"),
+        (lambda h: h[:, :64], 1, "--pilots"),
+        (oversampled, 2, "--bandwidth-hz 8000"),
+        (denoised, 1, "--snr-db"),
+        (averaged, 1, "--snr-db"),
+        (noise_free, 1, "--snr-db"),
+        (np.fft.fft, 1, "--spectrum"),
+    ],
+)
+def test_a_bare_file_gets_one_question_whose_example_runs(cli, link, tmp_path, form, ratio, option):
+    file, out = tmp_path / "my cirs.mat", tmp_path / "ber.csv"
+    scipy.io.savemat(
+        file, {"cir": form(link.cir), "ber": link.ber, "sample_rate_hz": ratio * RATE_HZ}
+    )
+    asked = cli("predict", file, "--model", "q-function", "-o", out)
+    example = asked.err.splitlines()[-1]
+    assert option in example
+    assert not out.exists()
+    assert cli(*shlex.split(example)[1:]).code == 0
+
+
+def test_the_links_facts_do_not_vouch_for_the_noise(link):
+    means = bare(averaged(link.cir)[::20])
+    for data, facts in ((means, LINK), (means.replace(n_pilots=256), {})):
+        with pytest.raises(UserError, match=r"(?s)--raw.*predict\(data, .*raw=True\)"):
+            predict(data, **facts)
+    with pytest.raises(UserError, match="--raw"):
+        predict(link, pilots=512)
+
+
+@pytest.mark.parametrize(
+    ("form", "cause"),
+    [
+        (np.abs, "phase is lost"),
+        (lambda h: np.abs(h) ** 2, "phase is lost"),
+        (lambda h: 20 * np.log10(np.abs(h)), "phase is lost"),
+        (denoised, "zeros where noise should be"),
+        (lambda h: denoised(oversampled(h)), "zeros where noise should be"),
+        (averaged, "rows are identical"),
+        (noise_free, "no noise floor"),
+        (np.fft.fft, "look like frequency responses"),
+        (lambda h: oversampled(h)[:, :256], "band is empty"),
+        (with_hiss, "more taps than the link has pilots"),
+        (lambda h: h[:, :50], "arrivals were cut off"),
+        (lambda h: h[:, 28:72], "too few of those hold noise alone"),
+    ],
+)
+def test_rows_that_contradict_their_file_get_no_answer(link, form, cause):
+    with pytest.raises(UserError, match=cause.replace(" ", r"\s")):
+        predict(link.replace(cir=form(link.cir), n_taps=None), "q-function")
+
+
+def test_arrivals_that_outlast_the_pilots_are_refused():
+    cir = 1j * (np.eye(1, 900, 10) + 0.7 * np.eye(1, 900, 400))
+    with pytest.raises(UserError, match="last longer than the 256 taps"):
+        predict(bare(cir), snr_db=20, **LINK)
+
+
+@pytest.mark.parametrize("snr_db", [4, 8])
+def test_one_tap_and_an_snr_are_enough(toy_ofdm, snr_db):
+    _, ber = toy_ofdm({32: 1}, 10 ** (-snr_db / 10))
+    found = predict(bare([[1j]]), snr_db=snr_db, **LINK)["ber_predicted"]
+    assert found[0] == pytest.approx(ber.mean(), rel=0.12)
+
+
+@pytest.mark.parametrize("site", ["space08-sim", "ice-sim", "vehicle-sim"])
+def test_the_command_takes_a_sites_modem(cli, tmp_path, site):
+    data, out = simulate(site, packets=1, seed=3, jobs=1), tmp_path / "ber.csv"
+    wide = bare(oversampled(data.cir)).replace(sample_rate_hz=2 * data.sample_rate_hz)
+    save(wide, file := tmp_path / "wide.npz")
+    assert cli("predict", file, "--modem", site, "--raw", "-o", out).code == 0
+    expected = predict(data)["ber_predicted"].to_numpy()
+    assert pd.read_csv(out)["ber_predicted"].to_numpy() == pytest.approx(expected, abs=1e-4)
+
+
+def test_an_snr_may_differ_by_row_and_each_row_is_answered_alone(link):
+    levels = np.linspace(0, 15, 20)
+    data = link[:20].replace(cir=noise_free(link.cir[:20]), conditions={"level": levels})
+    together = predict(data, "q-function", snr_db="level")["ber_predicted"]
+    assert (np.diff(together) < 0).all()
+    alone = predict(data[7].replace(link_snr_db=levels[7]), "q-function")["ber_predicted"]
+    assert alone[0] == pytest.approx(together[7], rel=1e-4)
+
+
+def test_stated_forms_survive_pooling_and_reach_a_model_in_the_benchmark(link):
+    wide = link.replace(
+        cir=oversampled(link.cir), n_taps=None, sample_rate_hz=2 * RATE_HZ, bandwidth_hz=RATE_HZ
+    )
+    parts = [link, wide, link.replace(cir=denoised(link.cir), link_snr_db=SNR_DB)]
+    pooled = QFunction().predict(Inputs.of(concatenate(parts)))
+    assert pooled.reshape(3, -1).mean(axis=1) == pytest.approx(link.ber.mean(), rel=0.12)
+
+
+def test_a_trained_model_asks_for_the_facts_that_it_was_trained_with(link):
+    knowing, unknowing = train(link, "eesm"), train(bare(link.cir).replace(ber=link.ber), "eesm")
+    with pytest.raises(UserError, match="--pilots"):
+        predict(bare(link.cir), knowing)
+    assert predict(bare(link.cir), unknowing)["ber_predicted"].mean() == pytest.approx(
+        link.ber.mean(), rel=0.05
+    )
+    with pytest.raises(UserError, match="trained on raw CIRs, and these are CIRs with real values"):
+        predict(bare(np.abs(link.cir)), unknowing)
+    with pytest.raises(UserError, match="reads a receiver's raw CIRs"):
+        train(link.replace(cir=denoised(link.cir)), "pretrained")
+
+
+@pytest.mark.parametrize(
+    ("facts", "cause"),
+    [
+        ({"bandwidth_hz": 9000}, "exceeds 'sample_rate_hz'"),
+        ({"constellation": "qspk"}, "Did you mean 'qpsk'"),
+        ({"snr_db": "level"}, "Unknown column or condition"),
+        ({"snr_db": float("nan")}, "NaN"),
+        ({"noise_power": -30}, "not in decibels"),
+        ({"pilots": 64, "equaliser_taps": 128}, "more taps than there are pilots"),
+        ({"snr_db": 3, "noise_power": 1}, "either"),
+        ({"settings": {"modem.nulls": 8}}, "--modem"),
+    ],
+)
+def test_bad_facts_are_named(link, facts, cause):
+    with pytest.raises(UserError, match=cause):
+        predict(link, **facts)
+
+
+def test_a_short_window_is_not_spent_on_the_lead(toy_ofdm):
+    X, ber = toy_ofdm({6: 1, 11.4: 0.7j, 17.2: -0.5}, NOISE, equaliser_taps=30)
+    table = predict(Dataset(X.cir, provenance=Provenance("simulated"), **X.columns))
+    assert table["ber_predicted"].mean() == pytest.approx(ber.mean(), rel=0.15)
