@@ -35,6 +35,7 @@ _EMPTY = 1e-3  # of the mean power in the band
 _HIGHEST_SNR = 1e6  # no receiver at sea sees its pilots more clearly
 _FEWEST_QUIET_TAPS = 32
 _ENOUGH = 3 / 4  # of the receiver's taps
+_END = slice(-20, -4)
 _STILL_ARRIVING = 1.35  # times the noise
 
 _OPTIONS = {
@@ -283,9 +284,9 @@ def _cut_off(batch: Batch, snr_db: float) -> list[str]:
     is_measured = is_raw | (
         (own.level > stated / 4) & (first_arrivals(power(cir), n_taps)[:, 0] > 12)
     )
-    ends_early = is_measured & (
-        own.tap_power[:, -20:-4].sum(axis=1) > 16 * _STILL_ARRIVING * own.level
-    )
+    # Fading the band's ends narrows each arrival, but wraps an early one round to the last taps.
+    at_end = np.minimum(own.tap_power[:, _END].sum(axis=1), power(cir)[:, _END].sum(axis=1))
+    ends_early = is_measured & (at_end > (_END.stop - _END.start) * _STILL_ARRIVING * own.level)
     lacks_noise = is_raw & (own.n_quiet < _FEWEST_QUIET_TAPS)
     kept = f"These CIRs keep {n_taps} of the receiver's {n_pilots} taps"
     causes = [

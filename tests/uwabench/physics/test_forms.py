@@ -82,6 +82,7 @@ def link(toy_ofdm):
         (at_passband, 6, {"raw": True, "carrier_hz": 12_000}),
         (opened_early, 1, RAW),
         (lambda h: h[:, :128], 1, RAW),
+        (lambda h: h[:, 31:191], 1, RAW),
         (lambda h: h * (np.arange(256) < 128), 1, RAW),
         (lambda h: h[:, 24:64], 1, KNOWN_SNR),
         (np.fft.fft, 1, {"raw": True, "spectrum": "fft"}),
