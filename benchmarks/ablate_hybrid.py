@@ -14,7 +14,7 @@ from scipy.stats import gmean
 from uwabench import Inputs, load_data
 from uwabench.models.physics import spectra
 from uwabench.models.physics.hybrid import Hybrid
-from uwabench.models.registry import resolve_model
+from uwabench.running.entrants import resolve_model
 from uwadata.dataset import concatenate
 from uwasim.scenario.sites import site_names
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from uwabench import Inputs, load_data
-from uwabench.models.registry import resolve_model
+from uwabench.running.entrants import resolve_model
 
 
 @pytest.fixture(scope="module")

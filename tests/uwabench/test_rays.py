@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from uwabench.ray_plot import plot_rays
-from uwabench.rays import load_rays
+from uwabench.api.rays import load_rays
+from uwabench.report.ray_plot import plot_rays
 
 FILES = Path(__file__).parents[1] / "uwasim" / "bellhop" / "files"
 ENV, ARR = FILES / "27_thermocline.env", FILES / "27_thermocline.arr"

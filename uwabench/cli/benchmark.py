@@ -53,10 +53,10 @@ def run(
     ] = False,
 ) -> None:
     """Train and rank models, and write the leaderboard."""
-    from uwabench import runner
+    from uwabench.api import benchmark
     from uwasim.support.settings import parse_settings
 
-    board = runner.run(
+    board = benchmark.run(
         tasks or (),
         models=model or (),
         data=tuple(data or ()),
@@ -90,13 +90,13 @@ def leaderboard(
     ] = None,
 ) -> None:
     """Show the shipped results, or rank finished runs together."""
-    from uwabench import runner
+    from uwabench.api import benchmark
     from uwabench.report.folder import holds_another_run, write_folder
 
     runs = runs or []
     out = out or (Path("leaderboard") if holds_another_run(RESULTS, runs) else RESULTS)
-    runner.check_reports_folder(out, runs)
-    board = runner.leaderboard(*runs)
+    benchmark.check_reports_folder(out, runs)
+    board = benchmark.leaderboard(*runs)
     try:
         board.print()  # first, as drawing the page takes seconds
     finally:  # even if whatever reads the table has had enough
@@ -113,7 +113,7 @@ def export(
     waveform: Waveform = False,
 ) -> None:
     """Write a task's training and test files, for a model in any language."""
-    from uwabench import exchange
+    from uwabench.api import exchange
 
     exchange.export(task, out, data=tuple(data or ()), packets=packets, waveform=waveform)
     print(f"Wrote {out}. Its README.txt says what to do next.")
@@ -133,7 +133,7 @@ def score(
     ] = False,
 ) -> None:
     """Rank predictions for an exported task beside the baselines."""
-    from uwabench import exchange
+    from uwabench.api import exchange
 
     board = exchange.score(
         task,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from uwabench.figure_files import FIGURE_FILE, save_figure
+from uwabench.report.figure_files import FIGURE_FILE, save_figure
 from uwadata.errors import UserError
 
 commands = typer.Typer()

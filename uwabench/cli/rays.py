@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from uwabench.cli.options import Settings
-from uwabench.figure_files import FIGURE_FILE, save_figure
+from uwabench.report.figure_files import FIGURE_FILE, save_figure
 from uwadata.errors import UserError
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def rays(
     settings: Settings = None,
 ) -> None:
     """List and plot a channel's eigenrays."""
-    from uwabench.rays import load_rays
+    from uwabench.api.rays import load_rays
     from uwasim.propagation.bellhop.env import ENV_FILE, write_env
     from uwasim.support.settings import parse_settings
 
@@ -46,7 +46,7 @@ def rays(
             raise UserError("Given arrivals have no environment to write. Leave out --env.")
         write_env(environment, env)
     if plot:
-        from uwabench.ray_plot import plot_rays
+        from uwabench.report.ray_plot import plot_rays
 
         save_figure(plot_rays(found, environment, title=Path(source).name), plot)
     print(json.dumps(found.records(), indent=1) if as_json else _table(found))

@@ -1,18 +1,17 @@
-"""From a model's name, file or object to a `Model`. Importing this loads nothing heavy."""
+"""The built-in models by name, and the making of any predictor. Nothing heavy is imported."""
 
+import copy
+import inspect
 import pkgutil
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
-from functools import partial
-from pathlib import Path
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
-from uwabench.models.building import build_predictor
-from uwabench.models.isolation import Answer, CrashError, in_new_process
-from uwabench.models.user_code import UserFile, UserObject
 from uwabench.source_code import code_digest
-from uwadata.errors import UserError, unknown_name
+from uwadata.errors import UserError
 from uwadata.provenance import digest
+
+_SEED_NAMES = ("seed", "random_state")
 
 
 @dataclass(frozen=True)
@@ -66,66 +65,40 @@ BUILT_IN = {
 MODELS = {name: model.description for name, model in BUILT_IN.items()}
 
 
-@dataclass(frozen=True, eq=False)
-class Model:
-    """A recipe for predictors: `build(seed)` gives a fresh, unfitted one.
+def build_predictor(source: Any, seed: int, **arguments: object) -> Any:
+    """Call a class or a factory, or copy a ready object.
 
-    `fingerprint` is a hash of a built-in model's code or of a user's file, and empty for an object.
+    The seed goes to an argument called `seed` or `random_state`, and to every scikit-learn
+    parameter of those names that is None.
     """
-
-    name: str
-    build: Callable[[int], Any]
-    fingerprint: str
-    uses_waveform_features: bool = False
-    brings_training_data: bool = False
-    adapts: bool = False
-
-    @property
-    def is_built_in(self) -> bool:
-        return isinstance(self.build, BuiltIn)
-
-    @property
-    def uses_jax(self) -> bool:
-        return self.is_built_in and self.name.endswith(("cnn", "hybrid", "pretrained"))
-
-    @property
-    def can_be_sent(self) -> bool:
-        return not isinstance(self.build, UserObject) or self.build.is_pickled
-
-    def call(self, work: Callable[[], Answer]) -> Answer:
-        """Do `work` with this model. A user's code gets a process of its own each time."""
-        return work() if self.is_built_in else in_new_process(work, fork=not self.can_be_sent)
-
-
-def resolve_model(spec: object) -> Model:
-    """The model for a built-in name, for "file.py:Name", or for a class, factory or predictor."""
-    if not isinstance(spec, str | Path):
-        model = Model(_name_of(spec), UserObject.of(spec), "")
-    elif spec in BUILT_IN:
-        model = Model(str(spec), BUILT_IN[str(spec)], BUILT_IN[str(spec)].fingerprint)
-    elif ":" in str(spec) or Path(spec).suffix == ".py":
-        file = UserFile.read(str(spec))
-        model = Model(file.attribute, file, digest(file.attribute, file.text.hex())[:16])
-    else:
-        raise UserError(f"{unknown_name('model', str(spec), MODELS)} Or give file.py:Class.")
-    if not model.is_built_in and model.name in (*MODELS, "oracle"):
-        model = replace(model, name=f"{model.name} (own)")
+    name = getattr(source, "__name__", type(source).__name__)
+    seed %= 2**32  # the most that scikit-learn and NumPy's legacy generator take
     try:
-        return replace(model, **model.call(partial(_declarations, model.build)))
-    except CrashError:  # then each of its fits fails likewise, and the other models go on
-        return model
+        predictor = _fresh(source, seed, arguments)
+    except UserError:
+        raise
+    except Exception as error:
+        raise UserError(
+            f"The model {name} could not be made: {type(error).__name__}: {error}. It must be a "
+            "class or function that needs no argument but 'seed', or an object that can be copied."
+        ) from error
+    if missing := [method for method in ("fit", "predict") if not hasattr(predictor, method)]:
+        raise UserError(
+            f"The model {name} has no {' or '.join(missing)} method. "
+            "A predictor needs fit(X, y) and predict(X)."
+        )
+    if hasattr(predictor, "get_params") and hasattr(predictor, "set_params"):
+        unset = [key for key, value in predictor.get_params().items() if value is None]
+        predictor.set_params(**{key: seed for key in unset if key.split("__")[-1] in _SEED_NAMES})
+    return predictor
 
 
-def _name_of(source: object) -> str:
-    names = (getattr(source, attribute, None) for attribute in ("name", "__name__"))
-    return next((name for name in names if isinstance(name, str)), type(source).__name__)
+def _fresh(source: Any, seed: int, arguments: dict[str, object]) -> Any:
+    if inspect.isclass(source) or (callable(source) and not hasattr(source, "fit")):
+        accepted = inspect.signature(source).parameters
+        return source(**arguments, **{name: seed for name in _SEED_NAMES if name in accepted})
+    if not hasattr(source, "get_params"):
+        return copy.deepcopy(source)
+    from sklearn.base import clone  # late, as it takes a second
 
-
-def _declarations(build: Callable[[int], Any]) -> dict[str, Any]:
-    """A scikit-learn composite declares whatever any step inside it does."""
-    predictor = build(0)
-    parts = [predictor, *getattr(predictor, "get_params", dict)().values()]
-    return {"adapts": hasattr(predictor, "adapt")} | {
-        name: any(getattr(part, name, False) for part in parts)
-        for name in ("uses_waveform_features", "brings_training_data")
-    }
+    return clone(source)

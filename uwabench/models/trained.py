@@ -12,11 +12,11 @@ from uwabench.cirs.facts import Facts
 from uwabench.cirs.questions import check_answerable, oddities, states_link
 from uwabench.data import Data, load_data
 from uwabench.inputs import Inputs
+from uwabench.models.answers import declares, predicted_ber, predicted_interval
 from uwabench.models.base import Arrays, BuiltInPredictor, part, prefixed
 from uwabench.models.model_file import damaged, read_model_file, write_model_file
 from uwabench.models.novelty import familiar_region, unfamiliar
 from uwabench.models.registry import BUILT_IN, MODELS
-from uwabench.prediction import calls
 from uwadata.columns import WAVEFORM_FEATURES
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError, unknown_name
@@ -50,7 +50,7 @@ class TrainedModel:
 
         A model that was trained without the link's facts reads the form that it was trained on.
         """
-        if self.name == "dummy" or _uses_waveform(self.predictor):
+        if self.name == "dummy" or declares(self.predictor, "uses_waveform_features"):
             return
         knew_link = not self.region or "range/equaliser_taps" in self.region
         if self.trained_on.get("knew_link", knew_link):
@@ -170,19 +170,16 @@ def _form(oddities: list[str]) -> str:
 
 
 def _own_answers(predictor: object, X: Inputs) -> Arrays:
-    answers = {"ber_predicted": calls.predicted_ber(predictor, X)}
-    if (interval := calls.predicted_interval(predictor, X)) is not None:
+    answers = {"ber_predicted": predicted_ber(predictor, X)}
+    if (interval := predicted_interval(predictor, X)) is not None:
         answers["ber_low"], answers["ber_high"] = interval.T
     return answers
 
 
 def _inputs(dataset: Dataset, predictor: object, packets: bool = False) -> Inputs:
-    return Inputs.of(dataset, packets=packets, waveform=_uses_waveform(predictor))
-
-
-def _uses_waveform(predictor: object) -> bool:
-    parts = [predictor, *getattr(predictor, "get_params", dict)().values()]
-    return any(getattr(part, "uses_waveform_features", False) for part in parts)
+    return Inputs.of(
+        dataset, packets=packets, waveform=declares(predictor, "uses_waveform_features")
+    )
 
 
 def _restored(about: dict[str, Any], arrays: Arrays, path: PathLike) -> TrainedModel:

@@ -5,6 +5,7 @@ NAME.npz, and in NAME.code the fingerprint of the code that is known to give tho
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -62,10 +63,16 @@ def stamp(model: str, fingerprint: str) -> None:
     _stamp_file(model).write_text(f"{fingerprint}\n", "utf-8")
 
 
-def results_for(task: TaskRecord, shipped: Sequence[SuiteRecord]) -> dict[str, Result]:
-    """The shipped results that belong to `task`'s very data and splits, whatever it is called."""
-    same = (each for suite in shipped for each in suite.tasks if on_same_data(each, task))
-    return {model: result for each in same for model, result in each.results.items()}
+class ShippedResults:
+    """Called with a task, it gives those on its very data and splits, whatever it is named."""
+
+    @cached_property
+    def _tasks(self) -> list[TaskRecord]:
+        return [task for suite in shipped_suites() for task in suite.tasks]
+
+    def __call__(self, task: TaskRecord) -> dict[str, Result]:
+        same = (each for each in self._tasks if on_same_data(each, task))
+        return {model: result for each in same for model, result in each.results.items()}
 
 
 def ship(suites: Sequence[SuiteRecord]) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from uwabench.prediction.calls import Prediction
+from uwabench.models.answers import Prediction
 from uwabench.scoring.records import DataRecord, Result, TaskRecord
 from uwabench.tasks.task import Task, TaskData
 from uwadata.arrays import Array, Floats

@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from uwabench.contract import check_predictor
+from uwabench.running.contract import check_predictor
 from uwadata import UserError
 
 EXAMPLES = Path(__file__).parents[3] / "examples"

@@ -5,9 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from uwabench import lineup
-from uwabench.exchange import export, score
-from uwabench.runner import leaderboard
+from uwabench.api.benchmark import leaderboard
+from uwabench.api.exchange import export, score
+from uwabench.running import lineup
 from uwadata import Provenance, UserError
 from uwadata.storage import read_dataset, write_dataset
 

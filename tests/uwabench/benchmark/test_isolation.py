@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from uwabench.contract import check_predictor
-from uwabench.runner import run
+from uwabench.api.benchmark import run
+from uwabench.running.contract import check_predictor
 from uwadata import UserError
 from uwadata.storage import write_dataset
 

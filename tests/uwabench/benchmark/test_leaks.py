@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import scipy.io
 
-from uwabench.runner import run
+from uwabench.api.benchmark import run
 from uwabench.tasks.catalogue import Catalogue
 from uwabench.tasks.families import parse_task
 from uwabench.tasks.suites import build_suites, build_task

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from uwabench.api.benchmark import run
 from uwabench.report.paper_tables import not_worse_than_best, paper_tables
-from uwabench.runner import run
 from uwadata.storage import write_dataset
 
 MODEL = "=<img src=x>[red]\\input{x}_50%|$a^$\x1b[2J"

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from uwabench import lineup
+from uwabench.api.benchmark import leaderboard, run
 from uwabench.models.registry import MODELS, BuiltIn
 from uwabench.results import archive, shipped
-from uwabench.runner import leaderboard, run
+from uwabench.running import lineup
 from uwadata import Provenance, UserError
 
 RECIPE = Provenance("simulated", recipe="{}", seed=0, simulator_version=1)

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from uwabench.api.benchmark import leaderboard, run
 from uwabench.models.classical import Dummy
 from uwabench.models.registry import BuiltIn
 from uwabench.prediction import cache as prediction_cache
 from uwabench.report import folder
-from uwabench.runner import leaderboard, run
 from uwadata import UserError
 from uwadata.storage import write_dataset
 
@@ -134,7 +134,7 @@ def test_a_cluster_gives_the_same_results_and_fills_the_local_cache(fits):
 
 def test_a_network_is_fitted_in_a_worker_and_this_process_keeps_its_threads(toy, monkeypatch):
     monkeypatch.setenv("PJRT_NPROC", "7")
-    monkeypatch.setattr("uwabench.prediction.calls.predicted_ber", None)
+    monkeypatch.setattr("uwabench.running.fitting.predicted_ber", None)
     assert (
         run("future/a", models="pretrained", data={"a": toy()}, jobs=1).table["status"][0] == "ok"
     )

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import signal, stats
 
-from uwabench.runner import run
+from uwabench.api.benchmark import run
 from uwabench.scoring import bootstrap
 from uwabench.tasks.families import FAMILIES, Metric
 

@@ -2,10 +2,11 @@
 
 import pytest
 
-from uwabench.models.registry import MODELS, resolve_model
+from uwabench.api.benchmark import run
+from uwabench.models.registry import MODELS
 from uwabench.results import shipped
 from uwabench.results.merging import on_same_data
-from uwabench.runner import run
+from uwabench.running.entrants import resolve_model
 from uwabench.scoring.sums import describe_task
 from uwabench.tasks.catalogue import Catalogue
 from uwabench.tasks.suites import build_suites

@@ -11,8 +11,9 @@ from sklearn.pipeline import make_pipeline
 
 import uwabench
 from uwabench.features import WaveformFeatures
-from uwabench.models.registry import MODELS, resolve_model
-from uwabench.models.user_code import _is_users
+from uwabench.models.registry import MODELS
+from uwabench.running.entrants import resolve_model
+from uwabench.running.user_code import _is_users
 from uwadata.errors import UserError
 
 MINE = """

@@ -86,7 +86,7 @@ def test_the_baselines_and_the_list_of_models_do_without_jax():
     names = "'q-function', 'eesm', 'boosted', 'hybrid', 'pretrained'"
     code = f"""
 import sys
-from uwabench.models.registry import resolve_model
+from uwabench.running.entrants import resolve_model
 [resolve_model(name) for name in ({names})]
 sys.exit("jax" in sys.modules)
 """

@@ -1,15 +1,14 @@
 """One suite from end to end: task, prediction, score."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from uwabench.lineup import Lineup, league_of
-from uwabench.models.registry import Model
-from uwabench.prediction import references
-from uwabench.prediction.cache import Cache, Fit, library_versions
-from uwabench.prediction.calls import Outcome
-from uwabench.prediction.schedule import predict_cells
-from uwabench.results import shipped
-from uwabench.scoring.records import Absence, League, Result, SuiteRecord
+from uwabench.models.answers import Prediction
+from uwabench.running.cache import Cache, Fit, library_versions
+from uwabench.running.entrants import Model
+from uwabench.running.fitting import Outcome
+from uwabench.running.lineup import LAST_BER, ORACLE, Lineup, league_of
+from uwabench.running.schedule import predict_cells
+from uwabench.scoring.records import Absence, League, Result, SuiteRecord, TaskRecord
 from uwabench.scoring.sums import describe_task, score_predictions
 from uwabench.tasks.families import WAVEFORM
 from uwabench.tasks.suites import Suite
@@ -20,12 +19,17 @@ Entries = dict[str, Result | Absence]
 
 
 def evaluate(
-    suite: Suite, lineup: Lineup, cache: Cache, seed: int, jobs: int | None, cluster: str | None
+    suite: Suite,
+    lineup: Lineup,
+    shipped: Callable[[TaskRecord], dict[str, Result]],
+    cache: Cache,
+    seed: int = 0,
+    jobs: int | None = None,
+    cluster: str | None = None,
 ) -> SuiteRecord:
     """Score the lineup on every task. Shipped results stand in for baselines beside a newcomer."""
     records = {task: describe_task(task) for task in suite.tasks}
-    published = shipped.shipped_suites() if lineup.newcomer else []
-    ready = {task: shipped.results_for(record, published) for task, record in records.items()}
+    ready = {task: shipped(record) if lineup.newcomer else {} for task, record in records.items()}
     entries: dict[Task, Entries] = {task: {} for task in suite.tasks}
     cells, untrained = [], []
     for model in lineup.models(suite.name):
@@ -83,9 +87,21 @@ def _references(task: Task, lineup: Lineup, ready: dict[str, Result]) -> Entries
     entries: Entries = {}
     if lineup.oracle_asked:
         reason = "It needs simulated data that hold ber_oracle."
-        entries[references.ORACLE] = Absence(league="reference", status="cannot run", reason=reason)
-    for name in filter(lineup.shows, references.available(task)):
+        entries[ORACLE] = Absence(league="reference", status="cannot run", reason=reason)
+    for name in filter(lineup.shows, _available(task)):
         entries[name] = ready.get(name) or score_predictions(
-            task, references.reference_predictions(name, task), league="reference", fingerprint=name
+            task, _reference_predictions(name, task), league="reference", fingerprint=name
         )
     return entries
+
+
+def _available(task: Task) -> list[str]:
+    known = {ORACLE: task.tested_on.oracle, LAST_BER: task.tested_on.last_ber}
+    return [name for name, values in known.items() if values is not None]
+
+
+def _reference_predictions(name: str, task: Task) -> list[Prediction]:
+    source = task.tested_on
+    ber = source.oracle() if name == ORACLE and source.oracle else source.last_ber
+    assert ber is not None
+    return [Prediction(ber[fold.test.rows]) for fold in task.folds]

@@ -11,11 +11,10 @@ import numpy as np
 from joblib.externals.loky import process_executor
 
 from uwabench.inputs import Inputs
-from uwabench.models.registry import Model
 from uwabench.models.sharing import shared_training
-from uwabench.prediction import calls
-from uwabench.prediction.cache import Cache, Fit
-from uwabench.prediction.calls import Outcome, Question
+from uwabench.running.cache import Cache, Fit
+from uwabench.running.entrants import Model
+from uwabench.running.fitting import Outcome, Question, fit_and_answer, training_pair
 from uwabench.tasks.task import Fold, Subset, Task
 from uwadata.dataset import Dataset, concatenate
 from uwadata.errors import UserError
@@ -123,7 +122,7 @@ def _answers(job: Job, model: Model, train: Dataset) -> list[Outcome]:
     """The model gets the test rows shuffled, and nothing of them but its inputs."""
     folds, labelled = (
         job.work[model].values(),
-        partial(calls.training_pair, model, target=job.target),
+        partial(training_pair, model, target=job.target),
     )
 
     def question(fold: Fold) -> Question:
@@ -133,7 +132,7 @@ def _answers(job: Job, model: Model, train: Dataset) -> list[Outcome]:
 
     pair, questions = labelled(train), [*map(question, folds)]
     try:
-        answers = model.call(partial(calls.fit_and_answer, model, job.seed, pair, questions))
+        answers = model.call(partial(fit_and_answer, model, job.seed, pair, questions))
     except UserError as crash:
         return [str(crash)] * len(folds)
     return [

@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from uwabench.models.registry import MODELS, Model, resolve_model
-from uwabench.prediction.references import LAST_BER, ORACLE
+from uwabench.models.registry import MODELS
+from uwabench.running.entrants import Model, resolve_model
 from uwabench.scoring.records import League
 
+ORACLE, LAST_BER = "oracle", "last-ber"  # references: they read labels, and so are not entries
 PAPER_MODELS = [m for m in MODELS if m == "dummy" or m.endswith(("-waveform", "-cir", "cnn"))]
 SLOW_MODELS = [m for m in MODELS if m.endswith(("cnn", "hybrid"))]
 

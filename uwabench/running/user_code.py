@@ -13,7 +13,7 @@ from typing import Any
 
 import cloudpickle  # type: ignore[import-untyped]
 
-from uwabench.models.building import build_predictor
+from uwabench.models.registry import build_predictor
 from uwabench.source_code import PACKAGES
 from uwadata.errors import UserError, unknown_name
 

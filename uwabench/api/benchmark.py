@@ -4,14 +4,14 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from uwabench.evaluation import evaluate
-from uwabench.lineup import Lineup
-from uwabench.prediction.cache import open_cache
 from uwabench.report.board import Leaderboard
 from uwabench.report.folder import check_folder, holds_another_run, write_folder
 from uwabench.results.archive import RESULTS_FILE, read_records
 from uwabench.results.merging import merge
-from uwabench.results.shipped import shipped_suites
+from uwabench.results.shipped import ShippedResults, shipped_suites
+from uwabench.running.cache import open_cache
+from uwabench.running.evaluation import evaluate
+from uwabench.running.lineup import Lineup
 from uwabench.scoring.records import SuiteRecord
 from uwabench.tasks.catalogue import Catalogue, DataChoice, by_name
 from uwabench.tasks.stress import Sweeps
@@ -53,8 +53,8 @@ def run(
     )
     suites = build_suites([tasks] if isinstance(tasks, str) else tasks, catalogue, sweeps or {})
     with open_cache(out, resume) as cache:
-        records = [evaluate(suite, lineup, cache, int(seed), jobs, cluster) for suite in suites]
-        board = Leaderboard(records)
+        how = (lineup, ShippedResults(), cache, int(seed), jobs, cluster)
+        board = Leaderboard([evaluate(suite, *how) for suite in suites])
         if out is not None:
             write_folder(board, Path(out))
     return board

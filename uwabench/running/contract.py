@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from uwabench.inputs import Inputs
-from uwabench.models.registry import Model, resolve_model
-from uwabench.prediction import calls
+from uwabench.models.answers import predicted_ber, predicted_interval
+from uwabench.running.entrants import Model, resolve_model
+from uwabench.running.fitting import agree, check_rows_are_independent, reason_for, training_pair
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError
 from uwasim.scenario.sites import TWINS
@@ -37,33 +38,33 @@ def _check(model: Model, train: Dataset, elsewhere: Dataset) -> None:
         try:
             yield
         except (Exception, SystemExit) as error:
-            raise UserError(f"{model.name} must {text}. {calls.reason_for(error)}") from error
+            raise UserError(f"{model.name} must {text}. {reason_for(error)}") from error
 
     def fitted() -> Any:
         fresh = model.build(0)
-        fresh.fit(*calls.training_pair(model, train))
+        fresh.fit(*training_pair(model, train))
         return fresh
 
     with rule("fit on X and y, without writing to X"):
         first = fitted()
     with rule("predict one finite number for each row, without X.packet"):
-        ber = calls.predicted_ber(first, X)
-        calls.predicted_interval(first, X)
+        ber = predicted_ber(first, X)
+        predicted_interval(first, X)
 
     def expect(other: Any, rows: Any, otherwise: str) -> None:
-        if not calls.agree(calls.predicted_ber(other, X[rows]), ber[rows]):
+        if not agree(predicted_ber(other, X[rows]), ber[rows]):
             raise UserError(otherwise)
 
     with rule("predict the same again"):
         expect(first, slice(None), "Turn off dropout and any other randomness in predict.")
     with rule("predict each row from that row alone"):
         expect(first, np.random.default_rng(0).permutation(len(X)), "The rows' order matters.")
-        calls.check_rows_are_independent(first, X, ber)
+        check_rows_are_independent(first, X, ber)
         expect(first, [0], "One row by itself gets another answer.")
     with rule("train the same again from the same seed"):
         expect(fitted(), slice(None), "Take 'seed' in the constructor, and draw only from that.")
     if hasattr(first, "adapt"):
         with rule("adapt to a single packet"):
             packet = elsewhere.columns["packet"]
-            first.adapt(*calls.training_pair(model, elsewhere[packet == packet[0]]))
-            calls.predicted_ber(first, X)
+            first.adapt(*training_pair(model, elsewhere[packet == packet[0]]))
+            predicted_ber(first, X)

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uwabench.models.registry import Model
-from uwabench.prediction.calls import Prediction
+from uwabench.models.answers import Prediction
+from uwabench.running.entrants import Model
 from uwabench.source_code import code_digest
 from uwabench.tasks.task import PROTOCOL_VERSION, Fold
 from uwadata.output import PathLike, whole_file
@@ -74,7 +74,7 @@ class Cache:
     def _entry(self, fit: Fit) -> Path | None:
         """A file named by all that the prediction depends on."""
         model, fold, target, seed = fit
-        code = [model.name, model.fingerprint, code_digest(Prediction.__module__)]
+        code = [model.name, model.fingerprint, code_digest(f"{__package__}.fitting")]
         data = [[part.checksum for part in fold.parts], fold.shots is not None, target]
         folder = self.folder if model.is_built_in else self.unfinished
         key = digest(PROTOCOL_VERSION, library_versions(), code, seed, data)

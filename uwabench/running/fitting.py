@@ -1,38 +1,23 @@
-"""The calls that the benchmark makes on a predictor, and the checks on what comes back."""
+"""The calls that the benchmark makes on a predictor. A user's process imports little else."""
 
 import copy
 import time
 import traceback
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from uwabench.inputs import Inputs
-from uwabench.models.registry import Model
+from uwabench.models.answers import Prediction, predicted_ber, predicted_interval
 from uwabench.models.sharing import training_clock_s
-from uwadata.arrays import Floats, Ints
+from uwabench.running.entrants import Model
+from uwadata.arrays import Floats
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError
 
 _SPOT_CHECK_ROWS = 16
-LARGEST_ANSWER = 1e15  # whose square, summed over a packet, still fits a float32
-
-
-@dataclass(frozen=True)
-class Prediction:
-    """A model's answers for a fold's test rows."""
-
-    ber: Floats
-    interval: Floats | None = None
-    fit_s: float | None = None
-    predict_s: float | None = None
-
-    def take(self, rows: Ints) -> "Prediction":
-        interval = None if self.interval is None else self.interval[rows]
-        return replace(self, ber=self.ber[rows], interval=interval)
 
 
 Outcome = Prediction | str  # or the reason why there is none
@@ -82,19 +67,6 @@ def training_pair(model: Model, data: Dataset, target: str = "ber") -> tuple[Inp
     return X, data.columns[target].copy()
 
 
-def predicted_ber(predictor: Any, X: Inputs) -> Floats:
-    return _checked("predict", predictor.predict(X), (len(X),))
-
-
-def predicted_interval(predictor: Any, X: Inputs) -> Floats | None:
-    if not hasattr(predictor, "predict_interval"):
-        return None
-    interval = _checked("predict_interval", predictor.predict_interval(X), (len(X), 2))
-    if (interval[:, 0] > interval[:, 1]).any():
-        raise UserError("predict_interval returned a lower end above its upper end.")
-    return interval
-
-
 def check_rows_are_independent(predictor: Any, X: Inputs, ber: Floats) -> None:
     """Refuse a predictor whose answers for a few rows change when the other rows are withheld."""
     few, before = X[:_SPOT_CHECK_ROWS], ber[:_SPOT_CHECK_ROWS]
@@ -121,16 +93,3 @@ def reason_for(error: BaseException) -> str:
     own = [f for f in frames if "-packages" not in f.filename and not f.filename.startswith(ours)]
     place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
     return f"{type(error).__name__}: {' '.join(str(error).split())[:300]}{place}"
-
-
-def _checked(method: str, answer: object, shape: tuple[int, ...]) -> Floats:
-    values = np.asarray(answer)
-    if values.dtype.kind not in "biuf":
-        kind = values.dtype.name if values.ndim else type(answer).__name__
-        raise UserError(f"{method} must return real numbers, but returned {kind}.")
-    if values.shape != shape:
-        raise UserError(f"{method} returned shape {values.shape}, where {shape} is needed.")
-    values = values.astype(np.float64)
-    if n_bad := np.count_nonzero(~(np.abs(values) < LARGEST_ANSWER)):
-        raise UserError(f"{method} returned {n_bad} NaN, infinite or overflowing values.")
-    return values

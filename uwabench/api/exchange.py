@@ -7,13 +7,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from uwabench.evaluation import evaluate
 from uwabench.inputs import Inputs
-from uwabench.lineup import Lineup, league_of, unused_name
-from uwabench.prediction.cache import open_cache
-from uwabench.prediction.calls import LARGEST_ANSWER, Prediction
+from uwabench.models.answers import LARGEST_ANSWER, Prediction
 from uwabench.report.board import Leaderboard
 from uwabench.report.folder import check_folder, write_folder
+from uwabench.results.shipped import ShippedResults
+from uwabench.running.cache import open_cache
+from uwabench.running.evaluation import evaluate
+from uwabench.running.lineup import Lineup, league_of, unused_name
 from uwabench.scoring.sums import score_predictions
 from uwabench.tasks.catalogue import Catalogue, DataChoice, by_name
 from uwabench.tasks.families import SUITES, WAVEFORM
@@ -98,7 +99,7 @@ def score(
     )
     name = unused_name(name or paths[0].stem)
     with open_cache() as cache:
-        record = evaluate(suite, Lineup(newcomer=True), cache, seed=0, jobs=None, cluster=None)
+        record = evaluate(suite, Lineup(newcomer=True), ShippedResults(), cache)
     (scored,) = record.tasks
     tasks = [scored.with_entries({**scored.results, **scored.absences, name: result})]
     notes = [*record.notes, f"{name} was run outside uwabench, so the rules are taken on trust."]

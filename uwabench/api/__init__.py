@@ -1,0 +1,1 @@
+"""The functions that `import uwabench` offers where they join several layers."""

@@ -1,0 +1,1 @@
+"""Fitting models on tasks: in parallel, through a cache, and each user's model in isolation."""

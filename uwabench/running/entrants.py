@@ -1,0 +1,76 @@
+"""From a model's name, file or object to the `Model` that a run fits."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from uwabench.models.answers import declares
+from uwabench.models.registry import BUILT_IN, MODELS, BuiltIn
+from uwabench.running.isolation import Answer, CrashError, in_new_process
+from uwabench.running.user_code import UserFile, UserObject
+from uwadata.errors import UserError, unknown_name
+from uwadata.provenance import digest
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A recipe for predictors: `build(seed)` gives a fresh, unfitted one.
+
+    `fingerprint` is a hash of a built-in model's code or of a user's file, and empty for an object.
+    """
+
+    name: str
+    build: Callable[[int], Any]
+    fingerprint: str
+    uses_waveform_features: bool = False
+    brings_training_data: bool = False
+    adapts: bool = False
+
+    @property
+    def is_built_in(self) -> bool:
+        return isinstance(self.build, BuiltIn)
+
+    @property
+    def uses_jax(self) -> bool:
+        return self.is_built_in and self.name.endswith(("cnn", "hybrid", "pretrained"))
+
+    @property
+    def can_be_sent(self) -> bool:
+        return not isinstance(self.build, UserObject) or self.build.is_pickled
+
+    def call(self, work: Callable[[], Answer]) -> Answer:
+        """Do `work` with this model. A user's code gets a process of its own each time."""
+        return work() if self.is_built_in else in_new_process(work, fork=not self.can_be_sent)
+
+
+def resolve_model(spec: object) -> Model:
+    """The model for a built-in name, for "file.py:Name", or for a class, factory or predictor."""
+    if not isinstance(spec, str | Path):
+        model = Model(_name_of(spec), UserObject.of(spec), "")
+    elif spec in BUILT_IN:
+        model = Model(str(spec), BUILT_IN[str(spec)], BUILT_IN[str(spec)].fingerprint)
+    elif ":" in str(spec) or Path(spec).suffix == ".py":
+        file = UserFile.read(str(spec))
+        model = Model(file.attribute, file, digest(file.attribute, file.text.hex())[:16])
+    else:
+        raise UserError(f"{unknown_name('model', str(spec), MODELS)} Or give file.py:Class.")
+    if not model.is_built_in and model.name in (*MODELS, "oracle"):
+        model = replace(model, name=f"{model.name} (own)")
+    try:
+        return replace(model, **model.call(partial(_declarations, model.build)))
+    except CrashError:  # then each of its fits fails likewise, and the other models go on
+        return model
+
+
+def _name_of(source: object) -> str:
+    names = (getattr(source, attribute, None) for attribute in ("name", "__name__"))
+    return next((name for name in names if isinstance(name, str)), type(source).__name__)
+
+
+def _declarations(build: Callable[[int], Any]) -> dict[str, Any]:
+    predictor, names = build(0), ("uses_waveform_features", "brings_training_data")
+    return {name: declares(predictor, name) for name in names} | {
+        "adapts": hasattr(predictor, "adapt")
+    }
