@@ -12,7 +12,7 @@ import numpy as np
 from scipy.stats import gmean
 
 from uwabench import Inputs, load_data
-from uwabench.models.physics import spectra
+from uwabench.cirs import spectra
 from uwabench.models.physics.hybrid import Hybrid
 from uwabench.running.entrants import resolve_model
 from uwadata.dataset import concatenate
@@ -33,8 +33,8 @@ def mean_of_quiet_taps(tap_power, quiet, n_early):
 VARIANTS = {
     "hybrid": ({}, {}),
     "formula alone": ({"learning_rate": 0}, {}),
-    "no fall-back on the formula": ({"wariness": 0}, {}),
-    "no price on corrections": ({"restraint": 0, "weight_decay": 0}, {}),
+    "no fall-back on the formula": ({"fallback_rate": 0}, {}),
+    "no penalty on corrections": ({"correction_penalty": 0, "weight_decay": 0}, {}),
     "no taper": ({}, {"alignment.tapered": lambda response: response}),
     "tail taken for noise": ({}, {"separation._floor": mean_of_quiet_taps}),
     "no alignment": ({}, {"evidence.aligned": unaligned}),

@@ -15,8 +15,8 @@ from unittest import mock
 import jax
 import numpy as np
 
-from uwabench.inputs import Inputs
-from uwabench.models.cnn import layers, training
+from uwabench.cirs.inputs import Inputs
+from uwabench.models.cnn import layers
 from uwabench.models.cnn.estimator import Cnn
 from uwasim.support.workers import parallel_map
 
@@ -64,11 +64,11 @@ def fit_and_score(cnn, data):
     train, test = data[~held], data[held]
     batch_sizes, start = [], time.process_time()
 
-    def counted_step(progress, windows, *rest, step=training.train_step):
+    def counted_step(state, windows, *rest, step=cnn.train_step):
         batch_sizes.append(len(windows))
-        return step(progress, windows, *rest)
+        return step(state, windows, *rest)
 
-    with mock.patch.object(training, "train_step", counted_step):
+    with mock.patch.object(cnn, "train_step", counted_step):
         cnn.fit(Inputs.of(train, packets=True), train.ber)
     error = np.abs(cnn.predict(Inputs.of(test)) - test.ber).mean()
     return error, sum(batch_sizes), time.process_time() - start
@@ -88,6 +88,6 @@ def print_table(datasets):
 
 
 if __name__ == "__main__":
-    from uwabench.data import load_data
+    from uwabench.tasks.data import load_data
 
     print_table({site: load_data(site, seed=DATA_SEED) for site in sys.argv[1:] or SITES})

@@ -6,7 +6,7 @@ import jax
 import numpy as np
 import pytest
 
-from uwabench.models.cnn import training
+from uwabench.models.cnn import network as cnn
 from uwabench.models.cnn.network import N_FEATURES, N_FILTERS, N_HIDDEN, N_STAGES
 from uwabench.models.cnn.settings import CnnSettings
 
@@ -43,13 +43,13 @@ def measure(benchmark, epoch, settings):
 
 def test_uwabench(benchmark, settings, batches):
     rng = np.random.default_rng(0)
-    progress = training.start(WIDTH, settings, rng)
+    state = cnn.start(WIDTH, settings, rng)
 
     def epoch():
-        nonlocal progress
+        nonlocal state
         for windows, ber in zip(*batches, strict=True):
-            progress = training.train_step(progress, windows, ber, rng, settings)
-        jax.block_until_ready(progress)
+            state = cnn.train_step(state, windows, ber, rng, settings)
+        jax.block_until_ready(state)
 
     measure(benchmark, epoch, settings)
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import numpy as np
 
-from uwabench.data import load_data
-from uwabench.features import cir_features
+from uwabench.models.features import cir_features
+from uwabench.tasks.data import load_data
 from uwasim.scenario.sites import site_names
 
 FLOOR_DB, ZERO_AT = -35, 2e-4

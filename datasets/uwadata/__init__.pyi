@@ -1,11 +1,11 @@
 from .dataset import Dataset as Dataset
 from .dataset import concatenate as concatenate
-from .downloads import fetch as fetch
 from .errors import UserError as UserError
 from .files import load as load
 from .files import save as save
 from .importing import ImportOptions as ImportOptions
 from .importing import import_files as import_files
 from .provenance import Provenance as Provenance
-from .trials import load_trial as load_trial
-from .trials import supply_trial as supply_trial
+from .sources.downloads import fetch as fetch
+from .sources.trials import load_trial as load_trial
+from .sources.trials import supply_trial as supply_trial

@@ -10,9 +10,15 @@ import numpy as np
 from uwadata.columns import COLUMNS
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError
+from uwadata.formats.storage import (
+    FORMAT,
+    FORMAT_VERSION,
+    is_dataset_file,
+    read_dataset,
+    write_dataset,
+)
 from uwadata.output import OutputKind, PathLike, whole_file
 from uwadata.provenance import PROVENANCE_FIELDS, Kind
-from uwadata.storage import FORMAT, FORMAT_VERSION, is_dataset_file, read_dataset, write_dataset
 
 SUFFIXES = (".h5", ".hdf5", ".mat", ".npz")
 MAX_MAT_BYTES = 2**31 - 2**10  # what MATLAB reads in one variable of a v5 file
@@ -74,7 +80,7 @@ def dataset_file(kind: Kind | None = None, suffixes: tuple[str, ...] = SUFFIXES)
     """Data of one kind never replace those of another. None is for a kind that is not yet known."""
 
     def wrote(path: Path) -> bool:
-        from uwadata.variables import open_variables
+        from uwadata.formats.variables import open_variables
 
         with open_variables(path) as variables:
             format_, stated = (variables[name].read().item() for name in ("format", "kind"))

@@ -1,4 +1,4 @@
-"""Writing a file so that a failure loses nothing."""
+"""Where uwabench writes, and how: so that neither a failure nor a slip of a name loses anything."""
 
 import os
 import secrets
@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+import platformdirs
 
 from uwadata.errors import UserError
 
@@ -89,3 +91,13 @@ def whole_files(folder: Path, outdated: Iterable[str] = ()) -> Iterator[Path]:
             source.replace(target)
             undo.callback(target.replace, source)
         undo.pop_all()
+
+
+def cache_folder() -> Path:
+    """For what can be computed or downloaded again. `UWABENCH_CACHE` moves it."""
+    return Path(os.environ.get("UWABENCH_CACHE") or platformdirs.user_cache_dir("uwabench"))
+
+
+def data_folder() -> Path:
+    """For what cannot: the trials that the user supplied. `UWABENCH_DATA` moves it."""
+    return Path(os.environ.get("UWABENCH_DATA") or platformdirs.user_data_dir("uwabench"))

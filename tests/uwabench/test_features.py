@@ -6,8 +6,8 @@ from scipy.io import loadmat
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 
-from uwabench.features import CirFeatures, WaveformFeatures, arrivals, cir_features
-from uwabench.inputs import Inputs
+from uwabench.cirs.inputs import Inputs
+from uwabench.models.features import CirFeatures, WaveformFeatures, arrivals, cir_features
 from uwadata.errors import UserError
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from uwabench.summary import summarise
-from uwabench.summary_plot import plot_summary
+from uwabench.report.summary import summarise
+from uwabench.report.summary_plot import plot_summary
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError
 from uwadata.files import save

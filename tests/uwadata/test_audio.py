@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import soundfile
 
-from uwadata.audio import open_audio
 from uwadata.errors import UserError
+from uwadata.formats.audio import open_audio
 
 SAMPLES = np.random.default_rng(0).normal(0, 0.1, (20_001, 2))
 ACCEPTED = ["WAV", "WAVEX", "RF64", "W64", "AIFF", "AU", "FLAC"]

@@ -6,10 +6,10 @@ import pytest
 import scipy.io
 from numpy.testing import assert_array_equal, assert_equal
 
-from uwadata import storage
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError
 from uwadata.files import load, save
+from uwadata.formats import storage
 from uwadata.importing import ImportOptions, import_files
 from uwadata.provenance import Provenance
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from uwadata.casts import read_cast
 from uwadata.errors import UserError
+from uwadata.formats.casts import read_cast
 
 # Depth, pressure, temperature, conductivity, salinity and speed, at 45 degrees of latitude.
 ROWS = [

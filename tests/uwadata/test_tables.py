@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from uwadata import tables
 from uwadata.errors import UserError
-from uwadata.tables import read_table
+from uwadata.formats import tables
+from uwadata.formats.tables import read_table
 
 NAMES = ["depth (m)", "speed (m/s)"]
 

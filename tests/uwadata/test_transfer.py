@@ -11,9 +11,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from uwadata import transfer
 from uwadata.errors import UserError
-from uwadata.transfer import Contents, download
+from uwadata.sources import transfer
+from uwadata.sources.transfer import Contents, download
 
 BODY = np.random.default_rng(0).bytes(10_000)
 CONTENTS = Contents(len(BODY), "sha256", hashlib.sha256(BODY).hexdigest())

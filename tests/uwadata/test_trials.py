@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from uwadata.errors import UserError
-from uwadata.trials import is_supplied, load_trial, supply_trial
+from uwadata.sources.trials import is_supplied, load_trial, supply_trial
 
 
 @pytest.fixture
@@ -61,6 +61,7 @@ def test_only_measured_pairs_can_be_a_trial(pairs, changes):
 
 def test_listing_trials_does_not_import_numpy():
     code = (
-        "import sys, uwadata.trials as t; t.is_supplied('space08'); print('numpy' in sys.modules)"
+        "import sys, uwadata.sources.trials as trials; trials.is_supplied('space08');"
+        "print('numpy' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

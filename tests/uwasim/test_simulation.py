@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy.stats import norm
 
 from uwadata.errors import UserError
-from uwadata.storage import read_dataset
+from uwadata.formats.storage import read_dataset
 from uwasim.campaigns.simulation import Simulation, simulate, simulate_to_file
 
 ONE_STILL_PATH = {

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from uwabench.features import cir_features
+from uwabench.models.features import cir_features
 from uwasim.campaigns.simulation import simulate
 from uwasim.scenario.realisation import sea_channel
 from uwasim.scenario.recipe import load_recipe

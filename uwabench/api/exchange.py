@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from uwabench.inputs import Inputs
+from uwabench.cirs.inputs import Inputs
 from uwabench.models.answers import LARGEST_ANSWER, Prediction
 from uwabench.report.board import Leaderboard
 from uwabench.report.folder import check_folder, write_folder
@@ -22,10 +22,10 @@ from uwabench.tasks.suites import Suite, build_suites
 from uwabench.tasks.task import Fold, Subset, Task
 from uwadata.dataset import Dataset, concatenate
 from uwadata.errors import UserError
+from uwadata.formats.storage import write_dataset
+from uwadata.formats.tables import read_table
 from uwadata.output import PathLike, whole_files
 from uwadata.provenance import Provenance, digest
-from uwadata.storage import write_dataset
-from uwadata.tables import read_table
 
 TEMPLATE = "predictions.csv"
 ANSWER = "ber_predicted"

@@ -1,12 +1,12 @@
 """What users need of uwadata and uwasim, gathered so that `import uwabench` is enough."""
 
 from uwadata.dataset import Dataset, concatenate
-from uwadata.downloads import fetch
 from uwadata.errors import UserError
 from uwadata.files import load, save
 from uwadata.importing import ImportOptions, import_files
 from uwadata.provenance import Provenance
-from uwadata.trials import supply_trial
+from uwadata.sources.downloads import fetch
+from uwadata.sources.trials import supply_trial
 from uwasim.campaigns.replay.replay import replay
 from uwasim.campaigns.simulation import simulate, simulate_to_file
 from uwasim.campaigns.sounding.probe import Probe

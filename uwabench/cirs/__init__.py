@@ -1,1 +1,1 @@
-"""From CIRs in the forms that people keep them in to the one form that the built-in models read."""
+"""CIRs as a model is shown them: their taps, their spectra, and the receiver's own form."""

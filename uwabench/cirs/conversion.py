@@ -10,20 +10,20 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import minimum_filter1d, uniform_filter1d
 
-from uwabench.cirs.taps import by_batches, first_arrivals, lead_of, measured_span, tap_power
-from uwabench.inputs import Inputs
-from uwabench.models.physics.spectra import (
+from uwabench.cirs.inputs import Inputs
+from uwabench.cirs.spectra import (
     TINY,
+    abs_squared,
     across_band,
     at_pilots,
     band_means,
-    power,
     tapered,
     to_taps,
 )
+from uwabench.cirs.taps import by_batches, first_arrivals, lead_of, measured_span, tap_power
 from uwadata.arrays import Bools, Complexes, Floats, Ints
 from uwadata.columns import LINK_FACTS, UNSTATED_SNR_DB
-from uwadata.rows import Rows
+from uwadata.dataset import Rows
 
 BLANK = 1e-11  # of the strongest tap's power: what rounding leaves of a zero
 _BATCH_TAPS = 2**17
@@ -108,7 +108,7 @@ def cut_to(cir: Complexes, n_pilots: int) -> Complexes:
     n_taps = cir.shape[1]
     if n_taps <= n_pilots:
         return cir
-    opening = first_arrivals(power(cir), n_taps) - lead_of(np.asarray(n_pilots))
+    opening = first_arrivals(abs_squared(cir), n_taps) - lead_of(np.asarray(n_pilots))
     return np.take_along_axis(cir, (opening + np.arange(n_pilots)) % n_taps, axis=1)
 
 
@@ -117,15 +117,17 @@ def own_noise(cir: Complexes) -> OwnNoise:
     filled = ~blank_taps(cir)
     smooth = to_taps(tapered(at_pilots(cir))) * filled
     unbroken = minimum_filter1d(filled, _STRETCH_TAPS, mode="wrap")
-    nearby = np.where(unbroken, uniform_filter1d(power(smooth), _STRETCH_TAPS, mode="wrap"), np.inf)
+    nearby = np.where(
+        unbroken, uniform_filter1d(abs_squared(smooth), _STRETCH_TAPS, mode="wrap"), np.inf
+    )
     quiet = unbroken & (nearby <= _QUIET * np.abs(nearby).min(axis=1, keepdims=True))
     n_quiet = quiet.sum(axis=1)
-    bands = band_means(power(at_pilots(smooth * quiet))) / np.maximum(n_quiet, 1)[:, None]
-    return OwnNoise(bands + TINY, n_quiet, power(smooth))
+    bands = band_means(abs_squared(at_pilots(smooth * quiet))) / np.maximum(n_quiet, 1)[:, None]
+    return OwnNoise(bands + TINY, n_quiet, abs_squared(smooth))
 
 
 def blank_taps(cir: Complexes) -> Bools:
-    return np.asarray(power(cir) <= BLANK * power(cir).max(axis=1, keepdims=True))
+    return np.asarray(abs_squared(cir) <= BLANK * abs_squared(cir).max(axis=1, keepdims=True))
 
 
 def _is_received(X: Rows) -> Bools:
@@ -167,7 +169,10 @@ def _with_noise(cir: Complexes, n_pilots: int, snr_db: Floats) -> Complexes:
         return cir
     whole, own = np.pad(cir, ((0, 0), (0, n_pilots - cir.shape[1]))), own_noise(cir)
     blank, held = blank_taps(whole), own.level[:, None]
-    energy, n_filled = power(cir).sum(axis=1, keepdims=True), (~blank).sum(axis=1, keepdims=True)
+    energy, n_filled = (
+        abs_squared(cir).sum(axis=1, keepdims=True),
+        (~blank).sum(axis=1, keepdims=True),
+    )
     gain = n_pilots * 10 ** (snr_db / 10)
     # A floor above the stated noise is taken for the channel's own tail.
     level = np.maximum((energy - n_filled * held) / gain, energy / (gain + n_filled)) + TINY
@@ -186,7 +191,7 @@ def _erased_tail(cir: Complexes, noise: Floats) -> Complexes:
     Taps of mean power P pass T with the chance q = exp(-T / P). So q, which is also the number
     between T and 2 T over the number erased, shows how much the erased ones held.
     """
-    tap_power, erased = power(cir), blank_taps(cir)
+    tap_power, erased = abs_squared(cir), blank_taps(cir)
     threshold = np.where(erased, 1, tap_power).min(axis=1, keepdims=True)
     barely = ~erased & (tap_power < 2 * threshold) & (threshold < _HIGHEST_THRESHOLD * noise)
     n_barely, n_erased = _TAIL_TAPS * uniform_filter1d(
@@ -194,7 +199,7 @@ def _erased_tail(cir: Complexes, noise: Floats) -> Complexes:
     )
     chance = np.clip((n_barely - 1) / (n_erased + 1), 1e-9, 0.95)
     held = threshold * (-1 / np.log(chance) - chance / (1 - chance)) * (n_barely > 1.5)
-    bands = band_means(power(at_pilots(cir))) + TINY
+    bands = band_means(abs_squared(at_pilots(cir))) + TINY
     colour = across_band(bands / bands.mean(axis=1, keepdims=True), cir.shape[1])
     tail = to_taps(_unit_noise(cir.shape[1], seed=1) * np.sqrt(colour))
     return np.asarray(tail * erased * np.sqrt(np.maximum(held - noise, 0)))

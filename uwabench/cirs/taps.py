@@ -6,12 +6,11 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from uwadata.arrays import Array, Bools, Floats, Ints
-from uwadata.rows import Rows
+from uwadata.dataset import Rows
+from uwasim.link.synchronisation import FIRST_ARRIVAL_SHARE, NOISE_MARGIN
 
 NOISE_TAPS = 24
 LEAD_TAPS = 32  # how long before the first arrival a receiver's window usually opens
-FIRST_ARRIVAL_SHARE = 0.05  # of the strongest
-NOISE_MARGIN = 8.0  # times the median tap
 _SLACK_TAPS = 3
 _LOUD = 4.0  # times the power of the quietest stretch
 _SKIRT = 1e-3  # of the strongest tap: what an arrival spreads to the taps round it

@@ -79,12 +79,12 @@ def import_command(
     drop_nan: Annotated[bool, _answer(None, "Leave out rows with NaN.", "--drop-nan")] = False,
 ) -> None:
     """Turn your own CIRs and BERs into a dataset, or export a dataset to MAT or NPZ."""
-    from uwabench.summary import headline, printable
+    from uwabench.report.summary import headline, printable
     from uwadata.files import dataset_file, save
     from uwadata.importing import ImportOptions, import_files
     from uwadata.importing.options import listed
     from uwadata.importing.reading import list_files
-    from uwadata.trials import supply_trial, trial_path
+    from uwadata.sources.trials import supply_trial, trial_path
 
     if output is None and trial is None:
         raise UserError("Say where the data go: -o FILE.h5, or --trial NAME.")

@@ -54,10 +54,10 @@ def train(
 
     The model 'pretrained' is fine-tuned, for which a few packets are enough.
     """
-    from uwabench.models.model_file import MODEL_FILE
+    from uwabench.models.base import MODEL_FILE
 
-    MODEL_FILE.check(output, [data])
-    from uwabench.models import trained
+    MODEL_FILE.output.check(output, [data])
+    from uwabench.prediction import trained
 
     result = trained.train(data, model, seed=seed, jobs=jobs)
     result.save(output)
@@ -105,8 +105,8 @@ def predict(
     Where DATA does not say how its CIRs were measured, the command asks.
     """
     PREDICTIONS_FILE.check(output, [data, model, modem or data])
-    from uwabench.cirs.questions import MissingFacts
-    from uwabench.models import trained
+    from uwabench.prediction import trained
+    from uwabench.prediction.questions import MissingFacts
     from uwasim.support.settings import parse_settings
 
     try:

@@ -23,11 +23,11 @@ def fetch(
 ) -> None:
     """Download a public measured channel and its noise model."""
     if name is None:
-        from uwadata.catalogue import overview
+        from uwadata.sources.catalogue import overview
 
         print(overview())
         return
-    from uwadata.downloads import fetch
+    from uwadata.sources.downloads import fetch
 
     for path in fetch(name, mirror=mirror, report=lambda line: print(line, flush=True)):
         print(path)

@@ -1,4 +1,4 @@
-"""The built-in predictors, the loading of users' own, and the files that hold trained ones."""
+"""The built-in predictors."""
 
 import os
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from uwadata.arrays import Floats, Ints
+from uwadata.dataset import Rows
 from uwadata.errors import UserError
-from uwadata.rows import Rows
 
 LARGEST_ANSWER = 1e15  # whose square, summed over a packet, still fits a float32
 

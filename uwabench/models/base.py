@@ -8,10 +8,20 @@ from sklearn.base import BaseEstimator, RegressorMixin
 
 from uwadata.arrays import Array, Floats
 from uwadata.columns import checked_column
+from uwadata.dataset import Rows
 from uwadata.errors import UserError
-from uwadata.rows import Rows
+from uwadata.formats.archive import Archive
 
 Arrays = dict[str, Array]
+
+MODEL_FILE = Archive(
+    format="uwabench-model",
+    version=1,
+    member="about",
+    name="model file",
+    remedy="Make one with 'uwabench train'.",
+    max_bytes=2**30,
+)
 
 
 class BuiltInPredictor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -26,15 +36,13 @@ class BuiltInPredictor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """
 
     needs_training = True
-    arrays_version = (
-        1  # raise it when the arrays change meaning, and migrate older files on loading
-    )
+    arrays_version = 1  # raise it when the arrays change meaning, and migrate older files
     arrays_: Arrays
 
     @property
-    def version(self) -> object:
-        """A JSON value, to be changed whenever training or prediction gives other answers."""
-        return 1
+    def own_region(self) -> Arrays:
+        """The `familiar_region` of any training data that the model brings."""
+        return {}
 
     def answers(self, X: Rows) -> Arrays:
         """The columns that `uwabench predict` writes, from one pass over the rows."""

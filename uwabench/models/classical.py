@@ -11,13 +11,13 @@ from sklearn.neural_network import MLPRegressor
 from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils.validation import check_is_fitted
 
-from uwabench.features import cir_features, waveform_features
 from uwabench.models.base import Arrays, BuiltInPredictor, checked_labels, part, prefixed
 from uwabench.models.cnn.estimator import Cnn, cnn_features
-from uwabench.models.stopping import stop_early, validation_rows
+from uwabench.models.features import cir_features, waveform_features
+from uwabench.models.training import stop_early, validation_rows
 from uwabench.models.trees import tree_arrays, tree_values
 from uwadata.arrays import Bools, Floats, Ints
-from uwadata.rows import Rows
+from uwadata.dataset import Rows
 
 _NEIGHBOURS = 5
 _MLP_BATCH = 200
@@ -44,10 +44,6 @@ class Classical(BuiltInPredictor):
         self.regressor = regressor
         self.features = features
         self.seed = seed
-
-    @property
-    def version(self) -> object:
-        return [1, Cnn().version] if self.features == "cnn" else 1
 
     @property
     def uses_waveform_features(self) -> bool:

@@ -6,9 +6,9 @@ from scipy.spatial import KDTree
 from uwabench.cirs.conversion import as_received
 from uwabench.cirs.taps import by_batches, placed_taps, tap_power
 from uwabench.models.base import Arrays, part, prefixed
-from uwabench.models.stopping import validation_rows
+from uwabench.models.training import validation_rows
 from uwadata.arrays import Array, Bools, Floats, Ints
-from uwadata.rows import Rows
+from uwadata.dataset import Rows
 
 _FACTS = ("sample_rate_hz", "n_taps", "carrier_hz", "equaliser_taps", "bits_per_symbol")
 _FACT_TOLERANCE = 1.1
@@ -64,7 +64,7 @@ def _shapes(cir: Array, n_taps: Ints) -> Floats:
     energy = power.sum(axis=1)
     share = np.cumsum(power**2, axis=1) / np.sum(power**2, axis=1, keepdims=True)
     span = 1 + np.sum((share > 0.1) & (share < 0.9), axis=1)
-    unit = np.sqrt(measured) * np.exp(1j * np.angle(cir)).astype(np.complex64)
+    unit = np.sqrt(measured, dtype=np.float32) * np.sign(cir)
     spectrum = np.abs(np.fft.fft(unit, _N_BANDS * -(-cir.shape[1] // _N_BANDS))) ** 2 + 1e-12
     bands = spectrum.reshape(len(cir), _N_BANDS, spectrum.shape[1] // _N_BANDS).mean(axis=2)
     ratios = [

@@ -56,9 +56,9 @@ BUILT_IN = {
         for regressor in _REGRESSORS
     },
     "cnn": BuiltIn("cnn.estimator:Cnn", "The paper's convolutional network on the CIR"),
-    "q-function": BuiltIn("physics.q_function:QFunction", "Error rate from each subcarrier's SNR"),
-    "eesm": BuiltIn("physics.eesm:Eesm", "Calibrated exponential effective-SNR mapping"),
-    "boosted": BuiltIn("physics.boosted:Boosted", "Boosted trees on subcarrier SNR summaries"),
+    "q-function": BuiltIn("physics.baselines:QFunction", "Error rate from each subcarrier's SNR"),
+    "eesm": BuiltIn("physics.baselines:Eesm", "Calibrated exponential effective-SNR mapping"),
+    "boosted": BuiltIn("physics.baselines:Boosted", "Boosted trees on subcarrier SNR summaries"),
     "hybrid": BuiltIn("physics.hybrid:Hybrid", "A network that corrects the analytic error rate"),
     "pretrained": BuiltIn("physics.pretrained:Pretrained", "hybrid, trained on simulated links"),
 }

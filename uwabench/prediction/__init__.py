@@ -1,1 +1,1 @@
-"""From tasks and models to predictions: fitting, in parallel and through a cache."""
+"""Training one model, keeping it in a file, and predicting for CIRs in any stated form."""

@@ -16,9 +16,9 @@ from matplotlib.figure import Figure
 from matplotlib.gridspec import GridSpec
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
+from uwabench.report.summary import printable
 from uwabench.scoring.records import TaskRecord
-from uwabench.summary import printable
-from uwabench.tasks.stress import parse_value
+from uwasim.support.settings import parse_value
 
 Colours = Mapping[str, str]  # by model, in the order that numbers them
 Panels = Mapping[str, Callable[[Axes], None]]

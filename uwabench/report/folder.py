@@ -9,13 +9,13 @@ import pandas as pd
 from uwabench.report import paper_tables
 from uwabench.report.board import Leaderboard
 from uwabench.report.page import render_page
-from uwabench.results.archive import FORMAT, RESULTS_FILE, write_records
+from uwabench.results.archive import RESULTS, RESULTS_FILE, write_records
 from uwabench.scoring.tables import OVERALL_COLUMNS, TASK_COLUMNS
 from uwadata.errors import UserError
 from uwadata.output import whole_files
 
 _MARKS = {
-    RESULTS_FILE: FORMAT,
+    RESULTS_FILE: RESULTS.member,
     "index.html": '<meta name="generator" content="uwabench">',
     "leaderboard.csv": ",".join(TASK_COLUMNS[:6]),
     "overall.csv": ",".join(OVERALL_COLUMNS[:6]),

@@ -9,8 +9,8 @@ import numpy as np
 
 from uwabench.report import published
 from uwabench.report.standings import BLANK, Standings, figure
+from uwabench.report.summary import printable
 from uwabench.scoring.records import TaskRecord
-from uwabench.summary import printable
 from uwadata.arrays import Floats
 
 Column = tuple[str | None, str]  # the data trained on, if they are others, and those tested on

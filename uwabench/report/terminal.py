@@ -11,7 +11,7 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 
 from uwabench.report.standings import LEAGUE_TITLES, Standings, figure, limits, rank_text
-from uwabench.summary import printable
+from uwabench.report.summary import printable
 
 MOST_TASK_COLUMNS = 6
 _LOG_WIDTH = 160

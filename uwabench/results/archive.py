@@ -1,22 +1,25 @@
 """The results file: an NPZ of one JSON document, and of the arrays that it refers to."""
 
-import json
 import math
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from uwabench.scoring.records import Record
 from uwadata.arrays import Array
-from uwadata.errors import UserError
-from uwadata.output import whole_file
+from uwadata.formats.archive import Archive
 
 RESULTS_FILE = "results.npz"
-FORMAT = "uwabench-results"
-FORMAT_VERSION = 1
+RESULTS = Archive(
+    format="uwabench-results",
+    version=1,
+    member="uwabench-results",
+    name="results file",
+    remedy="Name a folder that 'uwabench run' wrote.",
+)
 
 Kept = TypeVar("Kept", bound=Record)
 
@@ -33,27 +36,18 @@ def write_records(records: Sequence[Record], path: Path, *, compress: bool = Fal
         return kind, lengths[kind] - array.size, array.shape
 
     dumped = [record.model_dump(context=stow) for record in records]
-    document = json.dumps({"format_version": FORMAT_VERSION, "suites": dumped}).encode()
-    members: dict[str, Any] = {FORMAT: np.frombuffer(document, np.uint8)}
-    members |= {kind: np.concatenate(arrays) for kind, arrays in pools.items()}
-    with whole_file(path) as scratch, scratch.open("wb") as file:
-        (np.savez_compressed if compress else np.savez)(file, **members)
+    arrays = {kind: np.concatenate(arrays) for kind, arrays in pools.items()}
+    RESULTS.write(path, {"suites": dumped}, arrays, compress)
 
 
 def read_records(path: Path, kind: type[Kept]) -> list[Kept]:
-    if not path.is_file():
-        raise UserError(f"There is no {path}. Name a folder that 'uwabench run' wrote.")
+    document, pools = RESULTS.read(path)
 
     def fetch(reference: tuple[str, int, list[int]]) -> Array:
         dtype, start, shape = reference
         return np.reshape(pools[dtype][start : start + math.prod(shape)], shape)
 
     try:
-        with path.open("rb") as raw, np.load(raw) as file:
-            pools = dict(file)
-        document = json.loads(pools[FORMAT].tobytes())
-        if document["format_version"] <= FORMAT_VERSION:
-            return [kind.model_validate(each, context=fetch) for each in document["suites"]]
-    except Exception as error:  # damage shows as any of a dozen errors
-        raise UserError(f"{path} is corrupt, or holds no results. Run the tasks again.") from error
-    raise UserError(f"{path} was written by a newer uwabench. Upgrade to read it.")
+        return [kind.model_validate(each, context=fetch) for each in document["suites"]]
+    except (LookupError, ValueError, TypeError) as error:
+        raise RESULTS.damaged(path, type(error).__name__) from error

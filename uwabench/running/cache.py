@@ -1,6 +1,5 @@
 """Predictions kept on disk: a built-in model's for good, and a user's until the run is over."""
 
-import json
 import logging
 import shutil
 from collections.abc import Iterator
@@ -17,10 +16,12 @@ from uwabench.models.answers import Prediction
 from uwabench.running.entrants import Model
 from uwabench.source_code import code_digest
 from uwabench.tasks.task import PROTOCOL_VERSION, Fold
-from uwadata.output import PathLike, whole_file
-from uwadata.places import cache_folder
+from uwadata.errors import UserError
+from uwadata.formats.archive import Archive
+from uwadata.output import PathLike, cache_folder
 from uwadata.provenance import digest
 
+_ENTRY = Archive("uwabench-predictions", 1, "times", "cached prediction")
 _LIBRARIES = ("uwabench", "numpy", "scipy", "scikit-learn", "jax", "flax", "optax")
 
 
@@ -51,23 +52,19 @@ class Cache:
         if not (entry := self._entry(fit)) or not (fit.model.is_built_in or self.resume):
             return None
         try:
-            with entry.open("rb") as raw, np.load(raw) as file:
-                facts = json.loads(file["facts"].item())
-                return Prediction(**{name: file[name] for name in facts.pop("arrays")}, **facts)
-        except Exception:  # damage shows as any of a dozen errors, and all mean: compute it again
+            times, arrays = _ENTRY.read(entry)
+        except UserError:
             return None
+        return Prediction(arrays["ber"], arrays.get("interval"), **times)
 
     def save(self, fit: Fit, prediction: Prediction) -> None:
         """A cache that is full or read-only costs time on the next run, and nothing on this one."""
         if not (entry := self._entry(fit)):
             return
         arrays = {k: v for k, v in vars(prediction).items() if isinstance(v, np.ndarray)}
-        facts = {k: v for k, v in vars(prediction).items() if k not in arrays} | {
-            "arrays": [*arrays]
-        }
+        times = {"fit_s": prediction.fit_s, "predict_s": prediction.predict_s}
         try:
-            with whole_file(entry) as scratch, scratch.open("wb") as file:
-                np.savez(file, allow_pickle=False, facts=json.dumps(facts), **arrays)
+            _ENTRY.write(entry, times, arrays, compress=False)
         except OSError as error:
             _warn_once(f"Predictions cannot be cached in {entry.parent}: {error.strerror}.")
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from uwabench.inputs import Inputs
+from uwabench.cirs.inputs import Inputs
 from uwabench.models.answers import predicted_ber, predicted_interval
 from uwabench.running.entrants import Model, resolve_model
 from uwabench.running.fitting import agree, check_rows_are_independent, reason_for, training_pair
@@ -23,7 +23,7 @@ def check_predictor(predictor: object) -> None:
 
     `predictor` is anything that `run` takes as a model. It is left as it was.
     """
-    from uwabench.data import load_data  # which the model's own process can do without
+    from uwabench.tasks.data import load_data  # which the model's own process can do without
 
     model = resolve_model(predictor)
     train = load_data(TWINS[0], packets=_TRAINING_PACKETS, jobs=1)

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from uwabench.inputs import Inputs
+from uwabench.cirs.inputs import Inputs
 from uwabench.models.answers import Prediction, predicted_ber, predicted_interval
-from uwabench.models.sharing import training_clock_s
+from uwabench.models.training import training_clock_s
 from uwabench.running.entrants import Model
 from uwadata.arrays import Floats
 from uwadata.dataset import Dataset

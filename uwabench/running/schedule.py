@@ -10,8 +10,8 @@ import joblib
 import numpy as np
 from joblib.externals.loky import process_executor
 
-from uwabench.inputs import Inputs
-from uwabench.models.sharing import shared_training
+from uwabench.cirs.inputs import Inputs
+from uwabench.models.training import shared_training
 from uwabench.running.cache import Cache, Fit
 from uwabench.running.entrants import Model
 from uwabench.running.fitting import Outcome, Question, fit_and_answer, training_pair

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from uwabench.data import Data, data_name, is_scenario, load_data
+from uwabench.tasks.data import Data, data_name, is_scenario, load_data
 from uwabench.tasks.task import TaskData
 from uwadata.arrays import Floats
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError
-from uwadata.places import cache_folder
+from uwadata.output import cache_folder
 from uwadata.provenance import digest
 from uwasim.scenario.recipe import load_recipe
 

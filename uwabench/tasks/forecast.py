@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from uwabench.inputs import Inputs
+from uwabench.cirs.inputs import Inputs
 from uwabench.tasks import splits
 from uwabench.tasks.catalogue import Catalogue
 from uwabench.tasks.task import Fold, TaskData

@@ -11,7 +11,7 @@ from uwabench.tasks.task import Fold, Subset
 from uwadata.arrays import Complexes
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError, unknown_name
-from uwasim.support.settings import parse_settings
+from uwasim.support.settings import parse_value
 
 Sweeps = Mapping[str, Sequence[object]]
 
@@ -73,11 +73,6 @@ def _range_of(key: str, data: Dataset) -> tuple[float, float] | None:
         setting = setting.get(name) if isinstance(setting, dict) else None
     values = np.asarray(data.conditions.get(name) if setting is None else setting)
     return (float(values.min()), float(values.max())) if values.dtype.kind in "if" else None
-
-
-def parse_value(text: str) -> object:
-    """As --set reads it."""
-    return parse_settings([f"value={text}"])["value"]
 
 
 def _changed_cir(data: Dataset, key: str, text: str) -> Complexes:

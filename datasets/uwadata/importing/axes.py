@@ -10,11 +10,11 @@ import numpy as np
 from uwadata.arrays import Array
 from uwadata.columns import COLUMNS
 from uwadata.errors import UserError
+from uwadata.formats.variables import Variable
+from uwadata.formats.variables.opening import TEXT_SUFFIXES
 from uwadata.importing import names
 from uwadata.importing.names import POSITIONS
 from uwadata.importing.options import Decisions
-from uwadata.variables import Variable
-from uwadata.variables.opening import TEXT_SUFFIXES
 
 
 @dataclass(frozen=True)

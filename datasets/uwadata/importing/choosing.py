@@ -5,10 +5,10 @@ from pathlib import Path
 
 from uwadata.columns import COLUMNS
 from uwadata.errors import UserError
+from uwadata.formats.variables import Variable
 from uwadata.importing import names
 from uwadata.importing.axes import fits_rows
 from uwadata.importing.options import ABSENT, Decisions, ImportOptions, flag
-from uwadata.variables import Variable
 
 _PERCENT_WORDS = {"%", "percent", "pct", "percentage"}
 _LEAST_PLAUSIBLE_HZ = 200  # under a name with no unit, less is more likely in kHz

@@ -8,11 +8,11 @@ import numpy as np
 
 from uwadata.arrays import Array
 from uwadata.errors import UserError
+from uwadata.formats.variables import Variable
+from uwadata.formats.variables.opening import TEXT_SUFFIXES
 from uwadata.importing import names
 from uwadata.importing.axes import fits_rows
 from uwadata.importing.options import Decisions, ImportOptions, listed
-from uwadata.variables import Variable
-from uwadata.variables.opening import TEXT_SUFFIXES
 
 _PART_NAMES = [
     ("real", "imag"),

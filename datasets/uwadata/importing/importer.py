@@ -12,6 +12,7 @@ import numpy as np
 from uwadata.arrays import Array
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError
+from uwadata.formats.variables.variable import check_size
 from uwadata.importing.labels import check_labels, with_ber
 from uwadata.importing.matching import CirIndex
 from uwadata.importing.names import CONDITION, words
@@ -20,7 +21,6 @@ from uwadata.importing.packets import positions
 from uwadata.importing.reading import FileRows, about, list_files, read_files
 from uwadata.output import PathLike
 from uwadata.provenance import Provenance, least_real
-from uwadata.variables.variable import check_size
 
 
 @dataclass(frozen=True)

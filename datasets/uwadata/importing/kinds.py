@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from uwadata.errors import UserError
+from uwadata.formats.storage import FORMAT, FORMAT_VERSION
+from uwadata.formats.variables import Variable
 from uwadata.importing import names
 from uwadata.importing.options import ImportOptions, listed
 from uwadata.provenance import KINDS, PROVENANCE_FIELDS, Provenance
-from uwadata.storage import FORMAT, FORMAT_VERSION
-from uwadata.variables import Variable
 
 _OWN_METADATA = ("format", "format_version", "checksum", *PROVENANCE_FIELDS)
 _SIGNS_OF_SIMULATION = ("ber_oracle", "recipe", "simulator_version", "simulated", "is_simulated")

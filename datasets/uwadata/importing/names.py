@@ -6,8 +6,8 @@ from functools import lru_cache
 
 from uwadata.columns import COLUMNS
 from uwadata.errors import UserError
+from uwadata.formats.variables import Variable
 from uwadata.importing.options import ABSENT, ImportOptions, listed
-from uwadata.variables import Variable
 
 POSITIONS = ("packet", "block", "hydrophone")
 LABELS = ("ber", "n_errors")

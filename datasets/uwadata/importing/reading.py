@@ -11,6 +11,10 @@ import numpy as np
 from uwadata.arrays import Array
 from uwadata.columns import COLUMNS
 from uwadata.errors import UserError
+from uwadata.formats.storage import warn_of_unknown
+from uwadata.formats.variables import Variable, open_variables
+from uwadata.formats.variables.opening import BINARY_SUFFIXES
+from uwadata.formats.variables.variable import check_size
 from uwadata.importing import names
 from uwadata.importing.axes import CirAxes, infer_axes, stated_axes
 from uwadata.importing.choosing import choose_columns, is_in_percent
@@ -21,10 +25,6 @@ from uwadata.importing.options import Decisions, ImportOptions, listed
 from uwadata.output import PathLike
 from uwadata.progress import track
 from uwadata.provenance import Provenance
-from uwadata.storage import warn_of_unknown
-from uwadata.variables import Variable, open_variables
-from uwadata.variables.opening import BINARY_SUFFIXES
-from uwadata.variables.variable import check_size
 
 MAX_FILES = 100_000
 _FOLDER_SUFFIXES = (*BINARY_SUFFIXES, ".csv", ".tsv")

@@ -11,10 +11,10 @@ from threadpoolctl import ThreadpoolController
 from uwadata.dataset import Dataset, concatenate
 from uwadata.errors import UserError
 from uwadata.files import dataset_file, save
+from uwadata.formats.storage import MAX_LOADED_BYTES, write_parts
 from uwadata.output import PathLike
 from uwadata.progress import track
 from uwadata.provenance import Provenance
-from uwadata.storage import MAX_LOADED_BYTES, write_parts
 from uwasim.link.packet import send_packet
 from uwasim.scenario.realisation import ambient_noise, sea_channel
 from uwasim.scenario.recipe import Recipe, key_of, load_recipe

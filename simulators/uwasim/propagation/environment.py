@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uwadata.arrays import Complexes, Floats
-from uwadata.casts import SPEEDS_M_S
 from uwadata.errors import UserError
+from uwadata.formats.casts import SPEEDS_M_S
 
 DB_PER_NEPER = 20 / math.log(10)
 MAX_PROFILE_POINTS = 10_000

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from uwadata.casts import read_cast
 from uwadata.errors import UserError, unknown_name
+from uwadata.formats.casts import read_cast
 from uwadata.output import PathLike
 from uwasim.link.modem import Modem, modem_with
 from uwasim.propagation.bellhop.arrivals import read_arrivals

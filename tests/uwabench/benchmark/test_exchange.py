@@ -9,7 +9,7 @@ from uwabench.api.benchmark import leaderboard
 from uwabench.api.exchange import export, score
 from uwabench.running import lineup
 from uwadata import Provenance, UserError
-from uwadata.storage import read_dataset, write_dataset
+from uwadata.formats.storage import read_dataset, write_dataset
 
 TASK = "in-domain/a"
 

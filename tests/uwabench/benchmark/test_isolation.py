@@ -11,7 +11,7 @@ import pytest
 from uwabench.api.benchmark import run
 from uwabench.running.contract import check_predictor
 from uwadata import UserError
-from uwadata.storage import write_dataset
+from uwadata.formats.storage import write_dataset
 
 MODELS = """
 import os

@@ -8,7 +8,7 @@ import pytest
 
 from uwabench.api.benchmark import run
 from uwabench.report.paper_tables import not_worse_than_best, paper_tables
-from uwadata.storage import write_dataset
+from uwadata.formats.storage import write_dataset
 
 MODEL = "=<img src=x>[red]\\input{x}_50%|$a^$\x1b[2J"
 DATA = "@<b>&[bold]$#"

@@ -88,7 +88,7 @@ def test_unreadable_results_are_refused(toy, monkeypatch):
     with pytest.raises(UserError, match="There is no"):
         leaderboard("one")
     with monkeypatch.context() as patch:
-        patch.setattr(archive, "FORMAT_VERSION", 99)
+        patch.setattr(archive, "RESULTS", dataclasses.replace(archive.RESULTS, version=99))
         run(models="dummy", data=toy(), out="one", jobs=1)
     with pytest.raises(UserError, match="newer uwabench"):
         leaderboard("one")

@@ -13,10 +13,9 @@ import pytest
 from uwabench.api.benchmark import leaderboard, run
 from uwabench.models.classical import Dummy
 from uwabench.models.registry import BuiltIn
-from uwabench.prediction import cache as prediction_cache
 from uwabench.report import folder
 from uwadata import UserError
-from uwadata.storage import write_dataset
+from uwadata.formats.storage import write_dataset
 
 COMMAND = Path(sys.executable).with_name("uwabench")
 LOGGING_MODEL = """
@@ -105,7 +104,7 @@ def test_a_cache_that_cannot_be_written_costs_only_time(fits, monkeypatch, caplo
         raise PermissionError(13, "Permission denied")
 
     fits("dummy")
-    monkeypatch.setattr(prediction_cache, "whole_file", refuse)
+    monkeypatch.setattr("uwadata.formats.archive.whole_file", refuse)
     assert [fits("dummy"), fits("dummy", seed=1), fits("dummy", seed=1)] == [0, 5, 5]
     assert caplog.text.count("cannot be cached") == 1
 

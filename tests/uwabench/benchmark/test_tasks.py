@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from uwabench.data import load_data
 from uwabench.tasks import splits, stress
 from uwabench.tasks.catalogue import Catalogue, by_name
+from uwabench.tasks.data import load_data
 from uwabench.tasks.families import FAMILIES, SUITES, parse_task
 from uwabench.tasks.suites import build_suites, build_task
 from uwabench.tasks.task import Subset, TaskData

@@ -6,9 +6,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
-from uwabench.features import CirFeatures
-from uwabench.inputs import Inputs
+from uwabench.cirs.inputs import Inputs
 from uwabench.models.classical import Classical, Dummy
+from uwabench.models.features import CirFeatures
 from uwadata.errors import UserError
 
 

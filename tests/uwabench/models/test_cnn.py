@@ -4,12 +4,12 @@ from scipy.signal import resample
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 
-from uwabench.inputs import Inputs
+from uwabench.cirs.inputs import Inputs
 from uwabench.models.classical import Classical
 from uwabench.models.cnn.estimator import Cnn, CnnFeatures
 from uwabench.models.cnn.settings import CnnSettings
 from uwabench.models.cnn.windows import windows
-from uwabench.models.sharing import shared_training
+from uwabench.models.training import shared_training
 from uwadata import concatenate
 
 
@@ -56,7 +56,7 @@ def test_a_long_cir_is_cut_round_its_onset():
 
 
 def test_models_on_the_same_rows_and_seed_share_one_network(toy_link, monkeypatch):
-    monkeypatch.setattr("uwabench.models.cnn.training._LEAST_STEPS_A_ROUND", 1)
+    monkeypatch.setattr("uwabench.models.cnn.network._LEAST_STEPS_A_ROUND", 1)
     data = toy_link(8)
     X = Inputs.of(data, packets=True)
     with shared_training() as shared:

@@ -10,7 +10,7 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.pipeline import make_pipeline
 
 import uwabench
-from uwabench.features import WaveformFeatures
+from uwabench.models.features import WaveformFeatures
 from uwabench.models.registry import MODELS
 from uwabench.running.entrants import resolve_model
 from uwabench.running.user_code import _is_users
@@ -83,7 +83,7 @@ def test_built_in_models_survive_pickling_and_take_the_seed():
     ("file", "changed", "spared"),
     [
         ("models/cnn/network.py", {"cnn", "knn-cnn"}, {"hybrid"}),
-        ("models/stopping.py", {"cnn", "mlp-cir", "hybrid", "boosted"}, set()),
+        ("models/training.py", {"cnn", "mlp-cir", "hybrid", "boosted"}, set()),
         ("models/physics/pretrained.npz", {"pretrained"}, {"hybrid", "cnn"}),
         ("report/page.py", set(), set(MODELS)),
     ],

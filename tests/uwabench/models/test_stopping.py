@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from uwabench.inputs import Inputs
-from uwabench.models.stopping import stop_early, validation_rows
+from uwabench.cirs.inputs import Inputs
+from uwabench.models.training import stop_early, validation_rows
 
 
 def held_of(packet, n_rows=None):

@@ -9,12 +9,12 @@ from sklearn.model_selection import GroupKFold, cross_val_predict, cross_val_sco
 from sklearn.pipeline import make_pipeline
 
 from uwabench import CirFeatures, Eesm, Inputs, WaveformFeatures
-from uwabench.models import model_file
+from uwabench.models.base import MODEL_FILE
 from uwabench.models.registry import MODELS
-from uwabench.models.sharing import shared_training
-from uwabench.models.trained import load_model, predict, train
+from uwabench.models.training import shared_training
+from uwabench.prediction.trained import load_model, predict, train
 from uwadata.errors import UserError
-from uwadata.storage import write_dataset
+from uwadata.formats.storage import write_dataset
 
 PAPER_MODELS = ["dummy", *(name for name in MODELS if name.endswith(("waveform", "cir", "cnn")))]
 
@@ -34,7 +34,7 @@ def rewrite(path, about=(), **arrays):
 
 
 def test_every_model_of_the_paper_predicts_the_same_from_its_file(toy_link, tmp_path, monkeypatch):
-    monkeypatch.setattr("uwabench.models.cnn.training._LEAST_STEPS_A_ROUND", 1)
+    monkeypatch.setattr("uwabench.models.cnn.network._LEAST_STEPS_A_ROUND", 1)
     data, unseen = toy_link(8), toy_link(2, seed=1)
     with shared_training():
         for name in PAPER_MODELS:
@@ -118,7 +118,7 @@ def test_a_damaged_file_is_refused_or_gives_the_same_answers(saved, toy_link):
 
 
 def test_a_file_past_the_limit_is_refused(saved, monkeypatch):
-    monkeypatch.setattr(model_file, "MAX_BYTES", 100)
+    monkeypatch.setitem(vars(MODEL_FILE), "max_bytes", 100)
     with pytest.raises(UserError, match="the most for a model file"):
         load_model(saved)
 

@@ -19,7 +19,7 @@ from uwabench import (
     simulate,
     train,
 )
-from uwabench.models.physics.q_function import QFunction
+from uwabench.models.physics.baselines import QFunction
 
 RATE_HZ = 8000
 PATHS = {32: 1, 37.4: 0.7j, 44.2: -0.5}

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.special import ndtr
 
-from uwabench.models.physics.evidence import MARGINS, evidence_of
-from uwabench.models.physics.q_function import QFunction
+from uwabench.models.physics.baselines import QFunction
+from uwabench.models.physics.margins import MARGINS, hybrid_inputs
 from uwabench.models.physics.separation import separate
 from uwabench.models.physics.subcarriers import error_rate, histogram
 
@@ -17,7 +17,7 @@ def tilted(frequency):
 
 
 def analytic_rate(X):
-    return evidence_of(X, lead_taps=32).margins.sum(axis=1) @ ndtr(-MARGINS)
+    return hybrid_inputs(X, lead_taps=32).margins.sum(axis=1) @ ndtr(-MARGINS)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from uwabench import Inputs, check_predictor
 from uwabench.models.physics.alignment import usual_lead
-from uwabench.models.physics.boosted import Boosted
+from uwabench.models.physics.baselines import Boosted
 from uwabench.models.physics.hybrid import Hybrid
 from uwabench.models.physics.pretrained import Pretrained
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from uwabench.models.physics.intervals import widen, widening_needed
+from uwabench.models.physics.hybrid import widen, widening_needed
 
 ROOTS = np.random.default_rng(0).normal(0.3, 0.02, 20_000)
 

@@ -4,11 +4,9 @@ import numpy as np
 import pytest
 
 from uwabench import Inputs
-from uwabench.models.physics.boosted import Boosted, summaries
-from uwabench.models.physics.eesm import Eesm
+from uwabench.models.physics.baselines import Boosted, Eesm, QFunction, summaries
 from uwabench.models.physics.hybrid import Hybrid
 from uwabench.models.physics.pretrained import Pretrained
-from uwabench.models.physics.q_function import QFunction
 from uwabench.models.physics.subcarriers import SNR_DB, error_rate, snr_shares
 from uwadata.dataset import concatenate
 

@@ -1,18 +1,34 @@
 import numpy as np
 import pandas as pd
 
-from uwabench import Inputs, load_data
-from uwabench.models.model_file import read_model_file
+from uwabench import Inputs, load_data, load_model
+from uwabench.models.base import MODEL_FILE, part
 from uwabench.models.physics import pretraining, random_links
+from uwabench.models.physics.baselines import QFunction
 from uwabench.models.physics.pretrained import SHIPPED, Pretrained
-from uwabench.models.physics.q_function import QFunction
-from uwadata.storage import write_dataset
+from uwadata.formats.storage import write_dataset
+from uwasim.scenario.recipe import Recipe, load_recipe
 from uwasim.scenario.sites import site_names
 
 
-def test_the_weights_are_small_and_are_no_site():
+def test_the_weights_are_small():
     assert SHIPPED.stat().st_size < 2e6
-    assert random_links.SCENARIO.stem not in site_names()
+
+
+def test_no_site_is_among_the_links_that_it_learnt_from():
+    """Each link has draws of its own, and no band, depth or range that a site fixes."""
+    sites = [load_recipe(name) for name in site_names()]
+    fixed = {
+        value
+        for site in map(Recipe.nominal, sites)
+        for value in (site.modem.carrier_hz, site.geometry.water_depth_m, site.geometry.range_m)
+    }
+    for family in random_links.families(1, seed=1):
+        link = load_recipe(random_links.SCENARIO, family.settings)
+        assert link.table["draws"] not in [site.table["draws"] for site in sites]
+        drawn = link.scenario(link.weather(family.seed, 0))
+        place = drawn.geometry
+        assert not fixed & {drawn.modem.carrier_hz, place.water_depth_m, place.range_m}
 
 
 def test_it_beats_the_formula_on_sites_that_it_has_not_seen(lake, sea, mae):
@@ -34,10 +50,22 @@ def test_fit_learns_nothing_and_adapt_leaves_other_copies_alone(sea):
     assert np.array_equal(adapted.fit(X, sea.ber).predict(X), before)
 
 
-def test_it_flags_what_is_no_channel(sea):
-    X = Inputs.of(sea)
-    assert Pretrained().answers(X)["unfamiliar"].mean() < 0.02
-    assert Pretrained().answers(X.replace(cir=X.cir * (np.arange(256) < 40)))["unfamiliar"].all()
+def test_it_flags_what_is_unlike_its_links(sea):
+    X, model = Inputs.of(sea), load_model("pretrained")
+    assert model.answers(X)["unfamiliar"].mean() < 0.02
+    assert model.answers(X.replace(carrier_hz=2000))["unfamiliar"].all()
+    assert model.answers(X.replace(cir=X.cir * (np.arange(256) < 40)))["unfamiliar"].all()
+
+
+def test_it_beats_the_median_on_a_link_that_the_simulator_did_not_make(toy_ofdm):
+    """As on the real receptions, the noise varies by 20 dB across the band."""
+    links = [
+        toy_ofdm({33: 1, 41.4: 0.6j, 70: -0.3}, lambda f, db=db: 10 ** (2 * f - db / 10), rows=30)
+        for db in (6, 10, 14, 18)
+    ]
+    ber = np.concatenate([ber for _, ber in links])
+    predicted = np.concatenate([Pretrained().predict(X) for X, _ in links])
+    assert np.abs(predicted - ber).mean() < 0.25 * np.abs(np.median(ber) - ber).mean()
 
 
 def test_train_fine_tunes_it(cli, sea, tmp_path):
@@ -58,7 +86,8 @@ def test_the_pretraining_command_makes_usable_weights(tmp_path, monkeypatch, sea
     monkeypatch.setattr(pretraining, "families", lambda packets, seed: few)
     monkeypatch.setattr(pretraining, "SETTINGS", {})
     pretraining.pretrain(tmp_path / "weights.npz", jobs=1)
-    model = Pretrained()
-    shipped, model.arrays_ = model.arrays_, read_model_file(tmp_path / "weights.npz")[1]
+    model, (_, stored) = Pretrained(), MODEL_FILE.read(tmp_path / "weights.npz")
+    assert part("region", stored).keys() == model.own_region.keys()
+    shipped, model.arrays_ = model.arrays_, part("model", stored)
     assert model.arrays_.keys() == shipped.keys()
     assert mae(model, sea) < 2 * mae(Pretrained(), sea)

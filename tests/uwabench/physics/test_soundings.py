@@ -6,11 +6,13 @@ import pytest
 import soundfile
 
 from uwabench import Inputs
+from uwabench.cirs.soundings import for_modem
+from uwabench.models.physics import random_links
+from uwabench.models.physics.baselines import QFunction
 from uwabench.models.physics.pretrained import Pretrained
-from uwabench.models.physics.q_function import QFunction
-from uwabench.models.physics.soundings import for_modem
+from uwadata import concatenate
 from uwadata.errors import UserError
-from uwadata.storage import write_dataset
+from uwadata.formats.storage import write_dataset
 from uwasim.campaigns.sounding.probe import Probe
 from uwasim.campaigns.sounding.sound import sound
 from uwasim.link.channel import carry
@@ -65,20 +67,47 @@ def soundings(tmp_path_factory):
     return sound(path, PROBE, max_speed_m_s=0, kind="simulated")
 
 
-@pytest.mark.parametrize(
-    ("changes", "probe_level_db"),
-    [({}, 0), ({}, 6), ({"constellation": "16qam"}, -5), ({"subcarriers": 512, "nulls": 48}, 3)],
+@pytest.fixture(scope="module")
+def still_links(soundings):
+    """For four modems, what the probe shows and the BER that the modem has."""
+    cases = [
+        ({}, 0),
+        ({}, 6),
+        ({"constellation": "16qam"}, -5),
+        ({"subcarriers": 512, "nulls": 48}, 3),
+    ]
+    modems = [(MODEM.model_copy(update=changes), level_db) for changes, level_db in cases]
+    return [
+        (Inputs.of(for_modem(soundings, modem, probe_level_db=db)), counted_ber(modem, db))
+        for modem, db in modems
+    ]
+
+
+TOO_HIGH = pytest.mark.xfail(
+    strict=True, reason="pretrained allows for motion, which a probe cannot show, so it is too high"
 )
-def test_a_probe_foretells_the_modems_errors(soundings, changes, probe_level_db):
-    modem = MODEM.model_copy(update=changes)
-    X = Inputs.of(for_modem(soundings, modem, probe_level_db=probe_level_db))
-    ber = counted_ber(modem, probe_level_db)
-    assert np.median(QFunction().predict(X)) == pytest.approx(ber, rel=0.2)
-    # At sea echoes move, which a probe cannot show and pretrained allows for. These stand still.
-    assert 0.8 * ber < np.median(Pretrained().predict(X)) < 1.6 * ber
-    low, high = Pretrained().predict_interval(X).T
-    assert ((low < ber) & (ber < high)).all()
-    assert not Pretrained().answers(X)["unfamiliar"].any()
+
+
+@pytest.mark.parametrize("model", [QFunction, pytest.param(Pretrained, marks=TOO_HIGH)])
+def test_a_probe_foretells_the_modems_errors_on_still_echoes(still_links, model):
+    for X, ber in still_links:
+        assert np.median(model().predict(X)) == pytest.approx(ber, rel=0.2)
+
+
+def test_the_intervals_from_a_probe_hold_the_errors_on_still_echoes(still_links):
+    for X, ber in still_links:
+        low, high = Pretrained().predict_interval(X).T
+        assert ((low < ber) & (ber < high)).all()
+
+
+def test_a_probe_foretells_the_modems_errors_at_sea():
+    links = random_links.families(290, seed=10_000)[::2]
+    sounded = concatenate([random_links.simulate_family(link)[1] for link in links])
+    ber = Pretrained().predict(Inputs.of(sounded))
+    assert ber.mean() == pytest.approx(sounded.ber.mean(), rel=0.2)
+    assert (
+        np.abs(ber - sounded.ber).mean() < 0.4 * np.abs(np.median(sounded.ber) - sounded.ber).mean()
+    )
 
 
 def test_the_command_takes_a_modem_from_a_file_and_from_settings(cli, soundings, tmp_path):

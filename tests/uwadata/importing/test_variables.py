@@ -14,8 +14,8 @@ from numpy.testing import assert_array_equal
 
 from uwadata.errors import UserError
 from uwadata.files import load
+from uwadata.formats.variables import open_variables
 from uwadata.importing import ImportOptions, import_files
-from uwadata.variables import open_variables
 
 FORMATS = [
     ("x.mat", {}),

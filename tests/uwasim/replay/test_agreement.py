@@ -7,8 +7,8 @@ import pytest
 import scipy.io
 from scipy import signal, stats
 
-from uwadata.channels.opening import open_channel
-from uwadata.channels.uwa_channels import read_noise_model
+from uwadata.formats.channels.opening import open_channel
+from uwadata.formats.channels.uwa_channels import read_noise_model
 from uwasim.campaigns.replay.channel import ReplayedChannel
 from uwasim.campaigns.replay.noise import ArrayNoise, sloping_noise
 from uwasim.link.channel import Clock

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from uwadata import catalogue
-from uwadata.catalogue import PublicFile, files_named, public_files
-from uwadata.downloads import fetch, fetched
 from uwadata.errors import UserError
+from uwadata.sources import catalogue
+from uwadata.sources.catalogue import PublicFile, files_named, public_files
+from uwadata.sources.downloads import fetch, fetched
 from uwasim.campaigns.replay.replay import replay
 
 

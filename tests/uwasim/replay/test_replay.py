@@ -9,7 +9,7 @@ from scipy.special import erfc
 from threadpoolctl import threadpool_info
 
 from uwadata.errors import UserError
-from uwadata.storage import read_dataset
+from uwadata.formats.storage import read_dataset
 from uwasim.campaigns.replay.replay import replay
 from uwasim.link.packet import send_packet
 

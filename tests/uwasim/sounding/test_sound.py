@@ -9,7 +9,7 @@ import soundfile
 from scipy import io, signal
 
 from uwadata.errors import UserError
-from uwadata.storage import read_dataset
+from uwadata.formats.storage import read_dataset
 from uwasim.campaigns.sounding.probe import Probe
 from uwasim.campaigns.sounding.sound import sound
 

@@ -14,10 +14,9 @@ from uwabench.cirs.conversion import as_received
 from uwabench.models.base import Arrays, BuiltInPredictor, checked_labels
 from uwabench.models.cnn.settings import CnnSettings
 from uwabench.models.cnn.windows import window_width, windows
-from uwabench.models.sharing import train_once
-from uwabench.models.stopping import validation_rows
+from uwabench.models.training import train_once, validation_rows
 from uwadata.arrays import Floats
-from uwadata.rows import Rows
+from uwadata.dataset import Rows
 
 _MISPLACED = 1.25  # times the BER of the same row in place
 
@@ -29,12 +28,8 @@ class Cnn(BuiltInPredictor):
         self.changes = changes
         self.seed = seed
 
-    @property
-    def version(self) -> object:
-        return [1, dataclasses.asdict(CnnSettings())]
-
     def fit(self, X: Rows, y: ArrayLike) -> Self:
-        from uwabench.models.cnn.training import train_network
+        from uwabench.models.cnn.network import train_network
 
         ber, held = checked_labels(X, y), validation_rows(X)
         X, settings = as_received(X), CnnSettings(**self.changes or {})
@@ -81,7 +76,7 @@ def cnn_features(arrays: Arrays, X: Rows) -> Floats:
 
 
 def _outputs(arrays: Arrays, X: Rows) -> tuple[Floats, Floats]:
-    from uwabench.models.cnn.training import apply_network
+    from uwabench.models.cnn.network import apply_network
 
     settings = CnnSettings(**json.loads(str(arrays["settings"])))
     X, width = as_received(X), int(arrays["width"])

@@ -7,7 +7,7 @@ import numpy as np
 from uwabench.cirs.taps import LEAD_TAPS, by_batches, lead_of, measured_span, placed_taps, tap_power
 from uwabench.models.cnn.settings import CnnSettings
 from uwadata.arrays import Array, Floats, Ints
-from uwadata.rows import Rows
+from uwadata.dataset import Rows
 
 _WIDTH_STEP = 256
 _MOST_TAPS = 1024

@@ -1,14 +1,14 @@
 """Placing a CIR in time by its own content, so that nothing depends on where it was."""
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from uwabench.cirs.conversion import as_received
-from uwabench.cirs.taps import FIRST_ARRIVAL_SHARE, LEAD_TAPS, NOISE_MARGIN, first_arrivals
+from uwabench.cirs.spectra import abs_squared, at_pilots, tapered, to_taps
+from uwabench.cirs.taps import LEAD_TAPS, first_arrivals
 from uwabench.models.physics.link import Link, by_link
-from uwabench.models.physics.spectra import at_pilots, power, tapered, to_taps
-from uwadata.arrays import Array, Complexes, Floats, Ints
-from uwadata.rows import Rows
+from uwadata.arrays import Array, Complexes, Ints
+from uwadata.dataset import Rows
+from uwasim.link.synchronisation import first_arrival
 from uwasim.support.numerics import phasors
 
 _MISPLACED = 1.2  # times the energy that a well-placed window leaves out
@@ -26,7 +26,7 @@ def aligned(cir: Complexes, window: int, lead_taps: int) -> Complexes:
     cycles_a_bin = np.angle(np.vecdot(response[:, 1:], response[:, :-1])) / np.float32(2 * np.pi)
     bins = np.arange(n_taps, dtype=np.float32) - n_taps // 2
     centred = to_taps(response * phasors(cycles_a_bin[:, None] * bins))
-    first = first_arrival(power(centred), window - lead_taps)
+    first = first_arrival(abs_squared(centred), window - lead_taps)
     return _rolled(centred, first - lead_taps, n_taps)
 
 
@@ -35,7 +35,7 @@ def in_window(cir: Complexes, window: int) -> Complexes:
 
     A receiver sets its window on the arrivals, wherever they lie in the CIR that was stored.
     """
-    tap_power, n_taps = power(cir), cir.shape[1]
+    tap_power, n_taps = abs_squared(cir), cir.shape[1]
     first = first_arrivals(tap_power, n_taps)[:, 0]
     opening = first - _typical_lead(window)
     least = _rolled(tap_power, opening + window, n_taps - window).sum(axis=1)
@@ -48,7 +48,7 @@ def usual_lead(X: Rows) -> int:
 
     def firsts(cir: Complexes, link: Link, rows: Ints) -> Ints:
         return np.column_stack(
-            [first_arrival(power(cir), link.window), np.full(len(cir), link.window)]
+            [first_arrival(abs_squared(cir), link.window), np.full(len(cir), link.window)]
         )
 
     first, window = by_link(firsts, as_received(X)).T
@@ -57,17 +57,6 @@ def usual_lead(X: Rows) -> int:
         _LEAST_LEAD <= lead <= max(usual_window // 2, min(LEAD_TAPS + 2, usual_window * 3 // 4))
     )
     return lead if is_likely else _typical_lead(usual_window)
-
-
-def first_arrival(tap_power: Floats, span: int) -> Ints:
-    """As a receiver finds it: the first clear tap in the `span` taps that hold the most energy."""
-    n_taps = tap_power.shape[1]
-    start = uniform_filter1d(tap_power, span, mode="wrap").argmax(axis=1) - span // 2
-    inside = _rolled(tap_power, start, span)
-    peak = inside.max(axis=1, keepdims=True)
-    median = np.sort(tap_power)[:, n_taps // 2, None]
-    clear = np.clip(NOISE_MARGIN * median, FIRST_ARRIVAL_SHARE * peak, peak)
-    return np.asarray((start + (inside >= clear).argmax(axis=1)) % n_taps)
 
 
 def _typical_lead(window: int) -> int:

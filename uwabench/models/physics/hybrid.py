@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,15 +10,32 @@ from sklearn.utils.validation import check_is_fitted
 
 from uwabench.models.base import Arrays, BuiltInPredictor, checked_labels, part, prefixed
 from uwabench.models.physics.alignment import usual_lead
-from uwabench.models.physics.evidence import Evidence, evidence_of
-from uwabench.models.physics.familiarity import clue_ranges, widened, within
-from uwabench.models.physics.intervals import widen, widening_needed
-from uwabench.models.physics.settings import HybridSettings
-from uwabench.models.stopping import stop_early, validation_rows
+from uwabench.models.physics.margins import HybridInputs, hybrid_inputs
+from uwabench.models.training import stop_early, validation_rows
 from uwadata.arrays import Floats, Ints
-from uwadata.rows import Rows
+from uwadata.dataset import Rows
 
 _ROWS_A_PACKET = 20  # where packets are unknown
+# The range of each kind of feature is stored in model files under the name on the right.
+_RANGES = {"row_features": "row_clues", "band_features": "band_clues"}
+COVERAGE = 0.9
+_MOST_WIDENING = 3.0
+
+
+class HybridSettings(NamedTuple):
+    width: int = 32
+    batch_size: int = 128
+    steps_a_round: int = 100
+    patience: int = 8  # rounds
+    learning_rate: float = 3e-3
+    weight_decay: float = 0.4
+    averaging: float = 0.995  # of the weights, from step to step
+    correction_penalty: float = 0.3  # on a correction to the analytic error rate
+    fallback_rate: float = (
+        30.0  # how fast the correction fades as features leave the range of training
+    )
+    adapting_rounds: int = 2
+    proximal_penalty: float = 2.0  # in `adapt`, on moving the weights, over the packets given
 
 
 class Hybrid(BuiltInPredictor):
@@ -35,34 +52,30 @@ class Hybrid(BuiltInPredictor):
     def settings(self) -> HybridSettings:
         return HybridSettings(**self.changes or {})
 
-    @property
-    def version(self) -> object:
-        return [3, HybridSettings()._asdict()]
-
     def fit(self, X: Rows, y: ArrayLike) -> Self:
         return self.fit_together([(X, y)])
 
     def fit_together(self, examples: Sequence[tuple[Rows, ArrayLike]]) -> Self:
         """Fit on tables that cannot be joined, as CIRs from pilots and from a probe cannot."""
-        from uwabench.models.physics.training import quantiles, random_weights, rounds
+        from uwabench.models.physics.network import quantiles, random_weights, rounds
 
         ber = np.concatenate([checked_labels(X, y) for X, y in examples])
         held = np.concatenate([validation_rows(X) for X, _ in examples])
         lead_taps, settings = usual_lead(examples[0][0]), self.settings
-        each = [evidence_of(X, lead_taps) for X, _ in examples]
-        evidence = Evidence(*map(np.concatenate, zip(*each, strict=True)))
-        ranges = clue_ranges(evidence)
-        evidence = within(ranges, evidence, settings.wariness)
+        each = [hybrid_inputs(X, lead_taps) for X, _ in examples]
+        inputs = HybridInputs(*map(np.concatenate, zip(*each, strict=True)))
+        ranges = _feature_ranges(inputs)
+        inputs = _normalised(ranges, inputs, settings.fallback_rate)
 
         def train(rows: Ints) -> Iterator[Arrays]:
             rng = np.random.default_rng(self.seed)
-            return rounds(random_weights(settings.width, rng), evidence, ber, rows, settings, rng)
+            return rounds(random_weights(settings.width, rng), inputs, ber, rows, settings, rng)
 
         def predict(weights: Arrays, rows: Ints) -> Floats:
-            return quantiles(weights, evidence.take(rows))[:, 0]
+            return quantiles(weights, inputs.take(rows))[:, 0]
 
         weights = stop_early(train, predict, ber, held, settings.patience)
-        on_held = quantiles(weights, evidence.take(np.flatnonzero(held)))
+        on_held = quantiles(weights, inputs.take(np.flatnonzero(held)))
         self.arrays_ = {
             "lead_taps": np.asarray(lead_taps),
             "widening": np.asarray(widening_needed(on_held, ber[held])),
@@ -73,21 +86,21 @@ class Hybrid(BuiltInPredictor):
 
     def adapt(self, X: Rows, y: ArrayLike) -> Self:
         """Fine-tune on a few packets. The fewer they are, the less the weights may move."""
-        from uwabench.models.physics.training import rounds
+        from uwabench.models.physics.network import rounds
 
         ber, settings = checked_labels(X, y), self.settings
         check_is_fitted(self)
-        evidence = evidence_of(X, int(self.arrays_["lead_taps"]))
-        ranges = widened(self.arrays_, evidence)
+        inputs = hybrid_inputs(X, int(self.arrays_["lead_taps"]))
+        ranges = _stretched(self.arrays_, inputs)
         n_packets = len(X) / _ROWS_A_PACKET if X.packet is None else len(np.unique(X.packet))
         tuning = rounds(
             part("net", self.arrays_),
-            within(ranges, evidence, settings.wariness),
+            _normalised(ranges, inputs, settings.fallback_rate),
             ber,
             np.arange(len(X)),
-            settings._replace(weight_decay=0, restraint=0),
+            settings._replace(weight_decay=0, correction_penalty=0),
             np.random.default_rng(self.seed),
-            settings.loyalty / n_packets,
+            settings.proximal_penalty / n_packets,
         )
         weights = next(itertools.islice(tuning, settings.adapting_rounds - 1, None))
         self.arrays_ = {**self.arrays_, **ranges, **prefixed("net", weights)}
@@ -95,25 +108,69 @@ class Hybrid(BuiltInPredictor):
 
     def predict(self, X: Rows) -> Floats:
         """The median BER."""
-        return self._quantiles(self._evidence(X))[:, 0]
+        return self._quantiles(X)[:, 0]
 
     def predict_interval(self, X: Rows) -> Floats:
         """Rows by (low, high): the BER that is counted lies between them nine times in ten."""
-        return self._quantiles(self._evidence(X))[:, 1:]
+        return self._quantiles(X)[:, 1:]
 
     def answers(self, X: Rows) -> Arrays:
-        return self._answers(self._evidence(X))
-
-    def _answers(self, evidence: Evidence) -> Arrays:
         names = ("ber_predicted", "ber_low", "ber_high")
-        return dict(zip(names, self._quantiles(evidence).T, strict=True))
+        return dict(zip(names, self._quantiles(X).T, strict=True))
 
-    def _quantiles(self, evidence: Evidence) -> Floats:
-        from uwabench.models.physics.training import quantiles
+    def _quantiles(self, X: Rows) -> Floats:
+        from uwabench.models.physics.network import quantiles
 
-        return widen(quantiles(part("net", self.arrays_), evidence), self.arrays_["widening"])
-
-    def _evidence(self, X: Rows) -> Evidence:
         check_is_fitted(self)
-        evidence = evidence_of(X, int(self.arrays_["lead_taps"]))
-        return within(self.arrays_, evidence, self.settings.wariness)
+        inputs = hybrid_inputs(X, int(self.arrays_["lead_taps"]))
+        inputs = _normalised(self.arrays_, inputs, self.settings.fallback_rate)
+        return widen(quantiles(part("net", self.arrays_), inputs), self.arrays_["widening"])
+
+
+def _feature_ranges(inputs: HybridInputs) -> Arrays:
+    """The lowest, middle and highest value of each feature, but for a few outliers."""
+    ranges = {}
+    for name, stored in _RANGES.items():
+        features = getattr(inputs, name)
+        flat = features.reshape(-1, features.shape[-1])
+        ranges[stored] = np.quantile(flat, [0.001, 0.5, 0.999], axis=0).astype(np.float32)
+    return ranges
+
+
+def _stretched(ranges: Arrays, inputs: HybridInputs) -> Arrays:
+    """The ranges, stretched to take in `inputs`. The middles stay: the weights rest on them."""
+    stretched = {}
+    for name, (lowest, _, highest) in _feature_ranges(inputs).items():
+        low, middle, high = ranges[name]
+        stretched[name] = np.stack([np.minimum(low, lowest), middle, np.maximum(high, highest)])
+    return stretched
+
+
+def _normalised(ranges: Arrays, inputs: HybridInputs, fallback_rate: float) -> HybridInputs:
+    """Clip and centre the features. The more is clipped from a row, the more its gate closes.
+
+    The features are then magnified near their middles, where a few per cent of noise matter.
+    """
+    spans = {name: ranges[stored] for name, stored in _RANGES.items()}
+    inside = {name: np.clip(getattr(inputs, name), *spans[name][::2]) for name in spans}
+    clipped = inputs.row_features - inside["row_features"]
+    centred = {name: np.arcsinh(4 * (inside[name] - spans[name][1])) / 2 for name in spans}
+    return inputs._replace(gate=1 / (1 + fallback_rate * np.vecdot(clipped, clipped)), **centred)
+
+
+def widening_needed(quantiles: Floats, ber: Floats) -> float:
+    """The least factor, from 1 up, by which the ends must move out to cover `ber` often enough."""
+    if not len(ber):
+        return 1.0
+    median, low, high = np.sqrt(quantiles).T
+    miss = np.sqrt(ber) - median
+    reach = np.where(miss > 0, high - median, median - low)
+    factor = np.quantile(np.abs(miss) / np.maximum(reach, 1e-9), COVERAGE)
+    return float(np.clip(factor, 1, _MOST_WIDENING))
+
+
+def widen(quantiles: Floats, factor: Floats | float) -> Floats:
+    """The same medians, with each end `factor` times as far away."""
+    roots = np.sqrt(quantiles)
+    ends = roots[:, :1] + factor * (roots[:, 1:] - roots[:, :1])
+    return np.column_stack([quantiles[:, 0], np.clip(ends, 0, 1) ** 2])

@@ -7,8 +7,8 @@ import numpy as np
 
 from uwabench.cirs.taps import NOISE_TAPS
 from uwadata.arrays import Array, Complexes, Ints
+from uwadata.dataset import Rows
 from uwadata.errors import UserError
-from uwadata.rows import Rows
 
 _BATCH_TAPS = 2**15
 _DATA_A_PILOT = 2.625  # one pilot in four subcarriers, and 96 nulls in 1024

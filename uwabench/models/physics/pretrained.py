@@ -1,20 +1,16 @@
 """`hybrid`, trained on randomised simulated links and shipped with the package."""
 
-import hashlib
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
-from uwabench.models.base import Arrays
-from uwabench.models.model_file import read_model_file
-from uwabench.models.physics.evidence import Evidence
+from uwabench.models.base import MODEL_FILE, Arrays, part
 from uwabench.models.physics.hybrid import Hybrid
-from uwadata.rows import Rows
+from uwadata.dataset import Rows
 
 SHIPPED = Path(__file__).with_name("pretrained.npz")
-_LEAST_TRUST = 0.5
 
 
 class Pretrained(Hybrid):
@@ -25,21 +21,17 @@ class Pretrained(Hybrid):
 
     def __init__(self, changes: dict[str, Any] | None = None, seed: int = 0) -> None:
         super().__init__(changes, seed)
-        self.arrays_ = _shipped()
+        self.arrays_ = part("model", _shipped())
 
     @property
-    def version(self) -> object:
-        return [super().version, hashlib.sha256(SHIPPED.read_bytes()).hexdigest()[:16]]
+    def own_region(self) -> Arrays:
+        return part("region", _shipped())
 
     def fit(self, X: Rows, y: ArrayLike) -> Self:
-        self.arrays_ = _shipped()
+        self.arrays_ = part("model", _shipped())
         return self
-
-    def _answers(self, evidence: Evidence) -> Arrays:
-        """Flag the rows so unlike the simulated links that they get more formula than network."""
-        return super()._answers(evidence) | {"unfamiliar": evidence.trust < _LEAST_TRUST}
 
 
 @cache
 def _shipped() -> Arrays:
-    return read_model_file(SHIPPED)[1]
+    return MODEL_FILE.read(SHIPPED)[1]

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import typer
 
-from uwabench.inputs import Inputs
-from uwabench.models.model_file import write_model_file
+from uwabench.cirs.inputs import Inputs
+from uwabench.models.base import MODEL_FILE, prefixed
+from uwabench.models.novelty import familiar_region
 from uwabench.models.physics.hybrid import Hybrid
 from uwabench.models.physics.pretrained import SHIPPED
 from uwabench.models.physics.random_links import families, simulate_family
@@ -21,7 +22,7 @@ SETTINGS = {
     "steps_a_round": 400,
     "averaging": 0.999,
     "weight_decay": 0.01,
-    "restraint": 0.03,
+    "correction_penalty": 0.03,
 }
 
 
@@ -35,7 +36,8 @@ def pretrain(
     examples = [(Inputs.of(view, packets=True), view.columns["ber"]) for view in views]
     model = Hybrid(SETTINGS, seed).fit_together(examples)
     about = {"packets": packets, "seed": seed, "simulator_version": SIMULATOR_VERSION}
-    write_model_file(out, about, model.arrays_)
+    region = familiar_region(Inputs.of(concatenate(views), packets=True))
+    MODEL_FILE.write(out, about, prefixed("model", model.arrays_) | prefixed("region", region))
 
 
 if __name__ == "__main__":

@@ -8,9 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import scipy.fft
 
-from uwabench.models.physics.alignment import first_arrival
-from uwabench.models.physics.soundings import for_modem
-from uwabench.models.physics.spectra import power
+from uwabench.cirs.soundings import for_modem
+from uwabench.cirs.spectra import abs_squared
 from uwadata.dataset import Dataset, concatenate
 from uwadata.provenance import Provenance
 from uwasim.campaigns.sounding.probe import LEAD_TAPS
@@ -18,6 +17,7 @@ from uwasim.link.channel import Channel
 from uwasim.link.modem import Modem
 from uwasim.link.noise import NoiseSource
 from uwasim.link.packet import send_packet
+from uwasim.link.synchronisation import first_arrival
 from uwasim.scenario.realisation import ambient_noise, sea_channel
 from uwasim.scenario.recipe import load_recipe
 from uwasim.support.numerics import phasors
@@ -117,13 +117,13 @@ def _sounded(
     """
     responses = np.vstack([channel.snapshot(t, _PROBE_BINS) for t in blocks.columns["time_s"]])
     snr = np.mean(10 ** (blocks.conditions["snr_db"] / 10))
-    level = np.sqrt(snr / (power(responses).mean(dtype=np.float64) + 1e-300))
+    level = np.sqrt(snr / (abs_squared(responses).mean(dtype=np.float64) + 1e-300))
     gain = 10 ** (rng.uniform(*_PROBE_GAIN_DB) / 10)
     dechirp = phasors(_PROBE_BINS / 2 * scipy.fft.fftfreq(_PROBE_BINS) ** 2)
     ambient = scipy.fft.fft(noise.draw(rng, (1, len(blocks), _PROBE_BINS))[0]) * dechirp
     cir = scipy.fft.ifft(level * responses + ambient / np.sqrt(gain))
     n_taps = int(rng.choice([taps for taps in _PROBE_TAPS if taps >= modem.n_pilots]))
-    first = first_arrival(power(cir), n_taps // 2)[:, None] - LEAD_TAPS
+    first = first_arrival(abs_squared(cir), n_taps // 2)[:, None] - LEAD_TAPS
     soundings = Dataset(
         np.take_along_axis(cir, (first + np.arange(n_taps)) % _PROBE_BINS, axis=1),
         provenance=blocks.provenance,

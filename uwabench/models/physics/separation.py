@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from uwabench.models.physics.spectra import (
+from uwabench.cirs.spectra import (
     TINY,
+    abs_squared,
     across_band,
     at_pilots,
     band_means,
-    power,
     to_taps,
 )
 from uwadata.arrays import Complexes, Floats
@@ -19,7 +19,7 @@ from uwadata.arrays import Complexes, Floats
 _NEIGHBOURHOOD_TAPS = 9
 _QUIET = 1.7  # times the lower quartile of the neighbourhoods' power
 _FEWEST_QUIET = 1 / 5  # of the taps
-_CAUTION = 1.0  # standard errors
+_BOUND_ERRORS = 1.0  # standard errors
 _OWN_SHARE = 0.15  # a tap's own power, beside its neighbourhood's, in what is expected of it
 _ARRIVAL_CLEARANCE = 2.2  # times the noise
 _TAIL_TAPS = 25
@@ -40,11 +40,11 @@ def separate(cir: Complexes, n_early: int) -> Separation:
 
     The first `n_early` taps come before any arrival.
     """
-    quiet, _ = _quiet_taps(power(cir))
-    colour = band_means(power(at_pilots(cir * quiet))) / np.vecdot(quiet, quiet)[:, None]
+    quiet, _ = _quiet_taps(abs_squared(cir))
+    colour = band_means(abs_squared(at_pilots(cir * quiet))) / np.vecdot(quiet, quiet)[:, None]
     noise = across_band(colour + TINY, cir.shape[1])
     white = to_taps(at_pilots(cir) * (1 / np.sqrt(noise)))
-    own = power(white) + np.float32(1e-3)
+    own = abs_squared(white) + np.float32(1e-3)
     quiet, nearby = _quiet_taps(own)
     level = _floor(own, quiet, n_early)
     # An arrival is narrow and must stand well clear of the noise. A tail is broad, and need not.
@@ -71,7 +71,7 @@ def _floor(tap_power: Floats, quiet: Floats, n_early: int) -> Floats:
     """
     stretches = _stretches(tap_power.shape[1], n_early)
     count = quiet @ stretches + np.float32(1e-6)
-    bound = (quiet * tap_power) @ stretches / count * (1 + _CAUTION / np.sqrt(count))
+    bound = (quiet * tap_power) @ stretches / count * (1 + _BOUND_ERRORS / np.sqrt(count))
     enough = count >= np.minimum(count[:, -1:], _FEWEST_QUIET * quiet.shape[1])
     return np.asarray(np.where(enough, bound, np.inf).min(axis=1, keepdims=True))
 

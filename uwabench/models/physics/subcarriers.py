@@ -4,21 +4,22 @@ import numpy as np
 from scipy.special import ndtr
 
 from uwabench.cirs.conversion import as_received
-from uwabench.models.physics.alignment import in_window
-from uwabench.models.physics.link import Link, by_link, processing_gain
-from uwabench.models.physics.spectra import (
+from uwabench.cirs.spectra import (
     TINY,
+    abs_squared,
     across_band,
     at_pilots,
     band_means,
     between_pilots,
     carrying_data,
-    power,
     tapered,
     to_taps,
 )
+from uwabench.models.physics.alignment import in_window
+from uwabench.models.physics.link import Link, by_link, processing_gain
 from uwadata.arrays import Complexes, Floats, Ints
-from uwadata.rows import Rows
+from uwadata.dataset import Rows
+from uwasim.link.waveform import qam_geometry
 
 _STEP_DB = 0.5
 SNR_DB = np.arange(-20, 45 + _STEP_DB, _STEP_DB)
@@ -47,16 +48,19 @@ def subcarrier_snr(cir: Complexes, link: Link, gain: Floats) -> Floats:
     """
     first_unused, taps = min(link.window, link.n_taps * 7 // 8), np.arange(link.n_taps)
     cir = in_window(to_taps(tapered(at_pilots(cir))), first_unused)
-    unused = band_means(power(at_pilots(cir * (taps >= first_unused)))) + TINY
-    tail = power(cir[:, first_unused:]) + TINY
+    unused = band_means(abs_squared(at_pilots(cir * (taps >= first_unused)))) + TINY
+    tail = abs_squared(cir[:, first_unused:]) + TINY
     last = tail[:, -link.n_taps // 4 :]
     noisy = np.minimum(last.mean(axis=1) / tail.mean(axis=1), 1)[:, None]
     noise, missed = unused * noisy * (gain / tail.shape[1]), unused * (1 - noisy)
 
-    signal = power(between_pilots(cir * (taps < link.window)))
+    signal = abs_squared(between_pilots(cir * (taps < link.window)))
     error = link.estimation_share * noise
-    trust = np.maximum(1 - error / (band_means(signal[:, 1]) + TINY), 0.05)
-    snr = signal * across_band(trust**2 / (noise + trust * error + missed), link.n_taps)[:, None]
+    shrinkage = np.maximum(1 - error / (band_means(signal[:, 1]) + TINY), 0.05)
+    snr = (
+        signal
+        * across_band(shrinkage**2 / (noise + shrinkage * error + missed), link.n_taps)[:, None]
+    )
     return snr[..., carrying_data(link.n_taps)]
 
 
@@ -65,16 +69,9 @@ def error_rate(snr: Floats, bits_per_symbol: Ints) -> Floats:
 
     It is exact for BPSK and QPSK: Q(sqrt(2 snr)) and Q(sqrt(snr)).
     """
-    n_levels, half_step = constellation(bits_per_symbol)
+    n_levels, half_step = qam_geometry(bits_per_symbol)
     neighbours = 2 * (1 - 1 / n_levels) / np.log2(n_levels)
     return np.asarray(neighbours * ndtr(-half_step * np.sqrt(2 * snr)))
-
-
-def constellation(bits_per_symbol: Ints | int) -> tuple[Floats, Floats]:
-    """The levels on each axis of a square constellation of unit power, and half of their step."""
-    n_axes = np.minimum(bits_per_symbol, 2)
-    n_levels = 2.0 ** (np.minimum(bits_per_symbol, 12) / n_axes)
-    return n_levels, np.sqrt(3 / (n_axes * (n_levels**2 - 1)))
 
 
 def histogram(place: Floats, n_bins: int) -> Floats:

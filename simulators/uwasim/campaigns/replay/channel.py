@@ -8,7 +8,7 @@ import numpy as np
 import scipy.fft
 
 from uwadata.arrays import Complexes, Floats
-from uwadata.channels.measured import MeasuredChannel
+from uwadata.formats.channels.measured import MeasuredChannel
 from uwasim.campaigns.replay.filtering import Interpolator, Upsampler, VaryingFilter
 from uwasim.link.channel import Carry, Clock
 from uwasim.link.modem import Modem

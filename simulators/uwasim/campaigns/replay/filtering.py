@@ -9,8 +9,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
 from uwadata.arrays import Complexes, Floats
-from uwadata.channels.measured import MeasuredChannel
 from uwadata.errors import UserError
+from uwadata.formats.channels.measured import MeasuredChannel
 
 MAX_BYTES = 2**29
 _SETTLING = 6  # snapshots, over which a cubic spline forgets its ends by 69 dB

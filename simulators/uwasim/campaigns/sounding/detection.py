@@ -9,8 +9,8 @@ import numpy as np
 from scipy import fft, ndimage, signal, special
 
 from uwadata.arrays import Bools, Complexes, Floats, Ints
-from uwadata.audio import Audio
 from uwadata.errors import UserError
+from uwadata.formats.audio import Audio
 from uwadata.progress import track
 from uwasim.campaigns.sounding.probe import MIN_TAPS, Search
 

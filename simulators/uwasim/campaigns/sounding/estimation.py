@@ -8,7 +8,7 @@ import numpy as np
 from scipy import fft, linalg, signal
 
 from uwadata.arrays import Complexes, Floats
-from uwadata.audio import Audio
+from uwadata.formats.audio import Audio
 from uwasim.campaigns.sounding.detection import Detection
 from uwasim.campaigns.sounding.probe import LEAD_TAPS, SOUND_SPEED_M_S, Search
 from uwasim.support.numerics import parabola_top, phasors

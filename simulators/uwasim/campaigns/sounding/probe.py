@@ -8,8 +8,8 @@ import numpy as np
 from scipy import fft, ndimage, signal
 
 from uwadata.arrays import Complexes, Floats
-from uwadata.audio import open_audio
 from uwadata.errors import UserError, unknown_name
+from uwadata.formats.audio import open_audio
 from uwadata.output import PathLike
 
 SWEEPS = ("linear", "hyperbolic", "logarithmic")

@@ -7,13 +7,13 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from uwadata.arrays import Bools, Floats
-from uwadata.audio import Audio, open_audio
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError
+from uwadata.formats.audio import Audio, open_audio
+from uwadata.formats.storage import MAX_LOADED_BYTES
 from uwadata.output import PathLike
 from uwadata.progress import track
 from uwadata.provenance import Kind, Provenance
-from uwadata.storage import MAX_LOADED_BYTES
 from uwasim.campaigns.sounding.detection import find_arrivals, transmissions, within_period
 from uwasim.campaigns.sounding.estimation import Estimator, Sounding
 from uwasim.campaigns.sounding.probe import Probe, Search

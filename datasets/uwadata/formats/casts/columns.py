@@ -1,0 +1,295 @@
+"""Which column of a table holds which quantity, and in what unit, by name or by the user's word."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from uwadata.arrays import Bools, Floats
+from uwadata.errors import UserError, unknown_name
+from uwadata.formats.tables import Table
+
+# A quantity, perhaps with a unit, and its column's name or number from 1: {"depth_ft": 2}.
+Columns = Mapping[str, int | str]
+
+SPEEDS_M_S = (1300.0, 1900.0)
+ATMOSPHERE_DBAR = 10.1325
+_FOOT_M = 0.3048
+
+
+@dataclass(frozen=True)
+class Quantity:
+    spellings: str  # of a column's name, in lower case with spaces between its words
+    unit: str
+    low: float
+    high: float
+    scales: Mapping[str, float] = field(default_factory=dict)  # by each unit's spellings
+
+    def allows(self, values: Floats) -> Bools:
+        return (self.low <= values) & (values <= self.high)
+
+
+# Sea-Bird's short names, such as depSM, prDM, svCM, t090C and sal00, are among the spellings.
+QUANTITIES = {
+    "depth": Quantity(
+        r"^z\b|\bdep",
+        "m",
+        0,
+        12_000,
+        {"m|met(er|re)s?": 1, "ft|feet|foot|dep[sf]f": _FOOT_M, "fathoms?|fm": 6 * _FOOT_M}
+        | {"km": 1e3, "cm": 1e-2, "mm": 1e-3, "yd|yards?": 3 * _FOOT_M},
+    ),
+    "pressure": Quantity(
+        r"^(p|pr|prd?m|dbar)\b|\bpres|ctdprs",
+        "dbar",
+        0,
+        12_000,
+        {"db|d(eci)?bars?": 1, "psi[ag]?": 0.689476, "bars?": 10, "mbar|hpa": 1e-2}
+        | {"pa": 1e-4, "kpa": 0.1, "mpa": 100, "atm": ATMOSPHERE_DBAR},
+    ),
+    "sound_speed": Quantity(
+        r"^(c|cp|(calc ?)?(sv|sos)|sv(c|d|w)m|svel|svcalc\w*|ss|ssp|v)\b|sound|speed|veloc|celer",
+        "m/s",
+        *SPEEDS_M_S,
+        {"m s(ec)?": 1, "ft|feet|fps": _FOOT_M, "km": 1e3},
+    ),
+    "temperature": Quantity(
+        r"^t(v?\d+c?)?\b|\btemp|ctdtmp",
+        "C",
+        -3,
+        40,
+        {"(deg ?)?c|celsius": 1, "(deg ?)?f|fahr.*": 5 / 9},
+    ),
+    "salinity": Quantity(r"^(s|sp|psu)\b|\b(p|ctd)?sal(?!t water)", "ppt", 0, 45),
+    "conductivity": Quantity(
+        r"^cond|^c[01]?( ?[mu]?s c?m)\b|^cndc",
+        "mS/cm",
+        0,
+        90,
+        # A micro sign in Latin-1 is lost on the way here, and nobody writes S/cm.
+        {r"(c\d|milli)?m?s(?<=[mi]s)(iemens per)? c\w+|mmho cm": 1, "ms m": 1e-2}
+        | {r"(c\d)?(u|µ|μ|micro)?s(iemens per)? c\w+": 1e-3, r"(c\d)?s m": 10},
+    ),
+}
+_NOT_A_MEASUREMENT = re.compile(
+    r"\b(qc|flag|std|error|potential|bot|bottom|seafloor|wind|current|air|specific)\b"
+    r"|^t (s|sec)$|^deploy"
+)
+
+
+def find_columns(table: Table, columns: Columns, is_instrument: bool) -> dict[str, Floats]:
+    """The quantities that the table holds, in our units, with either depth or pressure."""
+    names = table.names or [""] * table.values.shape[1]
+    if not (table.names or columns or is_instrument) and len(names) == 2:
+        speed = _likely_columns(table).get("sound_speed", 2)
+        columns = {"depth": 3 - speed, "sound_speed": speed}
+    stated = {_quantity_of(key): (key, _place(table, key, at)) for key, at in _checked(columns)}
+    found = _by_name(table, {place for _, place in stated.values()}, is_instrument)
+    found |= {what: [place] for what, (_, place) in stated.items()}
+    if (
+        "sound_speed" not in stated
+        and "temperature" in stated
+        and {"salinity", "conductivity"} & {*stated}
+    ):
+        found["sound_speed"] = []
+
+    # Sea-Bird's depths assume a density, so the pressure is better where the true one is known.
+    assumes_density = is_instrument and any("water" in names[k] for k in found["depth"])
+    is_depth_poor = not found["depth"] or (
+        assumes_density and found["salinity"] + found["conductivity"]
+    )
+    if found["pressure"] and "depth" not in stated and ("pressure" in stated or is_depth_poor):
+        del found["depth"]
+    else:
+        del found["pressure"]
+    unused = ["temperature", "salinity", "conductivity"]
+    if found["temperature"] and not found["sound_speed"]:
+        unused = ["sound_speed", "conductivity" if found["salinity"] else "salinity"]
+    needed = {what: places for what, places in found.items() if what not in unused}
+    _check_clear(table, needed, is_instrument)
+
+    readings = {}
+    for what, (place, *_) in filter(lambda pair: pair[1], found.items()):
+        key, name = stated.get(what, [""])[0], names[place]
+        if what != "conductivity" or _scale(what, key, name):
+            readings[what] = _converted(what, table.values[:, place], key, name, is_instrument)
+        elif what in needed:
+            raise UserError(
+                "Its conductivity has no unit. Give it one with --set water.profile_columns."
+                f"conductivity_ms_cm={table.places[place] + 1}, or with _us_cm or _s_m for _ms_cm."
+            )
+    return readings
+
+
+def _by_name(table: Table, taken: set[int], is_instrument: bool) -> dict[str, list[int]]:
+    """The columns that may hold each quantity."""
+    names, found = table.names or [], {}
+    for what in QUANTITIES:
+        places = [k for k, name in enumerate(names) if k not in taken and _means(name, what)]
+        if is_instrument and places:
+            # The first sensor that worked throughout, and a measurement before a calculation.
+            good = {k: _n_possible(what, table.values[:, k], names[k]) for k in places}
+            most = 0.99 * max(good.values())
+            places = [
+                min((not n, "calc" in names[k].lower(), n < most, k) for k, n in good.items())[-1]
+            ]
+        found[what] = places
+    return found
+
+
+def _words(name: str) -> str:
+    return re.sub(r"[\W_]+", " ", name.lower()).strip()
+
+
+def _means(name: str, what: str) -> bool:
+    words = _words(name)
+    if what != "conductivity" and re.search(QUANTITIES["conductivity"].spellings, words):
+        return False
+    return bool(re.search(QUANTITIES[what].spellings, words)) and not _NOT_A_MEASUREMENT.search(
+        words
+    )
+
+
+def _scale(what: str, *names: str) -> float | None:
+    """That of the first unit which any of the names states."""
+    for name in map(_words, names):
+        for unit, scale in QUANTITIES[what].scales.items():
+            if re.search(rf"\b({unit})\b", name):
+                return scale
+    return None
+
+
+def _converted(what: str, values: Floats, key: str, name: str, is_instrument: bool) -> Floats:
+    scale, words = _scale(what, key, name) or 1, _words(f"{key} {name}")
+    values = (values - 32 * (what == "temperature" and scale != 1)) * scale
+    if what in ("depth", "pressure") and re.search(r"\b(abs|absolute|psia)\b", words):
+        # A lower reading than the standard is the day's own pressure, measured on deck.
+        air_dbar = float(values.min(initial=ATMOSPHERE_DBAR, where=values > ATMOSPHERE_DBAR / 2))
+        return values - air_dbar
+    is_sea_pressure = is_instrument or scale == 1 or re.search(r"\b(sea|gauge|psig)\b", words)
+    if what == "pressure" and not is_sea_pressure and not (values < ATMOSPHERE_DBAR / 2).any():
+        raise UserError(
+            "Its pressure may or may not include the air's. Put 'absolute' or 'sea' in the "
+            "column's name, or in water.profile_columns: absolute_pressure_kpa, for example."
+        )
+    return values
+
+
+def _n_possible(what: str, values: Floats, name: str) -> int:
+    values = _converted(what, values, "", name, is_instrument=True)
+    return int((QUANTITIES[what].allows(values) & (values != 0)).sum())
+
+
+def _checked(columns: object) -> list[tuple[str, int | str]]:
+    if not isinstance(columns, Mapping) or len({*map(str, columns.values())}) < len(columns):
+        raise UserError(
+            f"water.profile_columns is {columns!r}. Give each quantity a column of its own, "
+            'by number or by name: {depth = 1, sound_speed = "SV"}.'
+        )
+    return list(columns.items())
+
+
+def _quantity_of(key: str) -> str:
+    """A key is a quantity, with nothing after it but a unit that we know."""
+    for what, quantity in QUANTITIES.items():
+        if found := re.fullmatch(rf"((absolute|sea)_)?{what}(_(?P<unit>.+))?", key):
+            units = "|".join(quantity.scales) or "ppt|psu"
+            if found["unit"] and not re.fullmatch(rf"({units})( s)?", _words(found["unit"])):
+                raise UserError(f"The unit of water.profile_columns.{key} is not one that we know.")
+            return what
+    raise unknown_name("quantity in water.profile_columns", key, QUANTITIES)
+
+
+def _place(table: Table, key: str, column: int | str) -> int:
+    names = [*map(_words, table.names or ())]
+    if isinstance(column, str) and names.count(_words(column)) == 1:
+        return names.index(_words(column))
+    if type(column) is int and column - 1 in table.places:
+        return table.places.index(column - 1)
+    raise UserError(
+        f"water.profile_columns.{key} is {column!r}, which is not one column of numbers. "
+        + _listing(table)
+    )
+
+
+def _check_clear(table: Table, needed: Mapping[str, list[int]], is_instrument: bool) -> None:
+    """Ask, unless each quantity has one column."""
+    for what in QUANTITIES:
+        for name, cells in table.text.items():
+            if what in ("sound_speed", *needed) and not needed.get(what) and _means(name, what):
+                raise UserError(f"Its column '{name}' holds '{cells[0]}' where a number belongs.")
+    # A cast with no conductivity may take its salinity from the scenario.
+    unclear = {
+        what: places
+        for what, places in needed.items()
+        if len(places) > 1 or not (places or what == "conductivity")
+    }
+    if not unclear:
+        return
+    if not any(table.names or ()):
+        # A logger that names no columns writes its sensors' own readings.
+        keys = ["pressure" if what == "depth" and is_instrument else what for what in unclear]
+        raise UserError(f"It does not name its columns. {question(table, keys)}")
+    causes = [
+        f"{'More than one' if places else 'No'} column is named as the {what.replace('_', ' ')}."
+        for what, places in unclear.items()
+    ]
+    firsts = {what: table.places[places[0]] + 1 for what, places in unclear.items() if places}
+    raise UserError(f"{' '.join(causes)} {question(table, [*unclear], firsts)}")
+
+
+def question(
+    table: Table,
+    keys: Sequence[str] = ("depth", "sound_speed"),
+    firsts: Mapping[str, int] | None = None,
+) -> str:
+    """Ask which columns hold these quantities, with a likely answer that is ready to paste."""
+    likely = {**_likely_columns(table), **(firsts or {})}
+    if "sound_speed" not in likely and table.values.shape[1] == 3 and not table.names:
+        likely = {"depth": 1, "temperature": 2, "salinity": 3}
+        keys = [*likely]
+    answer = [f"--set water.profile_columns.{key}={likely.get(key, 'NUMBER')}" for key in keys]
+    return (
+        f"{_listing(table)} Say which is which. Check this example against them:\n"
+        f"  {' '.join(answer)}\n"
+        "Name depth (m) or pressure (dbar), and sound_speed (m/s) or else temperature (C) and "
+        "salinity."
+    )
+
+
+def _listing(table: Table) -> str:
+    names = table.names or [""] * table.values.shape[1]
+    spans = [
+        f"{place + 1}: {name} {finite.min():g} to {finite.max():g}".replace("  ", " ")
+        for place, name, column in zip(table.places, names, table.values.T, strict=True)
+        if (finite := column[np.isfinite(column)]).size
+    ]
+    return f"Its columns of numbers are [{'], ['.join(spans[:30])}]."
+
+
+def _likely_columns(table: Table) -> dict[str, int]:
+    """What the values look like, as an example for the user to check."""
+    columns = {
+        place + 1: finite
+        for place, column in zip(table.places, table.values.T, strict=True)
+        if (finite := column[np.isfinite(column)]).size
+    }
+    shares = {
+        k: QUANTITIES["sound_speed"].allows(v[v != 0]).sum() / len(v) for k, v in columns.items()
+    }
+    likely = {}
+    if shares and shares[speed := max(reversed(shares), key=shares.__getitem__)] > 0.5:
+        likely["sound_speed"] = speed
+        del columns[speed]
+    misfits = {k: _unlike_depth(v) for k, v in columns.items() if np.ptp(v) > 0}
+    if misfits and min(misfits.values()) < 1.5:
+        likely["depth"] = likely["pressure"] = min(misfits, key=misfits.__getitem__)
+    return likely
+
+
+def _unlike_depth(values: Floats) -> float:
+    """Depths start near zero, fill their range, and seldom count the rows."""
+    gap = np.diff(np.sort(values)).max()
+    counts_rows = values[0] == 1 and (np.diff(values) == 1).all()
+    return float((abs(values.min()) + gap) / np.ptp(values) + 0.25 * counts_rows)

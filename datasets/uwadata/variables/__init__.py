@@ -1,6 +1,0 @@
-"""MAT, HDF5, NumPy and text files as named arrays. No reader runs code from a file."""
-
-from uwadata.variables.opening import open_variables
-from uwadata.variables.variable import Variable
-
-__all__ = ["Variable", "open_variables"]

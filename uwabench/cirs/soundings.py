@@ -1,0 +1,98 @@
+"""From CIRs that a probe measured to those of the modem whose errors are to be predicted."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+import scipy.fft
+
+from uwadata.arrays import Ints
+from uwadata.dataset import Dataset
+from uwadata.errors import UserError
+from uwadata.output import PathLike
+from uwasim.link.modem import Modem, modem_with
+from uwasim.scenario.reading import read_scenario
+
+_MOST_LEVEL_DB = 60.0
+_OVERHANG = 1 / 32  # of the modem's band, at each end: it sends no data there
+
+
+def for_modem(
+    soundings: Dataset,
+    modem: Modem | PathLike | None = None,
+    *,
+    probe_level_db: float,
+    settings: Mapping[str, object] | None = None,
+) -> Dataset:
+    """The output of `sound`, cut to a modem's band and bearing its link facts, ready to predict.
+
+    `modem` may be a site or a .toml file with a [modem] table. None is the default modem, moved
+    to the probe's band. `settings` overrides keys, as in {"modem.constellation": "16qam"}.
+    `probe_level_db` is the probe's power over the modem's, at the source.
+
+    The probe's facts become those of one that has the modem's band and level, and leaves as much
+    noise in the CIR.
+    """
+    rate_hz, carrier_hz, n_taps = _probe_of(soundings)
+    if not abs(probe_level_db) <= _MOST_LEVEL_DB:
+        raise UserError(
+            f"The probe's level must be within {_MOST_LEVEL_DB:g} dB of the modem's, and "
+            f"{probe_level_db:g} dB is not. Give the difference between the two levels."
+        )
+    chosen = chosen_modem(
+        modem or Modem(carrier_hz=carrier_hz, bandwidth_hz=rate_hz), settings or {}
+    )
+    bins = _bins(chosen, rate_hz, carrier_hz, n_taps)
+    response = scipy.fft.fft(soundings.cir[:, :n_taps])[:, scipy.fft.ifftshift(bins)]
+
+    in_band = chosen.bandwidth_hz / rate_hz
+    # Nulls leave more power for the other subcarriers, and overlap-add folds in more noise.
+    busy = (chosen.n_pilots + len(chosen.carriers.data)) / chosen.subcarriers
+    folded = chosen.window_samples / chosen.subcarriers
+    stretch = 10 ** (probe_level_db / 10) * in_band * busy * folded
+    return soundings.replace(
+        cir=scipy.fft.ifft(response),
+        n_taps=len(bins),
+        probe_bandwidth_hz=chosen.bandwidth_hz,
+        probe_duration_s=soundings.columns["probe_duration_s"] * stretch,
+        **chosen.link_facts,
+    )
+
+
+def _probe_of(soundings: Dataset) -> tuple[float, float, int]:
+    """The sample rate, the carrier and the number of taps that all the rows share."""
+    if soundings.probe_duration_s is None or soundings.carrier_hz is None:
+        raise UserError(
+            "These CIRs do not come from 'uwabench sound', so they take no modem or probe level."
+        )
+    if soundings.n_pilots is not None:
+        raise UserError("These soundings have been given a modem already.")
+    probes = np.column_stack([soundings.sample_rate_hz, soundings.carrier_hz, soundings.n_taps])
+    if len(np.unique(probes, axis=0)) != 1:
+        raise UserError("The soundings must all have one band and one length. Split them.")
+    return float(probes[0, 0]), float(probes[0, 1]), int(probes[0, 2])
+
+
+def chosen_modem(modem: Modem | PathLike, settings: Mapping[str, object]) -> Modem:
+    """The modem of a site or a .toml file, with some keys overridden."""
+    if isinstance(modem, Modem):
+        return modem_with(modem.model_dump(), settings)
+    if (values := read_scenario(modem, {})[0].get("modem")) is None:
+        raise UserError(f"{modem} has no [modem] table.")
+    return modem_with(values, settings)
+
+
+def _bins(modem: Modem, rate_hz: float, carrier_hz: float, n_taps: int) -> Ints:
+    """The bins of a sounding's FFT that make up the modem's band, rising."""
+    offset_hz = modem.carrier_hz - carrier_hz
+    if abs(offset_hz) + (0.5 - _OVERHANG) * modem.bandwidth_hz > rate_hz / 2:
+        raise UserError(
+            f"The modem uses {_band(modem.carrier_hz, modem.bandwidth_hz)}, but the probe sounded "
+            f"only {_band(carrier_hz, rate_hz)}. Set modem.carrier_hz and modem.bandwidth_hz."
+        )
+    n_bins = math.ceil(n_taps * modem.bandwidth_hz / rate_hz - 1e-6)
+    return (round(offset_hz / rate_hz * n_taps) - n_bins // 2 + np.arange(n_bins)) % n_taps
+
+
+def _band(carrier_hz: float, bandwidth_hz: float) -> str:
+    return f"{carrier_hz - bandwidth_hz / 2:.0f} to {carrier_hz + bandwidth_hz / 2:.0f} Hz"

@@ -1,0 +1,194 @@
+"""Training a built-in model on a dataset, keeping it in a file, and predicting with it."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from uwabench.cirs.inputs import Inputs
+from uwabench.models.answers import declares, predicted_ber, predicted_interval
+from uwabench.models.base import MODEL_FILE, Arrays, BuiltInPredictor, part, prefixed
+from uwabench.models.novelty import familiar_region, unfamiliar
+from uwabench.models.registry import BUILT_IN, MODELS
+from uwabench.prediction.facts import Facts
+from uwabench.prediction.questions import check_answerable, oddities, states_link
+from uwabench.tasks.data import Data, load_data
+from uwadata.columns import POSITIONS, WAVEFORM_FEATURES
+from uwadata.dataset import Dataset
+from uwadata.errors import UserError, unknown_name
+from uwadata.output import PathLike
+
+
+@dataclass(frozen=True)
+class TrainedModel:
+    """A built-in predictor that is ready to use, and a record of what it has seen."""
+
+    name: str
+    predictor: BuiltInPredictor
+    region: Arrays
+    trained_on: dict[str, Any]
+
+    def save(self, path: PathLike) -> None:
+        """Write a file that `load_model` reads."""
+        about = {
+            "model": self.name,
+            "parameters": self.predictor.get_params(),
+            "arrays_version": self.predictor.arrays_version,
+            "trained_on": self.trained_on,
+        }
+        learnt = prefixed("model", getattr(self.predictor, "arrays_", {}))
+        MODEL_FILE.output.check(path)
+        MODEL_FILE.write(path, about, learnt | prefixed("region", self.region))
+
+    def check(self, stored: Dataset, facts: Facts, data: Dataset) -> None:
+        """Ask or refuse, unless `data` (`stored` with `facts`) are in a form that the model reads.
+
+        A model that was trained without the link's facts reads the form that it was trained on.
+        """
+        if self.name == "dummy" or declares(self.predictor, "uses_waveform_features"):
+            return
+        knew_link = not self.region or "range/equaliser_taps" in self.region
+        if self.trained_on.get("knew_link", knew_link):
+            check_answerable(stored, facts, data)
+        elif (usual := self.trained_on.get("oddities")) is not None and (
+            odd := oddities(data)
+        ) != usual:
+            raise UserError(
+                f"The model was trained on {_form(usual)}, and these are {_form(odd)}. "
+                "Give it CIRs of that form, or train it on these."
+            )
+
+    def answers(self, X: Inputs) -> Arrays:
+        """The predictor's, with 1 in `unfamiliar` for a row unlike all that the model has seen."""
+        answers = self.predictor.answers(X)
+        regions = filter(None, (self.region, self.predictor.own_region))
+        if flags := [unfamiliar(region, X) for region in regions]:
+            answers["unfamiliar"] = np.logical_and.reduce(flags).astype(int)
+        return answers
+
+
+def train(data: Data, model: str, *, seed: int = 0, jobs: int | None = None) -> TrainedModel:
+    """Fit the built-in `model` to every row of `data`. `jobs` is for simulating a scenario.
+
+    `pretrained` is fine-tuned, for which a few packets are enough.
+    """
+    if model not in MODELS:
+        raise UserError(
+            f"{unknown_name('built-in model', str(model), MODELS)} "
+            "A model file holds no code, so it cannot hold a model of your own."
+        )
+    predictor = BUILT_IN[model](seed)
+    dataset = load_data(data, jobs=jobs)
+    if dataset.ber is None:
+        raise UserError("These data have no 'ber' to train on. Import them with their labels.")
+    X, odd = _inputs(dataset, predictor, packets=True), oddities(dataset)
+    if odd and not predictor.needs_training:
+        raise UserError(
+            f"'{model}' reads a receiver's raw CIRs, and these are {_form(odd)}. State their "
+            "form with 'uwabench import --column', in bandwidth_hz or link_snr_db, or train "
+            "another model."
+        )
+    learn = "adapt" if getattr(predictor, "brings_training_data", False) else "fit"
+    getattr(predictor, learn)(X, dataset.ber)
+    about = {"kind": dataset.provenance.kind, "rows": len(dataset), "identity": dataset.identity}
+    form = {"knew_link": states_link(dataset) and not odd, "oddities": odd}
+    return TrainedModel(model, predictor, familiar_region(X), about | form)
+
+
+def load_model(model: PathLike) -> TrainedModel:
+    """The model in a file from `train`, or a built-in one that needs no training."""
+    if isinstance(model, str) and model in MODELS:
+        predictor = BUILT_IN[model](0)
+        if not predictor.needs_training:
+            return TrainedModel(model, predictor, {}, {})
+        if not Path(model).is_file():
+            raise UserError(
+                f"'{model}' must be trained first: run 'uwabench train DATA --model {model} "
+                "-o FILE', and give FILE as the model."
+            )
+    if str(model) == Path(model).stem and not Path(model).exists():
+        raise unknown_name("model or model file", str(model), MODELS)
+    about, arrays = MODEL_FILE.read(model)
+    try:
+        return _restored(about, arrays, model)
+    except UserError:
+        raise
+    except (LookupError, ValueError, TypeError) as error:
+        raise MODEL_FILE.damaged(model, repr(error)) from error
+
+
+def predict(
+    data: Data,
+    model: PathLike | TrainedModel | object = "pretrained",
+    *,
+    jobs: int | None = None,
+    **facts: Any,
+) -> pd.DataFrame:
+    """A table with one row for each row of `data`, which needs no labels.
+
+    It has `row`, the row's position where known, `ber_predicted`, the 90% interval `ber_low` to
+    `ber_high` where the model gives one, and `unfamiliar` where a built-in model was trained.
+
+    `model` is a name, a file, the result of `train`, or any fitted object with `predict(X)`.
+    `facts` say how the CIRs were measured, as the command's options do: `bandwidth_hz`,
+    `carrier_hz`, `pilots`, `equaliser_taps`, `constellation`, `raw`, `snr_db`, `noise_power`,
+    `spectrum`, `modem`, `settings` and `probe_level_db`. The error asks for any that are missing.
+    """
+    stated, ready = Facts(**facts), _ready(model)
+    stored = load_data(data, jobs=jobs)
+    dataset = stated.applied_to(stored)
+    if isinstance(ready, TrainedModel):
+        ready.check(stored, stated, dataset)
+        answers = ready.answers(_inputs(dataset, ready.predictor))
+    else:
+        answers = _own_answers(ready, _inputs(dataset, ready))
+    position = {name: dataset.columns[name] for name in POSITIONS if name in dataset.columns}
+    return pd.DataFrame({"row": np.arange(len(dataset)), **position, **answers})
+
+
+def _ready(model: Any) -> Any:
+    if isinstance(model, str | os.PathLike):
+        return load_model(model)
+    if isinstance(model, BuiltInPredictor) and not model.needs_training:
+        return TrainedModel(type(model).__name__, model, {}, {})
+    if isinstance(model, type) or not (
+        isinstance(model, TrainedModel) or hasattr(model, "predict")
+    ):
+        raise UserError("The model must be a name, a file, or a fitted object with predict(X).")
+    return model
+
+
+def _form(oddities: list[str]) -> str:
+    return f"CIRs with {' and '.join(oddities)}" if oddities else "raw CIRs"
+
+
+def _own_answers(predictor: object, X: Inputs) -> Arrays:
+    answers = {"ber_predicted": predicted_ber(predictor, X)}
+    if (interval := predicted_interval(predictor, X)) is not None:
+        answers["ber_low"], answers["ber_high"] = interval.T
+    return answers
+
+
+def _inputs(dataset: Dataset, predictor: object, packets: bool = False) -> Inputs:
+    return Inputs.of(
+        dataset, packets=packets, waveform=declares(predictor, "uses_waveform_features")
+    )
+
+
+def _restored(about: dict[str, Any], arrays: Arrays, path: PathLike) -> TrainedModel:
+    """The file only chooses among our own classes, by name."""
+    name = about["model"]
+    predictor = BUILT_IN[name](0) if name in BUILT_IN else None
+    if predictor is None or about["arrays_version"] != predictor.arrays_version:
+        raise UserError(f"{path} is from another version of uwabench. Upgrade, or train it again.")
+    predictor.set_params(**about["parameters"])
+    if learnt := part("model", arrays):
+        predictor.arrays_ = learnt
+    trained = TrainedModel(name, predictor, part("region", arrays), about["trained_on"])
+    # A missing or misshapen array shows now, when the file can be named as the cause.
+    trial = Inputs(np.eye(1, 256, 32), sample_rate_hz=8000, **dict.fromkeys(WAVEFORM_FEATURES, 1))
+    trained.answers(trial)
+    return trained

@@ -1,0 +1,80 @@
+"""What a dataset holds, in a few lines of text."""
+
+import numpy as np
+
+from uwadata.arrays import Array, Floats
+from uwadata.columns import LINK_FACTS, WAVEFORM_FEATURES
+from uwadata.dataset import Dataset
+
+_PERCENTILES = {"least": 0, "10%": 10, "median": 50, "90%": 90, "most": 100}
+
+
+def headline(data: Dataset) -> str:
+    """Such as '105 measured rows of 476 taps, in 3 packets'."""
+    rows = f"{len(data):,} {data.provenance.kind} row{'s' * (len(data) != 1)}"
+    labels = ", unlabelled" if data.ber is None else ""
+    return f"{rows} of {data.cir.shape[1]} taps, {_packets(data)}{labels}"
+
+
+def summarise(data: Dataset, name: str = "Dataset") -> str:
+    """The kind, size and origin of `data`, its link facts, and the spread of all that varies."""
+    from uwabench.models.features import cir_features  # it brings scikit-learn
+
+    source, columns = data.provenance, data.columns
+    lines = [f"{name}: {headline(data)}", *filter(None, [source.description]), ""]
+    if not len(data):
+        return printable(lines[0])
+    facts = {
+        "kind": source.kind,
+        "identity": data.identity,
+        "seed": source.seed,
+        "simulator version": source.simulator_version,
+        "hydrophones": None if data.hydrophone is None else len(np.unique(data.hydrophone)),
+        **{fact: _span(columns[fact]) for fact in ("time_s", *LINK_FACTS) if fact in columns},
+        "rows with no errors": None if data.ber is None else f"{np.mean(data.ber == 0):.1%}",
+    }
+    lines += [f"{fact:<22}{value}" for fact, value in facts.items() if value is not None]
+    snr_db, spread_ms = cir_features(data).T
+    sections = {
+        "Labels": {n: columns[n] for n in ("ber", "ber_oracle") if n in columns},
+        "From the CIR": {"cir_snr_db": snr_db, "delay_spread_ms": spread_ms},
+        "From the waveform": {n: columns[n] for n in WAVEFORM_FEATURES if n in columns},
+    }
+    taken = set(facts).union(*sections.values())
+    sections["Conditions"] = {
+        "conditions/" * (n in taken) + n: v for n, v in data.conditions.items()
+    }
+    width = 3 + max(19, *(len(n) for section in sections.values() for n in section))
+    for title, section in sections.items():
+        if section:
+            lines += ["", _row(title, [*_PERCENTILES, "mean"], width)]
+            lines += [_row(f"  {n}", _spread(values), width) for n, values in section.items()]
+    return "\n".join(map(printable, lines))
+
+
+def printable(text: str) -> str:
+    """`text` without the control characters by which a file's contents could drive a terminal."""
+    return "".join(mark if mark.isprintable() else "?" for mark in text)
+
+
+def _packets(data: Dataset) -> str:
+    if data.packet is None:
+        return "packets unknown"
+    n_packets = len(np.unique(data.packet))
+    return f"in {n_packets:,} packet{'s' * (n_packets != 1)}"
+
+
+def _span(values: Array) -> str:
+    low, high = f"{values.min():.10g}", f"{values.max():.10g}"
+    return low if low == high else f"{low} to {high}"
+
+
+def _spread(values: Floats) -> list[str]:
+    known = values[np.isfinite(values)]
+    if not len(known):
+        return ["unknown"]
+    return [f"{x:.4g}" for x in (*np.percentile(known, [*_PERCENTILES.values()]), known.mean())]
+
+
+def _row(label: str, cells: list[str], width: int) -> str:
+    return f"{label:<{width}}" + "".join(f"{cell:>10}" for cell in cells)

@@ -1,0 +1,70 @@
+"""What DATA means: a built-in name or a file."""
+
+import contextlib
+from collections.abc import Mapping
+from pathlib import Path
+
+from uwabench.source_code import code_digest
+from uwadata import files
+from uwadata.dataset import Dataset
+from uwadata.errors import UserError, unknown_name
+from uwadata.formats.storage import read_dataset, write_dataset
+from uwadata.output import PathLike, cache_folder
+from uwadata.provenance import digest
+from uwadata.sources.trials import TRIALS, load_trial
+from uwasim.campaigns.replay.ready import REPLAYS
+from uwasim.campaigns.replay.replay import replay
+from uwasim.campaigns.simulation import Simulation
+from uwasim.scenario.sites import is_scenario, site_names
+
+__all__ = ["Data", "data_name", "is_scenario", "load_data"]
+
+Data = PathLike | Dataset
+
+
+def load_data(
+    data: Data,
+    *,
+    packets: int | None = None,
+    seed: int = 0,
+    settings: Mapping[str, object] | None = None,
+    oracle: bool = False,
+    jobs: int | None = None,
+    cluster: str | None = None,
+) -> Dataset:
+    """Load a simulated site, a scenario file, a trial, a replay recipe or a file of pairs.
+
+    The keywords are those of `simulate`, and apply to scenarios only. Simulations are cached.
+    """
+    if isinstance(data, Dataset):
+        return data
+    name = str(data)
+    if is_scenario(name):
+        return _cached(Simulation.of(name, packets, seed, settings, oracle), jobs, cluster)
+    if name in TRIALS:
+        return load_trial(name)
+    if name in REPLAYS:
+        return replay(name, jobs=jobs)
+    if Path(name).exists() or Path(name).suffix or Path(name).parent != Path():
+        return files.load(name)
+    raise unknown_name("dataset or file", name, [*site_names(), *TRIALS, *REPLAYS])
+
+
+def data_name(data: Data) -> str:
+    """What tasks call these data: a built-in name, or a file's stem."""
+    return f"data-{data.identity[:6]}" if isinstance(data, Dataset) else Path(data).stem
+
+
+def _cached(simulation: Simulation, jobs: int | None, cluster: str | None) -> Dataset:
+    key = digest(
+        simulation.provenance.stated(),
+        simulation.oracle,
+        code_digest("uwasim.campaigns.simulation"),
+    )
+    path = cache_folder() / "simulations" / f"{key}.h5"
+    with contextlib.suppress(UserError, OSError):  # a missing or damaged entry is made afresh
+        return read_dataset(path)
+    data = simulation.dataset(jobs, cluster)
+    with contextlib.suppress(OSError):  # a full or read-only cache costs only time
+        write_dataset(data, path)
+    return data
