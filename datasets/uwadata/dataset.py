@@ -177,7 +177,7 @@ def concatenate(datasets: Sequence[Dataset], *, renumber_packets: bool = True) -
 
     Packets are numbered afresh, so that those of different datasets stay distinct. Where only
     some datasets know their packets, each row of the others counts as a packet. Slices of one
-    dataset, such as its hydrophones, keep their numbers, so that no packet is cut in two.
+    dataset, such as its hydrophones, keep their numbers, as do replays that cut a recording alike.
     """
     if not datasets:
         raise UserError("There are no datasets to concatenate.")
@@ -185,7 +185,8 @@ def concatenate(datasets: Sequence[Dataset], *, renumber_packets: bool = True) -
     cir = np.concatenate([np.pad(d.cir, ((0, 0), (0, width - d.cir.shape[1]))) for d in datasets])
     columns = _join(_with_forms(datasets))
     knows_packets = any(data.packet is not None for data in datasets)
-    if renumber_packets and knows_packets and not _are_slices_of_one(datasets, columns):
+    share_packets = _are_slices_of_one(datasets, columns) or _replay_alike(datasets, columns)
+    if renumber_packets and knows_packets and not share_packets:
         columns["packet"] = _distinct_packets(datasets)
     return Dataset(
         cir,
@@ -218,6 +219,14 @@ def _are_slices_of_one(datasets: Sequence[Dataset], columns: Mapping[str, Array]
     if len(place) < 3 or len({data.provenance.derived() for data in datasets}) > 1:
         return False
     return len(np.unique(np.transpose(place), axis=0)) == len(place[0])
+
+
+def _replay_alike(datasets: Sequence[Dataset], columns: Mapping[str, Array]) -> bool:
+    """Whether they are replays in which each block of each packet comes at one time."""
+    place = [columns[name] for name in ("packet", "block", "time_s") if name in columns]
+    if len(place) < 3 or any(data.provenance.kind != "replayed" for data in datasets):
+        return False
+    return np.unique(place, axis=1).shape[1] == np.unique(place[:2], axis=1).shape[1]
 
 
 def _distinct_packets(datasets: Sequence[Dataset]) -> Ints:

@@ -54,7 +54,8 @@ class Archive:
 
     def damaged(self, path: PathLike, cause: object) -> UserError:
         return UserError(
-            f"{path} is not a uwabench {self.name}, or is truncated or corrupt ({cause}). {self.remedy}"
+            f"{path} is not a uwabench {self.name}, or is truncated or corrupt ({cause}). "
+            f"{self.remedy}"
         )
 
     def _read(self, archive: Any, path: PathLike) -> tuple[Document, dict[str, Array]]:

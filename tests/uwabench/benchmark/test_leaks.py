@@ -125,5 +125,7 @@ def test_two_replays_of_one_recording_are_not_trained_and_tested_against_each_ot
     one, other = replayed("a.mat", 0.5), replayed("a.mat", 0.4)
     assert refused(one, replayed("copy.mat", 0.5, seed=1, snr_db=(0, 3)))
     assert len(trained_on(one, other)) == len(one)
+    joined = concatenate([one, replayed("a.mat", 0.5, snr_db=(0, 3))])
+    assert set(joined.packet) == set(one.packet)
     assert not np.isin(one.conditions["snr_db"].round(1), other.conditions["snr_db"].round(1)).all()
     assert refused(*(as_first_released(d, "recording") for d in (one, replayed("b.mat", 0.3))))
