@@ -21,6 +21,8 @@ class BuiltIn:
     target: str
     description: str
     arguments: Mapping[str, str] = field(default_factory=dict)
+    uses_jax: bool = False
+    in_paper: bool = False
 
     def __call__(self, seed: int) -> Any:
         predictor_class = pkgutil.resolve_name(f"uwabench.models.{self.target}")
@@ -45,22 +47,33 @@ _FEATURES = {
     "cnn": "the CNN's eight features",
 }
 BUILT_IN = {
-    "dummy": BuiltIn("classical:Dummy", "The median BER of the training rows"),
+    "dummy": BuiltIn("classical:Dummy", "The median BER of the training rows", in_paper=True),
     **{
         f"{regressor}-{features}": BuiltIn(
             "classical:Classical",
             f"{_REGRESSORS[regressor]} on {_FEATURES[features]}",
             {"regressor": regressor, "features": features},
+            uses_jax=features == "cnn",
+            in_paper=True,
         )
         for features in _FEATURES
         for regressor in _REGRESSORS
     },
-    "cnn": BuiltIn("cnn.estimator:Cnn", "The paper's convolutional network on the CIR"),
+    "cnn": BuiltIn(
+        "cnn.estimator:Cnn",
+        "The paper's convolutional network on the CIR",
+        uses_jax=True,
+        in_paper=True,
+    ),
     "q-function": BuiltIn("physics.baselines:QFunction", "Error rate from each subcarrier's SNR"),
     "eesm": BuiltIn("physics.baselines:Eesm", "Calibrated exponential effective-SNR mapping"),
     "boosted": BuiltIn("physics.baselines:Boosted", "Boosted trees on subcarrier SNR summaries"),
-    "hybrid": BuiltIn("physics.hybrid:Hybrid", "A network that corrects the analytic error rate"),
-    "pretrained": BuiltIn("physics.pretrained:Pretrained", "hybrid, trained on simulated links"),
+    "hybrid": BuiltIn(
+        "physics.hybrid:Hybrid", "A network that corrects the analytic error rate", uses_jax=True
+    ),
+    "pretrained": BuiltIn(
+        "physics.pretrained:Pretrained", "hybrid, trained on simulated links", uses_jax=True
+    ),
 }
 MODELS = {name: model.description for name, model in BUILT_IN.items()}
 

@@ -34,7 +34,7 @@ class Model:
 
     @property
     def uses_jax(self) -> bool:
-        return self.is_built_in and self.name.endswith(("cnn", "hybrid", "pretrained"))
+        return isinstance(self.build, BuiltIn) and self.build.uses_jax
 
     @property
     def can_be_sent(self) -> bool:

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from uwabench.models.registry import MODELS
+from uwabench.models.registry import BUILT_IN, MODELS
 from uwabench.running.entrants import Model, resolve_model
 from uwabench.scoring.records import League
 
 ORACLE, LAST_BER = "oracle", "last-ber"  # references: they read labels, and so are not entries
-PAPER_MODELS = [m for m in MODELS if m == "dummy" or m.endswith(("-waveform", "-cir", "cnn"))]
-SLOW_MODELS = [m for m in MODELS if m.endswith(("cnn", "hybrid"))]
+PAPER_MODELS = [name for name, model in BUILT_IN.items() if model.in_paper]
+SLOW_MODELS = [name for name, model in BUILT_IN.items() if model.uses_jax and name != "pretrained"]
 
 
 @dataclass(frozen=True)

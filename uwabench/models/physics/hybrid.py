@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from uwabench.models.base import Arrays, BuiltInPredictor, checked_labels, part, prefixed
 from uwabench.models.physics.alignment import usual_lead
 from uwabench.models.physics.margins import HybridInputs, hybrid_inputs
+from uwabench.models.physics.settings import HybridSettings
 from uwabench.models.training import stop_early, validation_rows
 from uwadata.arrays import Floats, Ints
 from uwadata.dataset import Rows
@@ -20,22 +21,6 @@ _ROWS_A_PACKET = 20  # where packets are unknown
 _RANGES = {"row_features": "row_clues", "band_features": "band_clues"}
 COVERAGE = 0.9
 _MOST_WIDENING = 3.0
-
-
-class HybridSettings(NamedTuple):
-    width: int = 32
-    batch_size: int = 128
-    steps_a_round: int = 100
-    patience: int = 8  # rounds
-    learning_rate: float = 3e-3
-    weight_decay: float = 0.4
-    averaging: float = 0.995  # of the weights, from step to step
-    correction_penalty: float = 0.3  # on a correction to the analytic error rate
-    fallback_rate: float = (
-        30.0  # how fast the correction fades as features leave the range of training
-    )
-    adapting_rounds: int = 2
-    proximal_penalty: float = 2.0  # in `adapt`, on moving the weights, over the packets given
 
 
 class Hybrid(BuiltInPredictor):
@@ -159,7 +144,10 @@ def _normalised(ranges: Arrays, inputs: HybridInputs, fallback_rate: float) -> H
 
 
 def widening_needed(quantiles: Floats, ber: Floats) -> float:
-    """The least factor, from 1 up, by which the ends must move out to cover `ber` often enough."""
+    """The least factor, from 1 up, by which the ends must move out to cover `ber` often enough.
+
+    Rows of `quantiles` are (median, low, high). Distances are taken in the root of the BER.
+    """
     if not len(ber):
         return 1.0
     median, low, high = np.sqrt(quantiles).T

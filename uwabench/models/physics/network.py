@@ -12,8 +12,8 @@ from flax import nnx
 
 from uwabench.models.base import Arrays
 from uwabench.models.networks import TrainState, architecture_of
-from uwabench.models.physics.hybrid import HybridSettings
 from uwabench.models.physics.margins import MARGINS, N_BAND_FEATURES, N_ROW_FEATURES, HybridInputs
+from uwabench.models.physics.settings import HybridSettings
 from uwadata.arrays import Floats, Ints
 
 QUANTILES = (0.5, 0.05, 0.95)
@@ -41,7 +41,7 @@ class Network(nnx.Module):
         self.band_output = nnx.Linear(width // 2, 1, use_bias=False, rngs=rngs)
 
     def __call__(self, inputs: HybridInputs) -> tuple[jax.Array, jax.Array]:
-        """The `QUANTILES` of each row's `anscombe` BER, and the squared size of its correction."""
+        """Each row's `QUANTILES`, as `anscombe` roots, and the squared size of its correction."""
         features = jnp.concatenate([inputs.row_features, inputs.band_features.mean(axis=1)], axis=1)
         row = nnx.silu(self.row_input(features))
         row += nnx.silu(self.row_hidden(row))
@@ -98,7 +98,7 @@ def rounds(
 ) -> Iterator[Arrays]:
     """Yield a running average of the weights after each round of steps on `rows`, for ever.
 
-    `proximal_penalty` is the penalty of the squared distance from the `weights` given.
+    `proximal_penalty` weighs the squared distance from the `weights` given.
     """
     state = _start(weights)
     examples = (inputs, ber.astype(np.float32))
