@@ -3,16 +3,19 @@
 import numpy as np
 import scipy.fft
 
-from uwasim.link.channel import block_instants_s, carry
 from uwasim.link.modem import Modem
 from uwasim.link.noise import Noise
 from uwasim.link.packet import count_errors
 from uwasim.link.receiver import DEFAULT_RECEIVER
+from uwasim.link.stream import carry
 from uwasim.link.waveform import modulate, random_bits
+from uwasim.support.numerics import chebyshev_nodes
 
 MODEM = Modem(offset_search=0, lead_taps=10)
 N_TAPS, N_INSTANTS, N_FFT = 128, 4, 1280
 N_PACKETS = 6
+STARTS = np.array(MODEM.block_starts)
+INSTANTS = STARTS[:, None] - STARTS[0] + chebyshev_nodes(N_INSTANTS) * (N_FFT - 1)
 # 15 dB on each active subcarrier, when those have unit power.
 NOISE_POWER = 10**-1.5
 N_ACTIVE = len(MODEM.carriers.pilots) + len(MODEM.carriers.data)
@@ -23,8 +26,8 @@ def fading_taps(n_paths=12, doppler_hz=0.5):
     rng = np.random.default_rng(1)
     delay = np.append(10, rng.uniform(12, 115, n_paths - 1))
     energy = np.exp(-(delay - 10) / 35)
-    starts_s = MODEM.packet_s * np.arange(N_PACKETS)[:, None, None]
-    time_s = starts_s + block_instants_s(MODEM, N_INSTANTS, N_FFT)
+    starts_s = MODEM.blocks_s * np.arange(N_PACKETS)[:, None, None]
+    time_s = starts_s + INSTANTS / MODEM.bandwidth_hz
     cycles = time_s[..., None, None] * rng.normal(0, doppler_hz, (n_paths, 8))
     gain = np.exp(2j * np.pi * (cycles + rng.random((n_paths, 8)))).sum(-1) / 8**0.5
     gain[..., 0] = 1
@@ -36,7 +39,8 @@ def fading_taps(n_paths=12, doppler_hz=0.5):
 def uwabench_link(taps, rng):
     """Our link's BER on one packet."""
     bits = random_bits(rng, MODEM)
-    clean = carry(modulate(bits, MODEM), scipy.fft.fft(taps[None], N_FFT), MODEM)
+    blocks, responses = modulate(bits, MODEM), scipy.fft.fft(taps[None], N_FFT)
+    clean = carry(blocks, responses, STARTS, MODEM.block_starts, MODEM.window_samples)
     windows = Noise().draw(rng, clean.shape)
     windows *= (NOISE_POWER * MODEM.subcarriers / N_ACTIVE) ** 0.5
     windows += clean

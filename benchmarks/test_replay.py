@@ -44,7 +44,9 @@ PERIOD_SYMBOLS = Modem().period_samples
 @pytest.fixture(scope="module", params=CASES)
 def channel(request, tmp_path_factory):
     case, rng = CASES[request.param], np.random.default_rng(0)
-    n_snapshots = N_PACKETS * (2 * case.blocks * PERIOD_SYMBOLS + case.n_taps) // case.step + 2
+    n_snapshots = (
+        N_PACKETS * (2 * (case.blocks + 1) * PERIOD_SYMBOLS + case.n_taps) // case.step + 2
+    )
     cycles = np.arange(n_snapshots)[:, None, None] * rng.normal(0, 0.01, case.n_taps)
     taps = np.exp(2j * np.pi * cycles - np.arange(case.n_taps) / 20) * rng.normal(size=case.n_taps)
     params = {"fs_delay": case.tap_rate_hz, "fs_time": case.tap_rate_hz / case.step}

@@ -139,6 +139,24 @@ def test_each_hydrophone_of_a_long_array_is_timed_on_its_own(spacing_m):
     assert set(np.abs(data.cir).argmax(axis=1)) == {32}
 
 
+@pytest.mark.parametrize("speed_m_s", [-10, 10])
+@pytest.mark.parametrize("blocks", [1, 200])
+def test_the_chirps_find_the_greatest_speed(speed_m_s, blocks):
+    moving = {"motion.speed_m_s": speed_m_s, "modem.blocks": blocks, "noise.snr_db": 20}
+    data = few(packets=1, settings=ONE_STILL_PATH | moving)
+    assert data.ber.max() == 0
+    assert set(np.abs(data.cir).argmax(axis=1)) <= set(range(31, 36))  # a stretched chirp smears
+
+
+def test_packets_of_different_modems_share_a_dataset():
+    settings = {"modem.subcarriers": [400, 1000], "modem.blocks": [1, 4], "weather_packets": 0}
+    data = few(packets=4, settings=settings)
+    assert len(set(data.n_taps)) == 4
+    assert np.array_equal(np.count_nonzero(data.cir, axis=1), data.n_pilots)
+    alone = Simulation.of("space08-sim", settings=settings).packets(range(2, 3))
+    assert np.array_equal(data.cir[data.packet == 2, : alone.n_taps[0]], alone.cir)
+
+
 def test_the_response_shapes_the_band():
     data = few(settings=ONE_STILL_PATH | {"transducer": {"level_db": 190, "tilt_db": 24}})
     level_db = 10 * np.log10(np.mean(np.abs(np.fft.fft(data.cir)) ** 2, axis=0))

@@ -15,7 +15,7 @@ from uwadata.formats.storage import MAX_LOADED_BYTES, write_parts
 from uwadata.output import PathLike
 from uwadata.progress import track
 from uwadata.provenance import Provenance
-from uwasim.link.packet import send_packet
+from uwasim.link.packet import Reception, send_packet, to_dataset
 from uwasim.scenario.realisation import ambient_noise, sea_channel
 from uwasim.scenario.recipe import Recipe, key_of, load_recipe
 from uwasim.support.workers import parallel_map
@@ -60,8 +60,8 @@ class Simulation:
             self.recipe.identity,
         )
 
-    def packet(self, number: int) -> Dataset:
-        """The rows of one packet. The CIR is in pascals."""
+    def packet(self, number: int) -> Reception:
+        """The CIR is in pascals."""
         weather = self.recipe.weather(self.seed, number)
         scenario = self.recipe.scenario(weather)
         time_s = number * scenario.interval_s
@@ -81,13 +81,12 @@ class Simulation:
         for place, value in weather.items():
             if key_of(place) not in _ALWAYS_STORED:
                 conditions[key_of(place).replace(".", "_")] = value  # a name that MATLAB takes
-        scale = noise_upa * _PASCALS_A_MICROPASCAL
-        return reception.to_dataset(Provenance("simulated"), number, time_s, conditions, scale)
+        return reception.placed(number, time_s, noise_upa * _PASCALS_A_MICROPASCAL, **conditions)
 
     def packets(self, numbers: range) -> Dataset:
         # One thread: the products are too small to share, and threads would change the rounding.
         with _thread_pools().limit(limits=1):
-            return concatenate([self.packet(n) for n in numbers], renumber_packets=False)
+            return to_dataset([self.packet(n) for n in numbers], Provenance("simulated"))
 
     def parts(self, jobs: int | None = None, cluster: str | None = None) -> Iterator[Dataset]:
         """All the rows, in order, a few packets at a time."""

@@ -1,1 +1,1 @@
-"""The modem: what is sent, the noise that it meets, and the receiver that decodes it."""
+"""The link: bits, waveform, a stream of samples with its noise, receiver, and labels."""

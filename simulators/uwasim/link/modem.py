@@ -35,7 +35,10 @@ class Carriers:
 
 
 class Modem(Settings):
-    """The baseband sample rate is the bandwidth. The defaults are those taken for SPACE08."""
+    """A packet is a chirp, a pause, the blocks with their guards, a pause and a second chirp.
+
+    The baseband sample rate is the bandwidth. The defaults are those taken for SPACE08.
+    """
 
     carrier_hz: float = Field(13_000.0, gt=0, le=1e6)
     bandwidth_hz: float = Field(9765.625, ge=10)
@@ -43,6 +46,7 @@ class Modem(Settings):
     pilot_spacing: int = Field(4, ge=2, le=16)
     nulls: int = Field(96, ge=4)
     guard_s: float = Field(0.0246, ge=0, le=2)
+    pause_s: float | None = Field(None, ge=0, le=10)  # by each chirp; None is a block's period
     blocks: int = Field(20, ge=1, le=200)
     constellation: Literal["bpsk", "qpsk", "16qam"] = "qpsk"
     lead_taps: int = Field(32, ge=0)
@@ -88,6 +92,34 @@ class Modem(Settings):
         return self.subcarriers + round(self.guard_s * self.bandwidth_hz)
 
     @property
+    def chirp_samples(self) -> int:
+        return self.subcarriers // 4
+
+    @property
+    def block_starts(self) -> range:
+        """The sample at which each block is sent, counting from the start of the first chirp."""
+        pause = self.period_samples if self.pause_s is None else self.pause_s * self.bandwidth_hz
+        first = self.chirp_samples + round(pause)
+        return range(first, first + self.blocks * self.period_samples, self.period_samples)
+
+    @property
+    def chirp_starts(self) -> range:
+        """The last block's guard counts towards the pause before the second chirp."""
+        blocks = self.block_starts
+        second = max(blocks.stop, blocks[-1] + self.subcarriers + blocks[0] - self.chirp_samples)
+        return range(0, 2 * second, second)
+
+    @property
+    def packet_samples(self) -> int:
+        return self.chirp_starts[1] + self.chirp_samples
+
+    @property
+    def bursts(self) -> Ints:
+        """Where each chirp and block starts and stops, with axes (burst, end). The rest is zero."""
+        chirps = np.add.outer(self.chirp_starts, [0, self.chirp_samples])
+        return np.concatenate([chirps, np.add.outer(self.block_starts, [0, self.subcarriers])])
+
+    @property
     def opening_taps(self) -> int:
         """How soon the window opens before the first arrival. A short guard cannot spare more."""
         return min(self.lead_taps, (self.period_samples - self.subcarriers) // 4)
@@ -102,8 +134,16 @@ class Modem(Settings):
         return self.period_samples / self.bandwidth_hz
 
     @property
-    def packet_s(self) -> float:
+    def blocks_s(self) -> float:
         return self.blocks * self.period_s
+
+    @property
+    def first_block_s(self) -> float:
+        return self.block_starts[0] / self.bandwidth_hz
+
+    @property
+    def packet_s(self) -> float:
+        return self.packet_samples / self.bandwidth_hz
 
     @property
     def carriers(self) -> Carriers:

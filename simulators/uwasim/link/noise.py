@@ -46,10 +46,10 @@ class Noise:
 def _snap_amplitudes(rng: np.random.Generator, alpha: float, shape: tuple[int, int]) -> Floats:
     """The factor that makes Gaussian noise alpha-stable. A snap reaches every hydrophone.
 
-    Its square is the positive stable variable with E exp(-s A) = exp(-s^(alpha/2)).
+    Its square is the positive stable variable with E exp(-s A) = exp(-s^(alpha/2)), by Kanter's
+    formula. In single precision that is far faster than SciPy's.
     """
-    from scipy.stats import levy_stable  # slow to import, and few sites need it
-
-    scale = np.cos(np.pi * alpha / 4) ** (2 / alpha)
-    variance = levy_stable.rvs(alpha / 2, 1, scale=scale, size=shape, random_state=rng)
-    return np.sqrt(np.maximum(variance, 0), dtype=np.float32)
+    uniform = np.clip(rng.random((2, *shape), np.float32), 1e-7, 1 - 1e-7)
+    angle, exponential, half = np.pi * uniform[0], -np.log(uniform[1]), alpha / 2
+    spread = (np.sin((1 - half) * angle) / exponential) ** (1 / half - 1)
+    return np.asarray(np.sqrt(np.sin(half * angle) / np.sin(angle) ** (1 / half) * spread))

@@ -1,20 +1,19 @@
 """One packet, from bits through a channel to CIRs and counted errors."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
-import scipy.fft
 
 from uwadata.arrays import Array, Bools, Complexes, Floats, Ints
 from uwadata.dataset import Dataset
 from uwadata.provenance import Provenance
-from uwasim.link.channel import Channel, Clock
 from uwasim.link.modem import Modem
 from uwasim.link.noise import NoiseSource
 from uwasim.link.receiver import DEFAULT_RECEIVER, Decoded, Receiver
-from uwasim.link.synchronisation import probe_bins, synchronise
-from uwasim.link.waveform import hard_bits, modulate, random_bits
+from uwasim.link.stream import Channel, Clock, Stream
+from uwasim.link.synchronisation import synchronise
+from uwasim.link.waveform import hard_bits, random_bits, transmit
 from uwasim.support.numerics import decibels, mean_power, phasors
 
 ORACLE_DRAWS = 21
@@ -24,37 +23,65 @@ _ARRIVAL_OVER_NOISE = 9.0
 
 @dataclass(frozen=True)
 class Reception:
-    """A decoded packet. Every array has the axes (hydrophone, block); `cir` has taps too."""
+    """A decoded packet. `cir` has the axes (hydrophone, block, tap), and the rest broadcast to the
+    first two. So hydrophones that were combined all get the combined block's label."""
 
-    modem: Modem
     cir: Complexes  # in units of the noise's rms
-    snr_db: Floats  # the truth, which the receiver does not know
-    columns: Mapping[str, Array]
+    columns: Mapping[str, Array | float]
+    conditions: Mapping[str, Array | float]  # the truth, which the receiver does not know
 
-    def to_dataset(
-        self,
-        provenance: Provenance,
-        packet: int,
-        start_s: float,
-        conditions: Mapping[str, float],
-        scale: float = 1.0,
-    ) -> Dataset:
-        """One row for each hydrophone and block, with `cir` multiplied by `scale`.
-
-        Hydrophones that were combined all get the combined block's label.
-        """
-        hydrophone, block = np.indices(self.snr_db.shape).reshape(2, -1)
-        return Dataset(
-            scale * self.cir.reshape(len(block), -1),
-            provenance=provenance,
-            conditions={"snr_db": self.snr_db.ravel(), **conditions},
-            packet=packet,
-            block=block,
-            hydrophone=hydrophone,
-            time_s=start_s + block * self.modem.period_s,
-            **self.modem.link_facts,
-            **{name: np.resize(values, len(block)) for name, values in self.columns.items()},
+    def placed(
+        self, packet: int, start_s: float, scale: float = 1.0, **conditions: float
+    ) -> "Reception":
+        """As one packet of a campaign, with `cir` multiplied by `scale`."""
+        place = {"packet": packet, "time_s": start_s + self.columns["time_s"]}
+        return Reception(
+            scale * self.cir, {**self.columns, **place}, {**self.conditions, **conditions}
         )
+
+
+def to_dataset(packets: Sequence[Reception], provenance: Provenance) -> Dataset:
+    """One row for each packet, hydrophone and block. Shorter CIRs are padded with zeros."""
+
+    def by_row(tables: list[Mapping[str, Array | float]]) -> dict[str, Array]:
+        pairs = list(zip(packets, tables, strict=True))
+        return {
+            name: np.concatenate([np.full(p.cir.shape[:2], t[name]) for p, t in pairs], axis=None)
+            for name in tables[0]
+        }
+
+    columns = by_row([packet.columns for packet in packets])
+    is_tap = np.arange(columns["n_taps"].max()) < columns["n_taps"][:, None]
+    cir = np.zeros(is_tap.shape, np.complex64)
+    cir[is_tap] = np.concatenate([packet.cir for packet in packets], axis=None)
+    conditions = by_row([packet.conditions for packet in packets])
+    return Dataset(cir, provenance=provenance, conditions=conditions, **columns)
+
+
+@dataclass
+class _NoisyStream:
+    """A channel's stream with noise of unit power, drawn afresh at each reading.
+
+    If `snr_db` is given, the source's level is set for each reading to make that its mean SNR.
+    """
+
+    clean: Stream
+    modem: Modem
+    noise: NoiseSource
+    rng: np.random.Generator
+    snr_db: float | None
+    snr: Floats = field(init=False)  # the truth, for each window that was last read
+
+    def __call__(self, clock: Clock, starts: range, n_samples: int) -> Complexes:
+        clean = self.clean(clock, starts, n_samples)
+        signal = mean_power(clean) * (n_samples / self.modem.subcarriers)
+        level = 1.0
+        if self.snr_db is not None and signal.any():
+            level = float(np.sqrt(10 ** (self.snr_db / 10) / signal.mean(dtype=np.float64)))
+        self.snr = level**2 * signal
+        heard = level * phasors(self.rng.random(1)) * clean  # the two ends share no phase
+        heard += self.noise.draw(self.rng, clean.shape)
+        return heard
 
 
 def send_packet(
@@ -73,17 +100,24 @@ def send_packet(
     the source's level is set to make that the packet's mean SNR in band. A packet that the
     receiver fails to find is decoded all the same, and comes out with a BER near one half.
     """
-    clock, silence = _listen(channel, modem, noise, rng, snr_db)
-    carry = channel.seen_on(clock)
-    bits = random_bits(rng, modem)
-    clean = carry(modulate(bits, modem))
-    signal = mean_power(clean) * (modem.window_samples / modem.subcarriers)
-    level = _source_level(signal, snr_db)
-    gain = level * phasors(rng.random(1))  # the two ends' oscillators share no phase
-    windows = gain * clean + noise.draw(rng, clean.shape)
+
+    def send() -> tuple[Bools, _NoisyStream]:
+        bits = random_bits(rng, modem)
+        return bits, _NoisyStream(channel.receive(transmit(bits, modem)), modem, noise, rng, snr_db)
+
+    bits, stream = send()
+    clock = synchronise(stream, modem)
+    windows = stream(clock, modem.block_starts, modem.window_samples)
+    silence = noise.draw(rng, (len(windows), 1, modem.subcarriers))
     decoded = receiver.decode(windows, modem)
     n_errors = count_errors(decoded, bits, modem)
-    columns = {
+    hydrophone, block = np.arange(len(windows))[:, None], np.arange(modem.blocks)
+    columns: dict[str, Array | float] = {
+        "hydrophone": hydrophone,
+        "block": block,
+        "time_s": block * modem.period_s,
+        "n_taps": decoded.cir.shape[-1],
+        **modem.link_facts,
         "n_errors": n_errors,
         "ber": n_errors / modem.n_bits,
         **_waveform_columns(windows, silence, decoded, modem),
@@ -91,42 +125,20 @@ def send_packet(
 
     def errors_again() -> Ints:
         """With fresh bits and noise, on the same channel and the same clock."""
-        bits = random_bits(rng, modem)
-        windows = gain * carry(modulate(bits, modem)) + noise.draw(rng, clean.shape)
+        bits, stream = send()
+        windows = stream(clock, modem.block_starts, modem.window_samples)
         return count_errors(receiver.decode(windows, modem), bits, modem)
 
     if oracle:  # drawn last, so that asking for it changes nothing else
         counts = [errors_again() for _ in range(ORACLE_DRAWS)]
         columns["ber_oracle"] = np.median(counts, axis=0) / modem.n_bits
-    return Reception(modem, decoded.cir, decibels(level**2 * signal), columns)
+    return Reception(decoded.cir, columns, {"snr_db": decibels(stream.snr)})
 
 
 def count_errors(decoded: Decoded, bits: Bools, modem: Modem) -> Ints:
     """How many of each block's hard decisions differ from the `bits` that were sent."""
     wrong = hard_bits(decoded.symbols.values, modem.bits_per_symbol) != bits
     return np.asarray(np.bitwise_count(np.packbits(wrong, axis=-1)).sum(-1, dtype=np.int32))
-
-
-def _listen(
-    channel: Channel,
-    modem: Modem,
-    noise: NoiseSource,
-    rng: np.random.Generator,
-    snr_db: float | None,
-) -> tuple[Clock, Complexes]:
-    """Hear the silence before a packet and the probes around it, each with one block's energy."""
-    n_bins = probe_bins(modem)
-    probes = np.stack([channel.snapshot(t, n_bins) for t in (0.0, modem.packet_s)], axis=1)
-    ambient = noise.draw(rng, (len(probes), 3, n_bins))
-    heard = _source_level(mean_power(probes), snr_db) * probes
-    heard += scipy.fft.fft(ambient[:, 1:]) / modem.subcarriers**0.5
-    return synchronise(heard[:, 0], heard[:, 1], modem), ambient[:, :1]
-
-
-def _source_level(signal: Floats, snr_db: float | None) -> float:
-    if snr_db is None or not signal.any():
-        return 1.0
-    return float(np.sqrt(10 ** (snr_db / 10) / signal.mean(dtype=np.float64)))
 
 
 def _waveform_columns(

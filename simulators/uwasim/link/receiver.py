@@ -13,7 +13,7 @@ import scipy.fft
 
 from uwadata.arrays import Complexes, Floats
 from uwasim.link.modem import Carriers, Modem
-from uwasim.support.numerics import chebyshev_nodes, chebyshev_weights, mean_power, phasors
+from uwasim.support.numerics import chebyshev_nodes, chebyshev_weights, mean_power, phasors, tones
 
 _OFFSET_STEP = 0.005  # subcarrier spacings; half a step of error leaks -47 dB
 
@@ -98,7 +98,7 @@ def demodulate(windows: Complexes, modem: Modem) -> Spectra:
     if modem.offset_search:
         offset = residual_offset(windows, modem)
         windows = windows * _unshift(offset, windows.shape[-1], modem.subcarriers)
-    values = _subcarriers(windows, modem.subcarriers)
+    values = _subcarriers(windows if modem.offset_search else windows.copy(), modem.subcarriers)
     if late := modem.lead_taps - modem.opening_taps:  # the CIR gets its lead all the same
         values *= phasors(-late * np.fft.fftfreq(modem.subcarriers))
     return Spectra(values, modem.carriers)
@@ -118,16 +118,18 @@ def residual_offset(windows: Complexes, modem: Modem) -> Floats:
 
 
 def _subcarriers(windows: Complexes, n_subcarriers: int) -> Complexes:
-    """Overlap-add folds the guard onto the symbol's start, which makes the channel circular."""
-    folded = windows[..., :n_subcarriers].copy()
+    """Overlap-add folds the guard onto the symbol's start, which makes the channel circular.
+
+    It works in place, and so spoils `windows`.
+    """
+    folded = windows[..., :n_subcarriers]
     folded[..., : windows.shape[-1] - n_subcarriers] += windows[..., n_subcarriers:]
     return scipy.fft.fft(folded, norm="ortho", overwrite_x=True)
 
 
 def _unshift(offset: Floats, n_samples: int, n_subcarriers: int) -> Complexes:
     """The tones that undo each offset. They leave the phase in mid-window as it was."""
-    time = (np.arange(n_samples, dtype=np.float32) - n_samples / 2) / n_subcarriers
-    return phasors(-offset[..., None].astype(np.float32) * time)
+    return tones(-offset, (np.arange(n_samples) - n_samples / 2) / n_subcarriers)
 
 
 @lru_cache(maxsize=8)

@@ -1,80 +1,84 @@
-"""Finding a packet's start and Doppler scale from the probes before and after it."""
+"""Finding a packet's start and Doppler scale from the chirps before and after it."""
+
+from functools import lru_cache
 
 import numpy as np
 import scipy.fft
 from scipy.ndimage import uniform_filter1d
 
 from uwadata.arrays import Complexes, Floats, Ints
-from uwasim.link.channel import Clock
 from uwasim.link.modem import Modem
+from uwasim.link.stream import Clock, Stream
+from uwasim.link.waveform import chirp
 from uwasim.support.numerics import fft_size, parabola_top
 
 MAX_STRETCH = 0.007  # a little over 10 m/s
-_OVERSAMPLING = 2  # a power profile has twice the signal's bandwidth
 FIRST_ARRIVAL_SHARE = 0.05  # of the strongest
 NOISE_MARGIN = 8.0  # times the median tap
+_OVERSAMPLING = 2  # a power profile has twice the signal's bandwidth
 
 
-def probe_bins(modem: Modem) -> int:
-    """A probe's FFT size: room for the channel, and for its drift over the packet."""
-    drift = MAX_STRETCH * modem.blocks * modem.period_samples
-    return fft_size(2 * (modem.n_pilots + int(drift)))
+def synchronise(stream: Stream, modem: Modem) -> Clock:
+    """Set each hydrophone's clock so that its windows open `opening_taps` before a first arrival.
 
-
-def synchronise(before: Complexes, after: Complexes, modem: Modem) -> Clock:
-    """Set each hydrophone's clock from the probes' noisy responses, each (hydrophone, FFT bin).
-
-    The shift between the two delay profiles gives the stretch. The clock starts `opening_taps`
-    before the first arrival.
+    A matched filter gives the delay profile at each chirp, and their shift gives the stretch.
     """
-    profiles = zip(_delay_profiles(before), _delay_profiles(after), strict=True)
-    return Clock(*np.transpose([_start_and_stretch(*each, modem) for each in profiles]))
+    n_chirp, apart = modem.chirp_samples, modem.chirp_starts.step
+    most_drift = int(MAX_STRETCH * apart) + 1
+    n_samples = fft_size(2 * (modem.n_pilots + most_drift) + n_chirp // 2)
+    sooner = (n_samples - n_chirp) // 2
+    heard = stream(Clock(), range(-sooner, 2 * apart - sooner, apart), n_samples)
+    rising = scipy.fft.fftshift(scipy.fft.fft(heard) * _matched(n_chirp, n_samples), axes=-1)
+    amplitude = abs(scipy.fft.ifft(rising, _OVERSAMPLING * n_samples))
+
+    drift = _drift(amplitude, _OVERSAMPLING * most_drift)
+    stretch = drift / (_OVERSAMPLING * apart)
+    profile = amplitude[:, 0] ** 2
+    for row, late, shift in zip(profile, amplitude[:, 1], drift, strict=True):
+        row += np.roll(late, -round(shift)) ** 2
+    first = _first_peak(profile, _OVERSAMPLING * (modem.equaliser_taps - modem.lead_taps))
+    # The filter times a chirp's middle, and takes a Doppler shift downwards for more delay.
+    bias = stretch * n_chirp * (0.5 + modem.carrier_hz / modem.bandwidth_hz)
+    start = first / _OVERSAMPLING - sooner - bias - modem.opening_taps
+    return Clock(start / modem.bandwidth_hz, stretch)
 
 
 def first_arrival(tap_power: Floats, span: int) -> Ints:
     """Each row's first clear tap, in the `span` taps round the circle that hold the most energy."""
     n_taps = tap_power.shape[1]
     start = uniform_filter1d(tap_power, span, mode="wrap").argmax(axis=1) - span // 2
-    inside = np.take_along_axis(tap_power, (start[:, None] + np.arange(span)) % n_taps, axis=1)
+    inside = _from(start, tap_power, span)
     peak = inside.max(axis=1, keepdims=True)
     median = np.sort(tap_power)[:, n_taps // 2, None]
     clear = np.clip(NOISE_MARGIN * median, FIRST_ARRIVAL_SHARE * peak, peak)
     return np.asarray((start + (inside >= clear).argmax(axis=1)) % n_taps)
 
 
-def _start_and_stretch(early: Floats, late: Floats, modem: Modem) -> tuple[float, float]:
-    tap_s = 1 / (_OVERSAMPLING * modem.bandwidth_hz)
-    drift = _shift(early, late, limit=int(MAX_STRETCH * modem.packet_s / tap_s) + 1)
-    span = _OVERSAMPLING * (modem.equaliser_taps - modem.lead_taps)
-    first = _first_arrival(early + np.roll(late, -round(drift)), span)
-    start_s = (first - _OVERSAMPLING * modem.opening_taps) * tap_s
-    delay_rate = drift * tap_s / modem.packet_s
-    return start_s, delay_rate / (1 - delay_rate)
+def _first_peak(profile: Floats, span: int) -> Ints:
+    """The top of the rise on which each row's first arrival lies."""
+    first = first_arrival(profile, span)
+    after = _from(first, profile, span)
+    return np.asarray(first + (after[:, :-1] >= after[:, 1:]).argmax(axis=1))
 
 
-def _delay_profiles(response: Complexes) -> Floats:
-    """Each hydrophone's power against delay, with zero delay in the middle."""
-    n_taps = _OVERSAMPLING * response.shape[-1]
-    rising = np.fft.fftshift(response, axes=-1)
-    rising[:, ::2] *= -1  # delays by half the window
-    return np.square(np.abs(scipy.fft.ifft(rising, n_taps)), dtype=np.float64)
+def _from(first: Ints, rows: Floats, n_taps: int) -> Floats:
+    """`n_taps` of each row, from its own `first` on and round the circle."""
+    taps = (first[:, None] + np.arange(n_taps)) % rows.shape[1]
+    return np.asarray(rows[np.arange(len(rows))[:, None], taps])
 
 
-def _shift(early: Floats, late: Floats, limit: int) -> float:
-    """How many taps `late` lags `early`, to a fraction of a tap."""
+def _drift(amplitude: Floats, limit: int) -> Floats:
+    """How many taps each hydrophone's second profile lags its first, to a fraction of a tap."""
     # Amplitudes, not powers, so that one arrival that fades in does not outvote the pattern.
-    first, second = scipy.fft.rfft(np.sqrt([early, late]))
-    correlation = scipy.fft.irfft(second * first.conj())
+    spectra = scipy.fft.rfft(amplitude)
+    correlation = scipy.fft.irfft(spectra[:, 1] * spectra[:, 0].conj())
     lags = np.arange(-limit, limit + 1)
-    lag = int(lags[correlation[lags].argmax()])
-    return lag + parabola_top(correlation, lag, limit=0.5)
+    best = lags[correlation[:, lags].argmax(axis=1)]
+    return np.array(
+        [k + parabola_top(row, k, 0.5) for row, k in zip(correlation, best, strict=True)]
+    )
 
 
-def _first_arrival(profile: Floats, span: int) -> int:
-    """The first clear peak in the stretch of `span` taps that holds the most energy."""
-    energy = np.cumsum(profile)
-    start = int((energy[span:] - energy[:-span]).argmax()) + 1
-    window = profile[start : start + span]
-    threshold = max(FIRST_ARRIVAL_SHARE * window.max(), NOISE_MARGIN * float(np.median(profile)))
-    peaks = (window >= min(threshold, window.max())) & (window >= np.append(window[1:], 0))
-    return start + int(peaks.argmax()) - len(profile) // 2
+@lru_cache(maxsize=8)
+def _matched(n_chirp: int, n_fft: int) -> Complexes:
+    return scipy.fft.fft(chirp(n_chirp), n_fft).conj()

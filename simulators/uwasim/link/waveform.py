@@ -1,16 +1,17 @@
-"""From bits to OFDM blocks, and from equalised symbols back to hard or soft bits.
+"""From bits to a packet's samples, and from equalised symbols back to hard or soft bits.
 
 A symbol is one Gray-coded level on each axis: two levels for BPSK and QPSK, four for 16-QAM.
 A block's bits run through its data subcarriers, and in each through the real axis first.
 """
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 import scipy.fft
 
 from uwadata.arrays import Bools, Complexes, Floats, Ints
 from uwasim.link.modem import Modem
+from uwasim.support.numerics import phasors
 
 
 def qam_geometry(bits_per_symbol: Ints | int) -> tuple[Floats, Floats]:
@@ -22,9 +23,28 @@ def qam_geometry(bits_per_symbol: Ints | int) -> tuple[Floats, Floats]:
 
 def random_bits(rng: np.random.Generator, modem: Modem) -> Bools:
     """A packet's payload, with axes (block, bit)."""
-    n_axes, depth, _ = _axes(modem.bits_per_symbol)
-    shape = (modem.blocks, n_axes * len(modem.carriers.data))
-    return _gray_bits(rng.integers(2**depth, size=shape, dtype=np.uint8), depth)
+    shape = (modem.blocks, modem.n_bits)
+    octets = np.frombuffer(rng.bytes(modem.blocks * modem.n_bits // 8 + 1), np.uint8)
+    return np.unpackbits(octets, count=modem.blocks * modem.n_bits).view(bool).reshape(shape)
+
+
+def transmit(bits: Bools, modem: Modem) -> Complexes:
+    """A whole packet at complex baseband."""
+    sent = np.zeros(modem.packet_samples, np.complex64)
+    for start in modem.chirp_starts:
+        sent[start : start + modem.chirp_samples] = chirp(modem.chirp_samples)
+    periods = sent[modem.block_starts.start : modem.block_starts.stop].reshape(modem.blocks, -1)
+    periods[:, : modem.subcarriers] = modulate(bits, modem)
+    return sent
+
+
+@lru_cache(maxsize=8)
+def chirp(n_samples: int) -> Complexes:
+    """A linear sweep up the band. A quarter of a block long, it has one block's energy.
+
+    Its peaks are still below a block's, and so short a sweep is hardly shifted by the waves.
+    """
+    return 2 * phasors((np.arange(n_samples) - (n_samples - 1) / 2) ** 2 / (2 * n_samples))
 
 
 def modulate(bits: Bools, modem: Modem) -> Complexes:
@@ -48,33 +68,30 @@ def modulate(bits: Bools, modem: Modem) -> Complexes:
 def hard_bits(symbols: Complexes, bits_per_symbol: int) -> Bools:
     """The bits of the nearest points of the constellation. The last axis becomes one of bits."""
     n_axes, depth, half_step = _axes(bits_per_symbol)
-    levels = _coordinates(symbols, n_axes) / (2 * half_step) + 2**depth / 2
-    return _gray_bits(np.clip(levels, 0, 2**depth - 1).astype(np.uint8), depth)
+    margin = _coordinates(symbols, n_axes)
+    bits = [margin >= 0]
+    for place in range(depth - 1, 0, -1):  # a Gray code mirrors itself about each boundary
+        margin = 2**place * half_step - abs(margin)
+        bits.append(margin >= 0)
+    return np.stack(bits, -1).reshape(*symbols.shape[:-1], -1)
 
 
 def soft_bits(symbols: Complexes, snr: Floats, bits_per_symbol: int) -> Floats:
     """Each bit's log-likelihood ratio, ln P(1) / P(0), in Gaussian noise at each symbol's SNR."""
     n_axes, depth, half_step = _axes(bits_per_symbol)
-    levels = np.arange(2**depth, dtype=np.uint8)
-    points = (half_step * (2.0 * levels - levels[-1])).astype(np.float32)
+    points = half_step * np.arange(1 - 2**depth, 2**depth, 2, dtype=np.float32)
     distance = np.subtract.outer(points, _coordinates(symbols, n_axes))
     likelihood = -(distance**2) * np.repeat(snr, n_axes, -1)
+    labels = hard_bits(points + 0j, bits_per_symbol).reshape(len(points), -1)[:, :depth]
     ratios = [
         np.logaddexp.reduce(likelihood[is_one]) - np.logaddexp.reduce(likelihood[~is_one])
-        for is_one in _gray_bits(levels, depth).reshape(-1, depth).T
+        for is_one in labels.T
     ]
     return np.stack(ratios, -1).reshape(*symbols.shape[:-1], -1)
 
 
 def _coordinates(symbols: Complexes, n_axes: int) -> Floats:
     return symbols.real if n_axes == 1 else symbols.astype(np.complex64, "C", copy=False).view("f4")
-
-
-def _gray_bits(levels: Ints, depth: int) -> Bools:
-    if depth == 1:
-        return levels.view(bool)
-    gray = levels ^ (levels >> 1)
-    return np.stack([gray > 1, (gray & 1).view(bool)], -1).reshape(*levels.shape[:-1], -1)
 
 
 @cache

@@ -45,7 +45,7 @@ def sea_channel(
     # Rays that are too many or too weak to follow one by one stray into the diffuse tail.
     energy = np.abs(gain) ** 2
     lag_s = rays.delay_s - rays.delay_s[energy.argmax()]
-    energy[np.abs(lag_s) > modem.packet_s] = 0  # these miss the packet
+    energy[np.abs(lag_s) > modem.blocks_s] = 0  # these miss the packet
     kept, stray = _strongest_and_others(energy)
     coherent = 1 - scenario.reverberation.share
     paths = moving_paths(

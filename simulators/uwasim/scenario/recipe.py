@@ -89,9 +89,9 @@ class Recipe:
 
     def weather(self, seed: int, packet: int) -> dict[KeyPath, float]:
         """The value that each range has for this packet."""
-        memory = self.table["weather_packets"]
+        memory, entropy = self.table["weather_packets"], self.entropy(seed)
         return {
-            keys: span.at(drifting_quantile(key_of(keys), self.entropy(seed), packet, memory))
+            keys: span.at(drifting_quantile(key_of(keys), entropy, packet, memory))
             for keys, span in self.ranges.items()
         }
 

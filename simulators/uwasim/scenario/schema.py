@@ -150,9 +150,9 @@ class Scenario(Settings):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.modem.packet_s > self.interval_s:
+        if self.modem.blocks_s > self.interval_s:
             raise ValueError(
-                f"A packet lasts {self.modem.packet_s:.3g} s, which is longer than interval_s. "
+                f"A packet lasts {self.modem.blocks_s:.3g} s, which is longer than interval_s. "
                 "Raise interval_s or lower modem.blocks."
             )
         return self

@@ -9,21 +9,41 @@ from numpy.polynomial import chebyshev
 from uwadata.arrays import Complexes, Floats
 
 _FINE_BINS = 32
+_PHASES = np.exp(2j * np.pi * (np.arange(4096) + 0.5) / 4096).astype(np.complex64)
+
+# Once glibc has freed a block this large, it keeps freed memory for reuse. Otherwise it may hand
+# each packet's arrays back to the system, and the page faults then take 40% of the time.
+np.empty(2**24, np.uint8)
 
 
 def phasors(cycles: Floats) -> Complexes:
     """exp(2j pi cycles). Whole cycles are removed first, so no precision is lost to them."""
     angle = (2 * np.pi * (cycles - np.rint(cycles))).astype(np.float32, copy=False)
     result = np.empty(angle.shape, np.complex64)
-    result.real, result.imag = np.cos(angle), np.sin(angle)
+    np.cos(angle, out=result.real)
+    np.sin(angle, out=result.imag)
     return result
 
 
+def tones(rates: Floats, points: Floats) -> Complexes:
+    """phasors(rates[..., None] * points), for `points` that are evenly spaced within each 32.
+
+    A coarse tone times a fine one is four times as fast.
+    """
+    coarse_and_fine = np.append(points[::_FINE_BINS], points[:_FINE_BINS] - points[0])
+    both = phasors(rates[..., None] * coarse_and_fine)
+    product = both[..., :-_FINE_BINS, None] * both[..., None, -_FINE_BINS:]
+    return product.reshape(*rates.shape, -1)[..., : len(points)]
+
+
 def complex_normal(rng: np.random.Generator, shape: tuple[int, ...]) -> Complexes:
-    """Circular Gaussian samples of unit power, by Box and Muller: twice as fast as `normal`."""
-    uniform = rng.random((2, *shape), np.float32)
-    samples = phasors(uniform[0])
-    samples *= np.sqrt(-np.log(1 - uniform[1]))
+    """Circular Gaussian samples of unit power, by Box and Muller: thrice as fast as `normal`.
+
+    Of each 64 random bits, 12 choose the phase from a table and 52 the magnitude.
+    """
+    bits = np.asarray(rng.bit_generator.random_raw(shape)).view(np.int64)
+    samples: Complexes = _PHASES.take(bits & (len(_PHASES) - 1))
+    samples *= np.sqrt(-np.log(abs((bits | 1).astype(np.float32)) * np.float32(2**-63)))
     return samples
 
 
@@ -41,7 +61,7 @@ def parabola_top(values: Floats, index: int | np.intp, limit: float) -> float:
     """How far from `index` the parabola through that value and its neighbours has its top."""
     before, at, after = values[index + np.arange(-1, 2)]
     bend = 2 * at - before - after
-    return float(np.clip((after - before) / (2 * bend), -limit, limit)) if bend > 0 else 0.0
+    return min(max(float((after - before) / (2 * bend)), -limit), limit) if bend > 0 else 0.0
 
 
 def chebyshev_nodes(n_nodes: int) -> Floats:

@@ -82,7 +82,7 @@ def test_train_fine_tunes_it(cli, sea, tmp_path):
 
 
 def test_the_pretraining_command_makes_usable_weights(tmp_path, monkeypatch, sea, mae):
-    few = random_links.families(200, seed=1)[::8]
+    few = random_links.families(600, seed=1)[::8]
     monkeypatch.setattr(pretraining, "families", lambda packets, seed: few)
     monkeypatch.setattr(pretraining, "SETTINGS", {})
     pretraining.pretrain(tmp_path / "weights.npz", jobs=1)

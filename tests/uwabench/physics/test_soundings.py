@@ -15,7 +15,6 @@ from uwadata.errors import UserError
 from uwadata.formats.storage import write_dataset
 from uwasim.campaigns.sounding.probe import Probe
 from uwasim.campaigns.sounding.sound import sound
-from uwasim.link.channel import carry
 from uwasim.link.modem import Modem
 from uwasim.link.noise import Noise
 from uwasim.link.packet import send_packet
@@ -32,23 +31,21 @@ def response(frequency_hz):
 
 class StillChannel:
     def __init__(self, modem):
-        self.modem = modem
+        self.offset_hz = np.fft.fftfreq(2 * modem.packet_samples, 1 / modem.bandwidth_hz)
+        self.gains = response(modem.carrier_hz + self.offset_hz)
 
-    def snapshot(self, time_s, n_fft, early_s=0.0):
-        offset_hz = np.fft.fftfreq(n_fft, 1 / self.modem.bandwidth_hz)
-        gains = response(self.modem.carrier_hz + offset_hz) * np.exp(
-            2j * np.pi * offset_hz * early_s
-        )
-        return gains[None].astype(np.complex64)
+    def receive(self, sent):
+        arriving = np.fft.fft(sent, len(self.gains)) * self.gains
 
-    def seen_on(self, clock):
-        gains = self.snapshot(0, 2048, clock.start_s)
-        responses = np.broadcast_to(gains, (1, self.modem.blocks, 1, 2048))
-        return lambda blocks: carry(blocks, responses, self.modem)
+        def stream(clock, starts, n_samples):
+            heard = np.fft.ifft(arriving * np.exp(2j * np.pi * self.offset_hz * clock.start_s))
+            return heard[None, np.add.outer(starts, np.arange(n_samples))].astype(np.complex64)
+
+        return stream
 
 
 def counted_ber(modem, probe_level_db):
-    gain = np.mean(np.abs(StillChannel(modem).snapshot(0, 2048)) ** 2)
+    gain = np.mean(np.abs(StillChannel(modem).gains) ** 2)
     snr_db = 10 * np.log10(gain / (NOISE_PER_HZ * modem.bandwidth_hz)) - probe_level_db
     rng = np.random.default_rng(0)
     return (

@@ -5,11 +5,11 @@ import pytest
 from scipy.special import expit
 from scipy.stats import norm
 
-from uwasim.link.channel import carry
 from uwasim.link.modem import Modem
 from uwasim.link.noise import Noise
 from uwasim.link.packet import count_errors
 from uwasim.link.receiver import Receiver, Symbols, zero_forcing
+from uwasim.link.stream import carry
 from uwasim.link.waveform import hard_bits, modulate, random_bits, soft_bits
 from uwasim.support.numerics import complex_normal
 
@@ -26,7 +26,9 @@ def received(modem, taps, snr, rng):
     bits = random_bits(rng, modem)
     responses = np.fft.fft(taps, 1280).astype(np.complex64)[:, :, None]
     n_active = len(modem.carriers.data) + len(modem.carriers.pilots)
-    clean = carry(modulate(bits, modem), responses, modem) * (n_active / modem.subcarriers) ** 0.5
+    blocks, starts = modulate(bits, modem), modem.block_starts
+    clean = carry(blocks, responses, np.array(starts), starts, modem.window_samples)
+    clean = clean * (n_active / modem.subcarriers) ** 0.5
     noise_power = modem.subcarriers / modem.window_samples / snr
     return bits, clean + Noise().draw(rng, clean.shape) * noise_power**0.5
 

@@ -8,7 +8,6 @@ from uwadata.errors import UserError
 from uwasim.link.modem import Carriers, Modem, modem_with
 from uwasim.link.packet import count_errors
 from uwasim.link.receiver import Receiver, Spectra, least_squares, residual_offset, zero_forcing
-from uwasim.link.synchronisation import first_arrival, probe_bins, synchronise
 from uwasim.link.waveform import hard_bits, modulate, random_bits
 
 
@@ -48,30 +47,6 @@ def test_residual_offset_is_found_on_the_nulls(offset):
     windows *= np.exp(2j * np.pi * offset * np.arange(modem.window_samples) / modem.subcarriers)
     assert residual_offset(windows, modem) == pytest.approx(offset, abs=0.015)
     assert count_errors(Receiver().decode(windows, modem), bits, modem).sum() == 0
-
-
-@given(delay_s=st.floats(-0.005, 0.005), speed_m_s=st.floats(-9, 9))
-def test_synchronisation_finds_the_first_arrival_and_the_speed(delay_s, speed_m_s):
-    modem = Modem()
-    frequency_hz = np.fft.fftfreq(probe_bins(modem)) * modem.bandwidth_hz
-
-    def probe(first_s):  # the second arrival is the stronger
-        paths = np.exp(-2j * np.pi * np.outer(frequency_hz, first_s + np.array([0, 0.002])))
-        return (paths @ [0.5, 1.0])[None]
-
-    clock = synchronise(probe(delay_s), probe(delay_s + speed_m_s / 1500 * modem.packet_s), modem)
-    lead_s = modem.lead_taps / modem.bandwidth_hz
-    assert clock.start_s + lead_s == pytest.approx(delay_s, abs=0.6 / modem.bandwidth_hz)
-    assert 1500 * clock.stretch / (1 + clock.stretch) == pytest.approx(speed_m_s, abs=0.01)
-
-
-@pytest.mark.parametrize("shift", [0, 100, 250])
-def test_the_first_arrival_is_the_first_clear_tap_near_the_bulk_of_the_energy(shift):
-    profile = np.full((2, 256), 1e-4)
-    profile[:, [0, 4, 10, 150]] = 0.04, 0.06, 1, 0.3  # too weak, first, strongest, far away
-    profile[1] += 0.01  # in which 0.06 is no longer clear
-    found = first_arrival(np.roll(profile, shift, axis=1), span=16)
-    assert ((found - shift) % 256).tolist() == [4, 10]
 
 
 def test_overrides_change_a_modem_and_name_a_key_that_is_not_its_own():

@@ -11,8 +11,8 @@ from uwadata.formats.channels.opening import open_channel
 from uwadata.formats.channels.uwa_channels import read_noise_model
 from uwasim.campaigns.replay.channel import ReplayedChannel
 from uwasim.campaigns.replay.noise import ArrayNoise, sloping_noise
-from uwasim.link.channel import Clock
 from uwasim.link.modem import Modem
+from uwasim.link.stream import Clock
 from uwasim.link.waveform import modulate, random_bits
 
 MODEM = Modem(carrier_hz=12_000, bandwidth_hz=4000, blocks=3, guard_s=0.03)
@@ -20,15 +20,17 @@ OVERSAMPLING = 12
 
 
 def sent(modem):
-    """Random blocks, and the same as one stream with its guards."""
+    """Random blocks with their guards, from the first sample on."""
     blocks = modulate(random_bits(np.random.default_rng(0), modem), modem)
-    return blocks, np.pad(blocks, ((0, 0), (0, modem.period_samples - modem.subcarriers))).ravel()
+    return np.pad(blocks, ((0, 0), (0, modem.period_samples - modem.subcarriers))).ravel()
 
 
 def ours(path, modem, hydrophones, first, stretch=0.0):
     with open_channel([path]) as recording:
         channel = ReplayedChannel(recording, modem, hydrophones, first)
-    return channel.seen_on(Clock(-channel.origin_s[:, 0], stretch))(sent(modem)[0])
+    starts = range(0, modem.blocks * modem.period_samples, modem.period_samples)
+    clock = Clock(-channel.origin_s[:, 0], stretch)
+    return channel.receive(sent(modem))(clock, starts, modem.window_samples)
 
 
 def at(stream, positions):
@@ -44,7 +46,7 @@ def error_db(found, expected):
 def theirs(path, modem, hydrophones, first, stretch):
     """The package's passband output, resampled, mixed down and cut into the receiver's windows."""
     peer = pytest.importorskip("uwa_channels")
-    rate_hz, stream = OVERSAMPLING * modem.bandwidth_hz, np.pad(sent(modem)[1], (0, 100))
+    rate_hz, stream = OVERSAMPLING * modem.bandwidth_hz, np.pad(sent(modem), (0, 100))
     baseband = signal.resample(stream, OVERSAMPLING * len(stream))
     carrier = np.exp(2j * np.pi * modem.carrier_hz * np.arange(len(baseband)) / rate_hz)
     heard = peer.replay(
@@ -97,7 +99,7 @@ def test_watermark_is_interpolated_linearly_and_its_doppler_put_back(watermark_f
     first, speed = 1000, 1 - 1.2 / 1500
     time_s = (np.arange(modem.blocks * modem.period_samples) / 3500)[::7]
     sample = speed * time_s * 8000
-    delayed = at(sent(modem)[1], (sample - np.arange(96)[:, None]) * 3500 / 8000)
+    delayed = at(sent(modem), (sample - np.arange(96)[:, None]) * 3500 / 8000)
     expected = sum(
         np.interp((first + sample) / 96, np.arange(len(h)), h[:, k]) * delayed[k] for k in range(96)
     ) * np.exp(2j * np.pi * 6000 * (speed - 1) * time_s)
@@ -107,16 +109,13 @@ def test_watermark_is_interpolated_linearly_and_its_doppler_put_back(watermark_f
     assert error_db(found[block[read], place[read]], expected[read]) < -50
 
 
-def test_a_snapshot_is_the_response_that_a_block_meets(uwa_file):
-    still = np.repeat(np.random.default_rng(0).normal(size=(40, 2, 1)) + 0j, 160, axis=2)
-    modem = MODEM.model_copy(update={"bandwidth_hz": 3000, "carrier_hz": 11_700})
-    with open_channel([uwa_file(h_hat=still, theta_hat=np.full((2, 32_000), 0.7))]) as recording:
-        channel = ReplayedChannel(recording, modem, [0, 1], 500)
-    pulse = np.zeros((3, 1024), np.complex64)
-    pulse[1, 500] = 1
-    heard = np.roll(channel.seen_on(Clock())(pulse)[:, 1, :1024], -500, axis=-1)
-    expected = channel.snapshot(modem.period_s, 1024)
-    assert error_db(np.fft.fft(heard)[:, :480], expected[:, :480]) < -45
+def test_each_hydrophones_strongest_tap_has_zero_delay(uwa_file):
+    h_hat = np.zeros((96, 2, 160), complex)
+    h_hat[[10, 30], 0] = h_hat[[50, 70], 1] = [[0.5], [1]]
+    with open_channel([uwa_file(h_hat=h_hat)]) as measured:
+        channel = ReplayedChannel(measured, MODEM, [0, 1], 500)
+    heard = channel.receive(np.eye(1, 1000, 500, np.complex64)[0])(Clock(), range(1), 1000)
+    assert abs(heard[:, 0, [490, 500]]) == pytest.approx(np.array([[0.5, 1]] * 2), abs=0.01)
 
 
 def test_noise_has_the_cross_spectrum_of_the_packages(noise_file):

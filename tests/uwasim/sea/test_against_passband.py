@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 from scipy.interpolate import CubicSpline
+from scipy.signal import resample
 
-from uwasim.link.channel import Clock
 from uwasim.link.receiver import demodulate
-from uwasim.link.synchronisation import probe_bins, synchronise
-from uwasim.link.waveform import modulate, random_bits
+from uwasim.link.stream import Clock
+from uwasim.link.synchronisation import synchronise
+from uwasim.link.waveform import modulate, random_bits, transmit
 from uwasim.scenario.realisation import sea_channel
 from uwasim.scenario.recipe import load_recipe
 
@@ -30,7 +31,7 @@ def transmitted_envelope(blocks, channel):
     envelope = np.pad(symbols, [(MARGIN_BLOCKS, MARGIN_BLOCKS), (0, period - symbols.shape[1])])
     frequency = np.fft.fftfreq(envelope.size, 1 / OVERSAMPLING)
     envelope = np.fft.ifft(np.fft.fft(envelope.ravel()) * channel.band_gain(frequency))
-    first = MARGIN_BLOCKS * period + OVERSAMPLING // 2
+    first = MARGIN_BLOCKS * period + OVERSAMPLING // 2 - OVERSAMPLING * modem.block_starts[0]
     return (np.arange(len(envelope)) - first) / (OVERSAMPLING * modem.bandwidth_hz), envelope
 
 
@@ -44,7 +45,7 @@ def passband_subcarriers(blocks, channel, clock, hydrophone):
     rate_hz = OVERSAMPLING * modem.bandwidth_hz
     sent_s, envelope = transmitted_envelope(blocks, channel)
     n_samples = OVERSAMPLING * modem.period_samples * len(blocks)
-    own_s = (np.arange(n_samples) - OVERSAMPLING // 2) / rate_hz
+    own_s = (np.arange(n_samples) - OVERSAMPLING // 2) / rate_hz + modem.first_block_s
     start_s, stretch = (np.resize(each, 2)[hydrophone] for each in vars(clock).values())
     true_s = channel.origin_s[hydrophone] + start_s + (1 + stretch) * own_s
 
@@ -102,11 +103,11 @@ def test_fast_link_agrees_with_passband_simulation(settings):
     short = {"modem.blocks": 3, "modem.offset_search": 0}
     scenario = load_recipe("space08-sim", settings | short).nominal()
     modem, channel = scenario.modem, sea_channel(scenario, 0, rng)
-    probes = [channel.snapshot(time_s, probe_bins(modem)) for time_s in (0, modem.packet_s)]
-    clock = synchronise(*probes, modem)
-    blocks = modulate(random_bits(rng, modem), modem)
+    bits = random_bits(rng, modem)
+    stream, blocks = channel.receive(transmit(bits, modem)), modulate(bits, modem)
+    clock = synchronise(stream, modem)
 
-    fast = demodulate(channel.seen_on(clock)(blocks), modem).values[1]
+    fast = demodulate(stream(clock, modem.block_starts, modem.window_samples), modem).values[1]
     plain = passband_subcarriers(blocks, channel, clock, hydrophone=1)
 
     assert error_db(fast, plain) < -40
@@ -117,10 +118,39 @@ def test_fast_link_follows_motion_that_the_receiver_has_not_removed():
     settings = {"motion.speed_m_s": 2, "modem.blocks": 2, "modem.offset_search": 0}
     scenario = load_recipe("space08-sim", settings).nominal()
     modem, channel, clock = scenario.modem, sea_channel(scenario, 0, rng), Clock(start_s=-0.003)
-    blocks = modulate(random_bits(rng, modem), modem)
+    bits = random_bits(rng, modem)
+    stream, blocks = channel.receive(transmit(bits, modem)), modulate(bits, modem)
 
-    fast = demodulate(channel.seen_on(clock)(blocks), modem).values[0]
+    fast = demodulate(stream(clock, modem.block_starts, modem.window_samples), modem).values[0]
     plain = passband_subcarriers(blocks, channel, clock, hydrophone=0)
 
     # Shifted by two subcarriers, the outermost pilot leaves the band, and the fast link folds it.
     assert error_db(fast, plain) < -35
+
+
+@pytest.mark.parametrize("speed_m_s", [0, -10, 10])
+@pytest.mark.parametrize("clock", [Clock(), Clock(np.array([0.01, -0.02]), np.array([0, 0.002]))])
+def test_any_windows_hold_the_chirps_and_blocks_that_reach_them(speed_m_s, clock):
+    """With echoes that outlast the pause, and with the receiver's time far from the packet's."""
+    flat = {"transducer": {}, "receive_filter": {}, "reverberation.level_db": -100}
+    short = {"arrivals": LATE_AND_EARLY, "modem.blocks": 4, "modem.pause_s": 0.01}
+    scenario = load_recipe("space08-sim", flat | short | {"motion.speed_m_s": speed_m_s}).nominal()
+    rng, modem = np.random.default_rng(7), scenario.modem
+    channel, sent = sea_channel(scenario, 0, rng), transmit(random_bits(rng, modem), modem)
+    starts = range(-500, len(sent) + 900, len(sent) // 2 + 60)
+
+    spectrum = np.fft.fft(sent, 2 * len(sent))
+    shaped = np.fft.ifft(spectrum * channel.band_gain(np.fft.fftfreq(len(spectrum))))
+    dense = resample(shaped, 64 * len(shaped))
+    own_s = np.add.outer(starts, np.arange(900)).ravel() / modem.bandwidth_hz
+    true_s = (channel.origin_s + clock.stream_time_s(own_s))[1]
+    plain = 0
+    for path, gain in enumerate(channel.paths.gain):
+        left_s = true_s - delay_s(channel.paths, path, 1, true_s)
+        place = 64 * modem.bandwidth_hz * left_s % len(dense)
+        turn = np.exp(2j * np.pi * modem.carrier_hz * (left_s - own_s))
+        plain += gain * turn * np.interp(place, np.arange(len(dense)), dense)
+
+    stream = channel.receive(sent)
+    assert error_db(stream(clock, starts, 900)[1].ravel(), plain) < -40
+    assert not stream(clock, range(-3000, -2000, 1000), 900).any()

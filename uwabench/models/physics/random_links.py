@@ -13,13 +13,13 @@ from uwabench.cirs.spectra import abs_squared
 from uwadata.dataset import Dataset, concatenate
 from uwadata.provenance import Provenance
 from uwasim.campaigns.sounding.probe import LEAD_TAPS
-from uwasim.link.channel import Channel
 from uwasim.link.modem import Modem
 from uwasim.link.noise import NoiseSource
-from uwasim.link.packet import send_packet
+from uwasim.link.packet import send_packet, to_dataset
 from uwasim.link.synchronisation import first_arrival
 from uwasim.scenario.realisation import ambient_noise, sea_channel
 from uwasim.scenario.recipe import load_recipe
+from uwasim.sea.channel import SeaChannel
 from uwasim.support.numerics import phasors
 
 SCENARIO = Path(__file__).with_suffix(".toml")
@@ -104,12 +104,14 @@ def _packets(family: Family) -> Iterator[tuple[Dataset, Dataset]]:
         modem, (noise, noise_upa) = scenario.modem, ambient_noise(scenario)
         channel = sea_channel(scenario, 0.0, rng, unit_upa=noise_upa)
         reception = send_packet(channel, modem, noise, rng, snr_db=scenario.noise.snr_db)
-        blocks = reception.to_dataset(Provenance("simulated"), number, 0.0, {})
+        blocks = to_dataset(
+            [reception.placed(number, modem.first_block_s)], Provenance("simulated")
+        )
         yield blocks, _sounded(blocks[::2], channel, modem, noise, rng)
 
 
 def _sounded(
-    blocks: Dataset, channel: Channel, modem: Modem, noise: NoiseSource, rng: np.random.Generator
+    blocks: Dataset, channel: SeaChannel, modem: Modem, noise: NoiseSource, rng: np.random.Generator
 ) -> Dataset:
     """What `sound` would make of a chirp sent as each of the `blocks` begins.
 

@@ -55,11 +55,9 @@ class VaryingFilter:
         self._coefficients = self._read(measured, hydrophones, lowest, highest + 1)
         self._spectra = scipy.fft.fft(self._coefficients, self._n_fft)
 
-    def taps_at(self, sample: Floats | float) -> Complexes:
-        """The response (hydrophone, tap) at one instant, or at a column of each one's own."""
-        weights = self._spline(np.clip(np.c_[sample], 0, self.n_samples - 1) - self._centres)
-        near = np.flatnonzero(weights.any(axis=0))
-        return np.asarray((weights[:, None, near] @ self._coefficients[:, near])[:, 0])
+    def first_taps(self) -> Complexes:
+        """The response (hydrophone, tap) at the first sample."""
+        return np.asarray(self._spline(self._centres) @ self._coefficients)
 
     def __call__(self, signal: Complexes) -> Complexes:
         """The output at each hydrophone, with `MARGIN` zeros at both ends."""

@@ -26,7 +26,7 @@ from uwasim.campaigns.replay.noise import ArrayNoise, sloping_noise
 from uwasim.campaigns.replay.ready import HYDROPHONES
 from uwasim.link.modem import Modem, modem_with
 from uwasim.link.noise import Noise, NoiseSource
-from uwasim.link.packet import send_packet
+from uwasim.link.packet import send_packet, to_dataset
 from uwasim.support.workers import parallel_map
 
 MAX_CIR_BYTES = 2**31
@@ -194,13 +194,13 @@ def _run(plan: _Plan, job: _Job) -> Dataset:
         for packet, stretch in enumerate(job.stretches, job.first_packet):
             first = stretch * stretch_samples(measured, plan.modem)
             channel = ReplayedChannel(measured, plan.modem, plan.hydrophones, first)
-            start_s = job.start_s + first / measured.tap_rate_hz
+            start_s = job.start_s + first / measured.tap_rate_hz + plan.modem.first_block_s
             for index in range(plan.passes):
                 rng = np.random.default_rng([*plan.entropy, packet, index])
                 snr_db = low_db + (high_db - low_db) * (index + rng.random()) / plan.passes
                 heard = send_packet(channel, plan.modem, plan.noise, rng, snr_db=snr_db)
-                parts.append(heard.to_dataset(Provenance("replayed"), packet, start_s, {}))
-    data = concatenate(parts, renumber_packets=False)
+                parts.append(heard.placed(packet, start_s))
+    data = to_dataset(parts, Provenance("replayed"))
     return data.replace(hydrophone=np.take(plan.hydrophones, data.columns["hydrophone"]))
 
 
@@ -210,9 +210,11 @@ def fit_modem(measured: MeasuredChannel, n_files: int, settings: Mapping[str, ob
     modem = modem_with(chosen, settings)
     _check_band(measured, modem)
     shortest_s, longest_s = np.array([modem.equaliser_taps, modem.n_pilots]) / modem.bandwidth_hz
-    chosen["guard_s"] = min(np.clip(measured.delay_span_s, shortest_s, longest_s), _MAX_GUARD_S)
+    guard_s = min(np.clip(measured.delay_span_s, shortest_s, longest_s), _MAX_GUARD_S)
+    chosen |= {"guard_s": guard_s, "pause_s": guard_s}
+    modem = modem_with(chosen, settings)
     stretch_s = measured.duration_s / np.ceil(WANTED_PACKETS / n_files)
-    n_blocks = (stretch_s - measured.delay_span_s) // modem_with(chosen, settings).period_s
+    n_blocks = modem.blocks + (stretch_s - measured.delay_span_s - modem.packet_s) // modem.period_s
     chosen["blocks"] = int(np.clip(n_blocks, _MIN_BLOCKS, Modem().blocks))
     return modem_with(chosen, settings)
 
