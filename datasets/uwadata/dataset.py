@@ -226,7 +226,7 @@ def _replay_alike(datasets: Sequence[Dataset], columns: Mapping[str, Array]) -> 
     place = [columns[name] for name in ("packet", "block", "time_s") if name in columns]
     if len(place) < 3 or any(data.provenance.kind != "replayed" for data in datasets):
         return False
-    return np.unique(place, axis=1).shape[1] == np.unique(place[:2], axis=1).shape[1]
+    return len(np.unique(place, axis=1).T) == len(np.unique(place[:2], axis=1).T)
 
 
 def _distinct_packets(datasets: Sequence[Dataset]) -> Ints:

@@ -88,20 +88,15 @@ def _references(task: Task, lineup: Lineup, ready: dict[str, Result]) -> Entries
     if lineup.oracle_asked:
         reason = "It needs simulated data that hold ber_oracle."
         entries[ORACLE] = Absence(league="reference", status="cannot run", reason=reason)
-    for name in filter(lineup.shows, _available(task)):
+    data = task.tested_on
+    answers = {ORACLE: data.oracle, LAST_BER: None if data.last_ber is None else data.last_ber.copy}
+    for name, get in answers.items():
+        if not (get and lineup.shows(name) and task.spec.target == "ber"):
+            continue
         entries[name] = ready.get(name) or score_predictions(
-            task, _reference_predictions(name, task), league="reference", fingerprint=name
+            task,
+            [Prediction(get()[fold.test.rows]) for fold in task.folds],
+            league="reference",
+            fingerprint=name,
         )
     return entries
-
-
-def _available(task: Task) -> list[str]:
-    known = {ORACLE: task.tested_on.oracle, LAST_BER: task.tested_on.last_ber}
-    return [name for name, values in known.items() if values is not None]
-
-
-def _reference_predictions(name: str, task: Task) -> list[Prediction]:
-    source = task.tested_on
-    ber = source.oracle() if name == ORACLE and source.oracle else source.last_ber
-    assert ber is not None
-    return [Prediction(ber[fold.test.rows]) for fold in task.folds]
