@@ -1,7 +1,10 @@
 """The one exception that stands for a user's mistake."""
 
 import difflib
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 
 class UserError(ValueError):
@@ -14,3 +17,33 @@ def unknown_name(what: str, name: str, known: Iterable[str]) -> UserError:
     nearest = difflib.get_close_matches(name, known, n=1)
     hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
     return UserError(f"Unknown {what} '{name}'.{hint} Choose from: {', '.join(known)}.")
+
+
+def existing_file(path: str | os.PathLike[str]) -> Path:
+    if not Path(path).is_file():
+        raise UserError(f"There is no file {path}.")
+    return Path(path)
+
+
+@contextmanager
+def about(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Begin the message of any UserError with the file that it is about, unless it names it."""
+    try:
+        yield
+    except UserError as error:
+        if str(error).removeprefix("There is no file ").startswith(str(Path(path))):
+            raise
+        raise UserError(f"{path}: {error}") from error
+
+
+@contextmanager
+def reading(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Report a parser's failure as damage. Between them they raise a dozen kinds of exception."""
+    try:
+        yield
+    except (UserError, PermissionError):
+        raise
+    except Exception as error:
+        raise UserError(
+            f"{path} is truncated or corrupt ({error}). Copy or save it again."
+        ) from error

@@ -13,25 +13,18 @@ from uwadata.errors import UserError
 from uwadata.formats.storage import (
     FORMAT,
     FORMAT_VERSION,
+    NOTES,
     is_dataset_file,
     read_dataset,
     write_dataset,
 )
 from uwadata.output import OutputKind, PathLike, whole_file
-from uwadata.provenance import PROVENANCE_FIELDS, Kind
+from uwadata.provenance import Kind
 
 SUFFIXES = (".h5", ".hdf5", ".mat", ".npz")
 MAX_MAT_BYTES = 2**31 - 2**10  # what MATLAB reads in one variable of a v5 file
 
-_OWN_NAMES = {
-    "cir",
-    "conditions",
-    "format",
-    "format_version",
-    "checksum",
-    *COLUMNS,
-    *PROVENANCE_FIELDS,
-}
+_OWN_NAMES = {"cir", "conditions", *COLUMNS, *NOTES}
 _log = logging.getLogger(__name__)
 
 

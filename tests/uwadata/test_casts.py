@@ -20,11 +20,13 @@ def cast_of(tmp_path):
     "text",
     [
         "0 1510.5\n10 1500\n30 1490\n",
+        "A,0,1510.5\nA,10,1500\nA,30,1490\n",
         "1510.5 0\n1500 10\n1490 30\n",
         "station,depth,speed\nA,0,1510.5\n#2,10,1500\n# A,20,1400\nA,30,1490\n",
         'depth,temp,sal,sound_speed\n0,9,35,"1,510.5"\n10,9,35,"1,500.0"\n30,9,35,"1,490.0"\n',
         "Bot. Depth [m],DEPH [m],speed\n80,0,1510.5\n80,10,1500\n80,30,1490\n",
         "depth (cm),speed\n0,1510.5\n1000,1500\n3000,1490\n",
+        "DepthCm,SoundSpeed,ship speed\n0,1510.5,2\n1000,1500,2\n3000,1490,2\n",
         "depth_m,sound_speed_m_s\n0,1510.5\n10,1500\n30,1490\n",
         "Station 4\n\nSV (m/s);Temp;DEPTH (m)\n1510,5;18;0\n1500;14;10\n1490;10;30\n",
         "scan,prDM,depSM,svCM,flag\n1,0,0,1510.5,0\n2,10.1,10,1500,0\n3,30.2,30,1490,0\n",
@@ -46,6 +48,7 @@ def test_one_profile_in_many_forms(cast_of, text):
     [
         "Salinity (PSU),Temperature (°C),Depth (m),sigma-t\n34,18,0,25\n35,14,10,26\n",
         "DEPTH,TEMP,TEMP_QC,PSAL,PSAL_QC\n0,18,1,34,1\n10,14,1,35,1\n",
+        "time,depth,temperature,salinity\nUTC,m,degree_C,1e-3\nnoon,0,18,34\nnoon,10,14,35\n",
         "depSM t090C sal00\n0 18 34\n10 14 35\n",
     ],
 )
@@ -105,6 +108,16 @@ def test_other_units_are_converted(cast_of):
     assert cast.typical == {"temperature_c": pytest.approx(10)}
     absolute = cast_of("Absolute pressure (kPa),speed\n111.325,1500\n301.325,1490\n")
     assert absolute.depth_m == pytest.approx([0.993, 19.86], rel=1e-3)
+
+
+@pytest.mark.parametrize("header", ["Depth ('),speed", "# In feet\ndepth,speed", "Depths in ft"])
+def test_a_depth_that_may_be_in_another_unit_is_asked_about(cast_of, header):
+    text = f"{header}\n0,1510\n100,1490\n"
+    with pytest.raises(UserError, match=r"profile_columns\.depth_m=1.*_ft") as asked:
+        cast_of(text)
+    answer = re.findall(r"profile_columns\.(\w+)=(\d)", str(asked.value))
+    columns = {key.replace("_m", "_ft"): int(number) for key, number in answer}
+    assert cast_of(text, columns).depth_m == pytest.approx([0, 30.48])
 
 
 def test_temperature_alone_takes_the_stated_salinity(cast_of):
@@ -179,6 +192,8 @@ def test_a_wrong_answer_gets_a_message(cast_of, columns, message):
         ("depth,temp,sal,speed\n0,9,35,1500m/s\n9,9,35,1490m/s\n", "'speed' holds '1500m/s'"),
         ("depth,temp,cond\n0,9,4\n9,9,4\n", "conductivity has no unit"),
         ("pressure (kPa),speed\n102,1500\n300,1490\n", "include the air's"),
+        ("pressure (mmHg),speed\n760,1500\n1500,1490\n", "pressure has no unit that we know"),
+        ("z (m above seabed),speed\n30,1500\n0,1490\n", "No column is named as the depth"),
         ("0 4921\n10 4900\n", "sound speed of 4921"),
         ("z,t,s\n0,18,35\n10,-999,35\n", "temperature of -999"),
         ("0 18 35\n10 14 35\n", "temperature=2 --set water.profile_columns.salinity=3"),

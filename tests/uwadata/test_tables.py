@@ -38,6 +38,7 @@ def read(tmp_path_factory):
         ("depth (m);speed (m/s)\n0;1.500,5\n2,5;1.490,0\n", NAMES),
         ("depth (m);speed (m/s)\n0;1\xa0500,5\n2,5;1\xa0490\n", NAMES),
         ("depth (m),speed (m/s)\n0,1500.5\n#1,1400\n2.5,1490\n", NAMES),
+        ("depth,speed\nmetres,m/s\n0,1500.5\n2.5,1490\n", ["depth (metres)", "speed (m/s)"]),
         ("0 1500,5\n2,5 1490\n", None),
         ("A cast from the pier\n0,1500.5\n2.5,1490\n", None),
     ],
@@ -72,6 +73,21 @@ def test_no_row_below_the_header_is_passed_over(read):
     assert read("file,ber\n---,---\na.mat,\nb.mat,0.1\n").text == {"file": ["a.mat", "b.mat"]}
 
 
+@pytest.mark.parametrize("header", ["", "file,ber\n"])
+@pytest.mark.parametrize(
+    "row", [("north.wav", "n/a"), ("north.wav", "#N/A"), ("tx1.wav", ""), ("tx1.wav", "-")]
+)
+def test_the_first_and_last_rows_may_lack_their_number(read, header, row):
+    table = read(f"{header}{','.join(row)}\ntx2.wav,0.1\ntx3.wav,{row[1]}\n")
+    assert table.names == (["ber"] if header else None)
+    assert [*table.text.values()] == [[row[0], "tx2.wav", "tx3.wav"]]
+    assert_array_equal(table.values[:, 0], [np.nan, 0.1, np.nan])
+
+
+def test_three_decimals_among_semicolons_are_not_thousands(read):
+    assert read("1.000;12.345\n2.000;11.250\n").values.tolist() == [[1, 12.345], [2, 11.25]]
+
+
 @pytest.mark.parametrize("labels", [["A", "#2", "B"], ["#1", "A", "#3"], ["#1", "#2", "#3"]])
 def test_a_label_may_start_as_a_comment_does(read, labels):
     rows = [f"{label},{k}" for k, label in enumerate(labels)]
@@ -83,6 +99,8 @@ def test_a_label_may_start_as_a_comment_does(read, labels):
 def test_a_header_of_column_numbers_is_not_a_row(read):
     table = read(",".join(map(str, range(8))) + "\n" + ",".join(["0.5"] * 8))
     assert table.values.shape == (1, 8)
+    assert read("1,2,3,ber\n1j,2j,3j,0.5\n").names == ["1", "2", "3", "ber"]
+    assert read("1,2,3\n4,5,6\n").values.shape == (2, 3)
 
 
 @pytest.mark.parametrize(
@@ -98,6 +116,9 @@ def test_a_header_of_column_numbers_is_not_a_row(read):
         ("a;b\n1.500;2,5\n", "mixes commas and points"),
         ('a,b\n"1,500",2\n', "decimals or thousands"),
         ("a\tb\n0\t1,500\n", "decimals or thousands"),
+        ("a;b\n500;1490\n1.000;1480\n", "'1.000' in line 3 .* decimals or thousands"),
+        ("ber\n#DIV/0!\n0.1\n", "line 2 has '#DIV/0!'"),
+        ("file,ber\ntx1.wav,lost\ntx2.wav,0.1\n", "line 2 has 'lost'"),
         ("a\0,\0b\0", "not UTF-8"),
     ],
 )

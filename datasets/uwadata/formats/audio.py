@@ -3,13 +3,12 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import numpy as np
 import soundfile
 
 from uwadata.arrays import Floats
-from uwadata.errors import UserError
+from uwadata.errors import UserError, existing_file
 from uwadata.output import PathLike
 
 # The formats in which a cut shows, each with the sizes that libsndfile's log gives for it.
@@ -54,10 +53,8 @@ class Audio:
 @contextmanager
 def open_audio(path: PathLike) -> Iterator[Audio]:
     """Open a whole WAV, RF64, W64, AIFF, AU or FLAC file."""
-    if not Path(path).is_file():
-        raise UserError(f"There is no file {path}.")
     try:
-        with soundfile.SoundFile(str(path)) as file:
+        with soundfile.SoundFile(str(existing_file(path))) as file:
             _check_format(file)
             _check_whole(file)
             yield Audio(file)

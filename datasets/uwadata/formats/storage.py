@@ -12,16 +12,16 @@ import numpy as np
 from uwadata.arrays import Array
 from uwadata.columns import COLUMNS
 from uwadata.dataset import Dataset
-from uwadata.errors import UserError
+from uwadata.errors import UserError, about, existing_file, reading
 from uwadata.output import PathLike, whole_file
 from uwadata.provenance import PROVENANCE_FIELDS, Provenance
 
 FORMAT = "uwabench-dataset"
 FORMAT_VERSION = 1
+NOTES = ("format", "format_version", "checksum", *PROVENANCE_FIELDS)  # kept beside the arrays
 MAX_LOADED_BYTES = 8 * 2**30
 _CHECKSUMMED = ("v108", "v108")  # the oldest layout with checksums on its headers: MATLAB reads it
 _CHUNK_VALUES = 2**12
-_DAMAGE = (OSError, KeyError, RuntimeError, TypeError, ValueError)  # how h5py reports it
 
 _log = logging.getLogger(__name__)
 
@@ -64,26 +64,46 @@ def is_dataset_file(path: PathLike) -> bool:
     """Whether `path` is an HDF5 file that says it is a uwabench dataset."""
     if not h5py.is_hdf5(path):
         return False
-    try:
-        with h5py.File(path, "r") as file:
-            return str(file.attrs.get("format")) == FORMAT
-    except _DAMAGE as error:
-        raise _damaged(path, error) from error
+    with reading(path), h5py.File(path, "r") as file:
+        return str(file.attrs.get("format")) == FORMAT
 
 
 def read_dataset(path: PathLike) -> Dataset:
     """Read a file written by `write_dataset` or `write_parts`."""
-    if not Path(path).is_file():
-        raise UserError(f"There is no file {path}.")
-    if not is_dataset_file(path):
+    if not is_dataset_file(existing_file(path)):
         raise UserError(f"{path} is not a uwabench dataset. Convert it with 'uwabench import'.")
-    try:
-        with h5py.File(path, "r") as file:
-            return _read(file)
-    except UserError as error:
-        raise UserError(f"{path}: {error}") from error
-    except _DAMAGE as error:
-        raise _damaged(path, error) from error
+    with about(path), reading(path), h5py.File(path, "r") as file:
+        notes = {name: np.asarray(file.attrs[name]).item() for name in NOTES if name in file.attrs}
+        check_version(notes)
+        arrays = {name: file[name] for name in ("cir", *COLUMNS) if name in file}
+        conditions = dict(file["conditions"])
+        warn_of_unknown(path, file.keys() - {*arrays, "conditions"})
+        n_bytes = sum(array.nbytes for array in (*arrays.values(), *conditions.values()))
+        check_size("its arrays", n_bytes, "Read it in slices with h5py.")
+        return Dataset(
+            provenance=noted_provenance(notes),
+            conditions={name: array[()] for name, array in conditions.items()},
+            **{name: array[()] for name, array in arrays.items()},
+        )
+
+
+def noted_provenance(notes: Mapping[str, Any]) -> Provenance:
+    return Provenance(**{name: notes[name] for name in PROVENANCE_FIELDS if name in notes})
+
+
+def check_version(notes: Mapping[str, Any]) -> None:
+    if notes.get("format_version") not in range(1, FORMAT_VERSION + 1):
+        raise UserError("its format version needs a newer uwabench. Upgrade to read it.")
+
+
+def check_size(
+    what: str, n_bytes: int, mend: str = "Save a part of the data and use that."
+) -> None:
+    if n_bytes > MAX_LOADED_BYTES:
+        raise UserError(
+            f"{what} would take {n_bytes / 2**30:.1f} GiB, and the limit is "
+            f"{MAX_LOADED_BYTES // 2**30} GiB. {mend}"
+        )
 
 
 def warn_of_unknown(path: PathLike, arrays: Collection[str]) -> None:
@@ -95,32 +115,6 @@ def warn_of_unknown(path: PathLike, arrays: Collection[str]) -> None:
             Path(path).name,
             ", ".join(sorted(arrays)),
         )
-
-
-def _read(file: h5py.File) -> Dataset:
-    if (version := file.attrs["format_version"]) > FORMAT_VERSION:
-        raise UserError(
-            f"its format version, {version}, needs a newer uwabench. Upgrade to read it."
-        )
-    arrays = {name: file[name] for name in ("cir", *COLUMNS) if name in file}
-    conditions = dict(file["conditions"])
-    warn_of_unknown(file.filename, file.keys() - {*arrays, "conditions"})
-    size = sum(array.nbytes for array in (*arrays.values(), *conditions.values()))
-    if size > MAX_LOADED_BYTES:
-        raise UserError(
-            f"it holds {size / 2**30:.0f} GiB, and the most that is loaded at once is "
-            f"{MAX_LOADED_BYTES // 2**30} GiB. Read it in slices with h5py."
-        )
-    stated: dict[str, Any] = {
-        name: np.asarray(file.attrs[name]).item()
-        for name in PROVENANCE_FIELDS
-        if name in file.attrs
-    }
-    return Dataset(
-        provenance=Provenance(**stated),
-        conditions={name: array[()] for name, array in conditions.items()},
-        **{name: array[()] for name, array in arrays.items()},
-    )
 
 
 def _append(group: h5py.Group, arrays: Mapping[str, Array], first_row: int) -> None:
@@ -138,7 +132,3 @@ def _append(group: h5py.Group, arrays: Mapping[str, Array], first_row: int) -> N
         stored = group[name]
         stored.resize((first_row + len(values), *map(max, stored.shape[1:], taps)))
         stored[(slice(first_row, None), *map(slice, taps))] = values
-
-
-def _damaged(path: PathLike, error: Exception) -> UserError:
-    return UserError(f"{path} is truncated or corrupt ({error}). Copy or generate it again.")

@@ -4,22 +4,26 @@ import csv
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 
 from uwadata.arrays import Array
-from uwadata.errors import UserError
+from uwadata.errors import UserError, about, existing_file
 from uwadata.output import PathLike
 
 MAX_TEXT_BYTES = 2**29
 
 _COMMENT_MARKS = ("#", "%", "!", "*", "//")
-_SPREADSHEET_ERROR = re.compile(r"#N/A|#[A-Z/0]+[!?]|###+[,;\t]")
-_MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-"}
-_UNIT = re.compile(r"[(\[].*[)\]]|m|ft|m/s|s|ms|k?hz|db|dbar|psu|ppt|(°|deg ?)?c|%|-|", re.I)
+_LABEL = re.compile(r'[ "]*[#%!*]\w')
+_FAULT = re.compile(r"#N/A|#[A-Z/0]+[!?]|###+[,;\t]")  # as a spreadsheet shows one
+_NO_VALUE = {"na", "n/a", "#n/a", "null", "none"}
+_MISSING = {"", "-", *_NO_VALUE}
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|m|met(er|re)s|ft|feet|\w+/\w+|s|ms|utc|k?hz|db|dbar|psu|ppt|1e-3|c|celsius"
+    r"|(°|deg(rees?)?)[ _]?([cf]|north|east)|%|-|",
+    re.I,
+)
 _RULE = re.compile(r"\s*[-=_]{3}[-=_\s,;|]*")
-_NOT_THOUSANDS = re.compile(r"(?<!\d)0,|\d{4},|,(?!\d{3}(?!\d))")
 # Thousands that cannot be taken for decimals: 1,500.5 or 1.500,5 or 1 500.
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}((,\d{3})+\.\d+|(\.\d{3})+,\d+|([\s']\d{3})+([.,]\d+)?)")
 _GROUP_MARK = re.compile(r"[\s']|[.,](?=.*[.,])")
@@ -43,7 +47,7 @@ class _Line:
     @property
     def is_comment(self) -> bool:
         text = self.text.lstrip(' "')
-        return text.startswith(_COMMENT_MARKS) and not _SPREADSHEET_ERROR.match(text)
+        return text.startswith(_COMMENT_MARKS) and not _FAULT.match(text)
 
     def cells(self, delimiter: str | None) -> list[str]:
         if delimiter is None:
@@ -58,11 +62,8 @@ def read_table(path: PathLike) -> Table:
     A header is optional. Titles above it, comments and empty rows are passed over. Numbers may
     have decimal commas, and complex ones are spelled 1+2j or 1+2i.
     """
-    text = read_text(path)
-    try:
-        return parse_table(text)
-    except UserError as error:
-        raise UserError(f"{path}: {error}") from error
+    with about(path):
+        return parse_table(read_text(path))
 
 
 def parse_table(text: str) -> Table:
@@ -72,16 +73,18 @@ def parse_table(text: str) -> Table:
         if line.strip(' \t\xa0,;"') and not _RULE.fullmatch(line)
     ]
     try:
-        return _parse(lines)
+        names, rows, delimiter = _layout(lines)
+        values = _plain_values([row.text for row in rows], delimiter)
+        if values is not None and (names is None or len(names) == values.shape[1]):
+            return Table(names, values, places=range(values.shape[1]))
+        return _cell_by_cell(rows, delimiter, names)
     except csv.Error as error:
         raise UserError(str(error)) from error
 
 
 def read_text(path: PathLike) -> str:
     """A byte that is not UTF-8, such as an instrument's degree sign, becomes a placeholder."""
-    path = Path(path)
-    if not path.is_file():
-        raise UserError(f"There is no file {path}.")
+    path = existing_file(path)
     if path.stat().st_size > MAX_TEXT_BYTES:
         raise UserError(
             f"{path} is larger than {MAX_TEXT_BYTES // 2**20} MiB, the limit for text. "
@@ -93,38 +96,34 @@ def read_text(path: PathLike) -> str:
     return text
 
 
-def _parse(lines: list[_Line]) -> Table:
+def _layout(lines: list[_Line]) -> tuple[list[str] | None, list[_Line], str | None]:
+    """The names, the rows and the delimiter. The last row shows what a row looks like."""
     content = [line for line in lines if not line.is_comment]
     if len(content) == 1 and not any(map(_is_number, re.split(r"[\s,;|]", content[0].text))):
         content += [line for line in lines if re.match(r'[ "]*#\d', line.text)]  # #1, #2, ...
-    last = next((line for line in reversed(content) if re.search(r"\d", line.text)), None)
-    if last is None:
+    if not (ends := [line for line in reversed(content) if re.search(r"\d", line.text)]):
         raise UserError("it holds no numbers.")
-    delimiter = _delimiter(last, content)
-    last_cells = last.cells(delimiter)
-    numeric = [k for k, cell in enumerate(last_cells) if _is_number(cell)]
-    if not numeric:
+    delimiter = _delimiter(ends[0], content)
+    last = next((line for line in ends if not _is_unfilled(line.cells(delimiter))), ends[0])
+    model = last.cells(delimiter)
+    if not any(map(_is_number, model)):
         raise UserError(f"it does not end in a row of numbers: see line {last.number}.")
-    first = next(line for line in content if line is last or _is_row(line, delimiter, numeric))
-    if numeric[0] > 0:  # rows start with a label, which may look like a comment: #2
-        top = max((line.number for line in content if line.number < first.number), default=0)
-        labelled = [
-            line
-            for line in lines
-            if line.number > top
-            and re.match(r'[ "]*[#%!*]\w', line.text)
-            and len(line.cells(delimiter)) == len(last_cells)
-            and _is_row(line, delimiter, numeric)
-        ]
-        content = sorted({*content, *labelled}, key=lambda line: line.number)
-        first = min([first, *labelled], key=lambda line: line.number)
-    above = [line for line in lines if line.number < first.number]
-    names, header_end = _header(above, delimiter, first.cells(delimiter))
-    rows = [line for line in content if line.number > (header_end or first.number - 1)]
-    values = _plain_values([row.text for row in rows], delimiter)
-    if values is not None and (names is None or len(names) == values.shape[1]):
-        return Table(names, values, places=range(values.shape[1]))
-    return _cell_by_cell(rows, delimiter, names)
+    k = next(k for k, line in enumerate(content) if _is_row(line.cells(delimiter), model))
+    while k > 0 and _has_like_label(content[k - 1].cells(delimiter), model):
+        k -= 1
+    rows = content[k:]
+    if not _is_number(model[0]):  # rows start with a label, which may look like a comment: #2
+        below = [line for line in lines if k == 0 or line.number > content[k - 1].number]
+        marked = {line: line.cells(delimiter) for line in below if _LABEL.match(line.text)}
+        rows += [line for line, c in marked.items() if len(c) == len(model) and _is_row(c, model)]
+        rows = sorted({*rows}, key=lambda line: line.number)
+    for line in content[max(k - 1, 0) : k + 1]:
+        if line is not last and _counts_columns(line.cells(delimiter), model):
+            return line.cells(delimiter), content[content.index(line) + 1 :], delimiter
+    above = [line for line in lines if line.number < rows[0].number]
+    names, end = _header(above, delimiter, rows[0].cells(delimiter))
+    unfilled = [line for line in content[:k] if 0 < end < line.number]
+    return names, sorted({*unfilled, *rows}, key=lambda line: line.number), delimiter
 
 
 def _delimiter(last: _Line, content: Sequence[_Line]) -> str | None:
@@ -144,21 +143,32 @@ def _delimiter(last: _Line, content: Sequence[_Line]) -> str | None:
     return ","
 
 
-def _is_row(line: _Line, delimiter: str | None, numeric: Sequence[int]) -> bool:
-    """Whether most of the cells that should hold numbers do."""
-    cells = line.cells(delimiter)
-    if _numbers_its_columns(cells):
-        return False
+def _is_unfilled(cells: Sequence[str]) -> bool:
+    return not any(map(_is_number, cells)) and any(cell.lower() in _MISSING for cell in cells)
+
+
+def _is_row(cells: Sequence[str], model: Sequence[str]) -> bool:
+    """Whether most of the cells that hold numbers in the model row hold one, or stand for one."""
+    numeric = [k for k, cell in enumerate(model) if _is_number(cell)]
     found = [cells[k] for k in numeric if k < len(cells)]
-    n_numbers = sum(map(_is_number, found))
-    n_missing = sum(cell.lower() in _MISSING for cell in found) if n_numbers else 0
-    return 2 * (n_numbers + n_missing) > len(numeric)
+    gaps = _MISSING if any(map(_is_number, found)) else _NO_VALUE  # a title has empty cells too
+    fitting = [c for c in found if _is_number(c) or c.lower() in gaps or _FAULT.match(c)]
+    return 2 * len(fitting) > len(numeric)
 
 
-def _numbers_its_columns(cells: Sequence[str]) -> bool:
+def _has_like_label(cells: Sequence[str], model: Sequence[str]) -> bool:
+    """Whether a line without its numbers is a row all the same: tx1.wav above tx2.wav."""
+    ours, theirs = ([re.sub(r"\d+", "0", cell) for cell in row] for row in (cells, model))
+    labels = [k for k, cell in enumerate(model) if "0" in theirs[k] and not _is_number(cell)]
+    return len(ours) == len(theirs) and any(ours[k] == theirs[k] for k in labels)
+
+
+def _counts_columns(cells: Sequence[str], model: Sequence[str]) -> bool:
     """Whether this is a header such as pandas writes for a matrix: 0, 1, 2 and so on."""
     numbers = [cell for cell in cells if _is_number(cell)]
-    return len(numbers) >= 8 and numbers == [str(k) for k in range(len(numbers))]
+    least = 2 if any(isinstance(_number(cell), complex) for cell in model) else 8
+    counts = ([str(first + k) for k in range(len(numbers))] for first in (0, 1))
+    return len(numbers) >= least and numbers in counts
 
 
 def _header(
@@ -172,7 +182,7 @@ def _header(
     for line in sorted(above, key=lambda line: (line.is_comment, -line.number)):
         cells = _names(line, delimiter, len(row))
         filled = [cell for cell in cells if cell]
-        has_numbers = any(map(_is_number, filled)) and not _numbers_its_columns(cells)
+        has_numbers = any(_is_number(cell) and not _UNIT.fullmatch(cell) for cell in filled)
         if has_numbers and not line.is_comment and line is above[-1]:
             fits = len(filled) == n_filled and not filled[0][0].isalpha()
             if fits or all(map(_is_number, filled)) or (delimiter and len(filled) == n_filled):
@@ -203,9 +213,10 @@ def _names(line: _Line, delimiter: str | None, width: int) -> list[str]:
 def _plain_values(texts: Sequence[str], delimiter: str | None) -> Array | None:
     """The values by NumPy's parser, which is ten times faster, if every cell is a plain number."""
     is_complex = any("j" in text or "i" in text for text in texts)
-    has_points = any("." in text for text in texts)
-    if delimiter != "," and not has_points and _commas_are_decimal(texts, delimiter):
-        texts = [text.replace(",", ".") for text in texts]
+    if delimiter != "," and not any("." in text for text in texts):
+        texts = texts if _may_group(",", texts, delimiter) else [t.replace(",", ".") for t in texts]
+    elif _may_group(".", texts, delimiter):
+        return None
     spelled = (text.replace("i", "j") for text in texts)
     try:
         dtype = complex if is_complex else float
@@ -276,15 +287,21 @@ def _check_decimal_marks(
             f"it mixes commas and points in numbers ({' and '.join(examples)}). "
             "Save it with one decimal mark and no thousands separator."
         )
-    if examples[0] and not _commas_are_decimal([*map(" ".join, columns)], delimiter):
+    texts = [*map(" ".join, columns)]
+    # Three decimals throughout are a fixed format. Thousands show as 500 beside 1.000.
+    is_uneven = any(len({"." in cell for cell in column if cell}) > 1 for column in columns)
+    if _may_group(",", texts, delimiter) or (is_uneven and _may_group(".", texts, delimiter)):
         raise UserError(
-            f"the comma in {examples[0]} could mark decimals or thousands. "
-            "Save the numbers with decimal points and no thousands separator."
+            f"the mark in {''.join(examples)} could be for decimals or thousands. "
+            "Save it with commas between cells, decimal points and no thousands separator."
         )
 
 
-def _commas_are_decimal(texts: Sequence[str], delimiter: str | None) -> bool:
-    return delimiter == ";" or any("," in text and _NOT_THOUSANDS.search(text) for text in texts)
+def _may_group(mark: str, texts: Sequence[str], delimiter: str | None) -> bool:
+    """Whether `mark` could always be for thousands: a point among semicolons, or else a comma."""
+    decimal = re.compile(rf"(?<!\d)0[{mark}]|\d{{4}}[{mark}]|[{mark}](?!\d{{3}}(?!\d))")
+    marked = [text for text in texts if mark in text] if (mark == ".") == (delimiter == ";") else []
+    return bool(marked) and not any(map(decimal.search, marked))
 
 
 def _is_number(cell: str) -> bool:

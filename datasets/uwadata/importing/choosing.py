@@ -34,13 +34,16 @@ def choose_columns(
     for column in (column for column in COLUMNS if column not in settled):
         if candidates := _candidates(free, column, shape, cir.rpartition(".")[0]):
             chosen[column] = names.only(candidates, f"'{column}'", flag(column, "NAME"))
-            _check_inferred(chosen[column], column, decisions)
+            if not names.is_called(chosen[column], column):
+                decisions.add(f"{column} is {_described(chosen[column], column)}.")
     for column, variable in chosen.items():
         if not (variable.is_real or (variable.is_text and column in names.POSITIONS)):
             raise UserError(
                 f"{variable} cannot be '{column}', which is real numbers. Save it as a plain "
                 f"array, or pass {flag(column, 'NAME')} or {flag(column, ABSENT)}."
             )
+        if column.endswith("_hz"):
+            _check_hertz(variable, column)
     if "sample_rate_hz" in chosen.keys() - options.columns.keys():
         _check_rate_of_taps(chosen["sample_rate_hz"], chosen.get("carrier_hz"))
     stated = {v.name.partition(".")[2]: v for v in variables if names.is_condition(v)}
@@ -62,7 +65,7 @@ def _given(variables: Sequence[Variable], column: str, given: str) -> Variable |
         return names.named(variables, given)
     if not COLUMNS[column].low <= value <= COLUMNS[column].high:
         raise UserError(f"{flag(column, given)} is out of range for {column}.")
-    return Variable.of(Path(), flag(column, given), value)
+    return Variable.of(Path(), column, value)
 
 
 def _candidates(
@@ -80,19 +83,20 @@ def _candidates(
     return [v for v in candidates if struct and v.name.startswith(f"{struct}.")] or candidates
 
 
-def _check_inferred(variable: Variable, column: str, decisions: Decisions) -> None:
-    if names.is_called(variable, column):
-        return
-    if not (column.endswith("_hz") and variable.is_real):
-        decisions.add(f"{column} is {variable}.")
-        return
-    value = variable.read().flat[0]
-    if 0 < value < _LEAST_PLAUSIBLE_HZ and "hz" not in names.own_words(variable):
+def _described(variable: Variable, column: str) -> str:
+    if column.endswith("_hz") and variable.is_real:
+        return f"'{variable.name}', {variable.read().flat[0]:.10g} Hz"
+    return str(variable)
+
+
+def _check_hertz(variable: Variable, column: str) -> None:
+    value, words = variable.read().max(initial=0), names.own_words(variable)
+    says_khz = "khz" in words or words[-2:] == ("k", "hz")
+    if says_khz or (0 < value < _LEAST_PLAUSIBLE_HZ and "hz" not in words):
         raise UserError(
             f"'{variable.name}' is {value:g}, which may be in kHz. "
             f"Give it in hertz, as in {flag(column, f'{1000 * value:.10g}')}."
         )
-    decisions.add(f"{column} is '{variable.name}', {value:.10g} Hz.")
 
 
 def _check_rate_of_taps(rate: Variable, carrier: Variable | None) -> None:

@@ -96,7 +96,7 @@ def read_cirs(
         return _complex(first.read(), found[1].read()), axes
     if not names.is_called(first, "cir"):
         decisions.add(f"The CIRs are {first}.")
-    if first.name.rpartition(".")[2] == "H" and not options.domain:
+    if first.own_name == "H" and not options.domain:
         decisions.add("If 'H' holds frequency responses instead, pass --domain frequency.")
     values = first.read()
     if first.is_complex or options.parts:

@@ -38,7 +38,8 @@ def without_role(name: str) -> str:
 
 
 def read_name(text: str, patterns: Sequence[str]) -> FileName:
-    """The name, with the fields of the first pattern that matches it, if any does."""
+    """The name, with the fields of every pattern that matches it. The first to give one wins."""
+    spans: dict[str, tuple[int, int]] = {}
     for pattern in patterns:
         if _MALFORMED.search(pattern.lower()):
             raise UserError(
@@ -49,11 +50,11 @@ def read_name(text: str, patterns: Sequence[str]) -> FileName:
         pieces[0::2] = [re.escape(piece).replace(r"\*", ".*") for piece in pieces[0::2]]
         pieces[1::2] = [f"(?P<{field}>[^/]+?)" for field in pieces[1::2]]
         if match := re.fullmatch(f"(?:.*/)?{''.join(pieces)}", text, re.I):
-            fields, recording = {f: as_key(v) for f, v in match.groupdict().items()}, text
-            for field in (f for f in reversed(fields) if f in ("hydrophone", "block")):
-                recording = f"{recording[: match.start(field)]}*{recording[match.end(field) :]}"
-            return FileName(text, fields, recording)
-    return FileName(text, {}, text)
+            spans = {field: match.span(field) for field in match.groupdict()} | spans
+    recording = text
+    for start, end in sorted((spans[f] for f in {"hydrophone", "block"} & {*spans}), reverse=True):
+        recording = f"{recording[:start]}*{recording[end:]}"
+    return FileName(text, {f: as_key(text[slice(*span)]) for f, span in spans.items()}, recording)
 
 
 def differences(texts: Sequence[str], columns: Mapping[str, set[Key]]) -> tuple[str, list[str]]:

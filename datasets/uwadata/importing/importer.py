@@ -11,14 +11,14 @@ import numpy as np
 
 from uwadata.arrays import Array
 from uwadata.dataset import Dataset
-from uwadata.errors import UserError
-from uwadata.formats.variables.variable import check_size
+from uwadata.errors import UserError, about
+from uwadata.formats.storage import check_size
 from uwadata.importing.labels import check_labels, with_ber
 from uwadata.importing.matching import CirIndex
 from uwadata.importing.names import CONDITION, words
 from uwadata.importing.options import ABSENT, Decisions, ImportOptions, flag, listed
 from uwadata.importing.packets import positions
-from uwadata.importing.reading import FileRows, about, list_files, read_files
+from uwadata.importing.reading import FileRows, list_files, read_files
 from uwadata.output import PathLike
 from uwadata.provenance import Provenance, least_real
 
@@ -116,9 +116,9 @@ def _check_complete(
     for column, given in options.columns.items():
         if column not in columns and given != ABSENT:
             raise UserError(f"there is no variable for {flag(column, str(given))}.{others}")
-    kept = {"".join(words(name)) for name in columns if name.startswith(CONDITION)}
+    kept = {"".join(words(name)[1:]) for name in columns if name.startswith(CONDITION)}
     for name in options.conditions:
-        if "".join(words(CONDITION + re.split("[./]", name)[-1])) not in kept:
+        if kept.isdisjoint("".join(words(end)) for end in (name, re.split("[./]", name)[-1])):
             raise UserError(f"there are no real numbers for --condition {name}.{others}")
     if "sample_rate_hz" not in columns:
         raise UserError(

@@ -6,23 +6,21 @@ from typing import Any
 import numpy as np
 
 from uwadata.errors import UserError
-from uwadata.formats.storage import FORMAT, FORMAT_VERSION
+from uwadata.formats.storage import FORMAT, NOTES, check_version, noted_provenance
 from uwadata.formats.variables import Variable
 from uwadata.importing import names
 from uwadata.importing.options import ImportOptions, listed
-from uwadata.provenance import KINDS, PROVENANCE_FIELDS, Provenance
+from uwadata.provenance import KINDS, Provenance
 
-_OWN_METADATA = ("format", "format_version", "checksum", *PROVENANCE_FIELDS)
 _SIGNS_OF_SIMULATION = ("ber_oracle", "recipe", "simulator_version", "simulated", "is_simulated")
 
 
 def own_metadata(variables: Sequence[Variable]) -> dict[str, Any]:
     """What uwabench noted in a file that it wrote. Empty for any other file."""
-    stated = {v.name: v.read().item() for v in variables if v.name in _OWN_METADATA and v.size == 1}
+    stated = {v.name: v.read().item() for v in variables if v.name in NOTES and v.size == 1}
     if stated.get("format") != FORMAT:
         return {}
-    if stated.get("format_version") not in range(1, FORMAT_VERSION + 1):
-        raise UserError("its format version needs a newer uwabench. Upgrade to read it.")
+    check_version(stated)
     return stated
 
 
@@ -40,8 +38,7 @@ def provenance_of(
     signs = [v for v in variables if _suggests_simulation(v)]
     if signs and not (kind or options.kind):
         raise _kind_question(f"it states no kind, and {signs[0]} suggests a simulation")
-    noted = {name: own[name] for name in PROVENANCE_FIELDS if name in own}
-    return Provenance(**{**noted, "kind": options.kind or kind or "measured"})
+    return noted_provenance({**own, "kind": options.kind or kind or "measured"})
 
 
 def _suggests_simulation(variable: Variable) -> bool:

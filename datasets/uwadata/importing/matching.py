@@ -13,6 +13,7 @@ from uwadata.importing.options import Decisions, ImportOptions, listed
 from uwadata.importing.reading import FileRows
 
 _FILE, _FOLDER = "file name", "folder at level "
+_FILE_COLUMNS = ("file", "filename", "file_name")
 _Groups = dict[tuple[Key, ...], list[int]]
 
 
@@ -79,23 +80,33 @@ class CirIndex:
         level = f"{_FOLDER}{table.name.text.count('/')}"
         if folder and (folder,) in self._grouped(level):
             keys[level] = [folder] * table.n_rows
-        texts = {name: c.tolist() for name, c in table.cells.items() if c.dtype.kind == "U"}
-        named = {
-            name: [self._files(folder, cell) for cell in cells] for name, cells in texts.items()
-        }
-        column = max(named, key=lambda name: sum(map(bool, named[name])), default="")
-        if any(named.get(column, ())):
-            for cell, files in zip(texts[column], named[column], strict=True):
-                if len(files) != 1:
-                    raise UserError(
-                        f"'{cell}' names {' and '.join(sorted(files)) or 'none'} of the files of "
-                        "CIRs. Mend or remove that row, so that each names one file."
-                    )
-            keys[_FILE] = [min(files) for files in named[column]]
-            self.keys.add(column)
+        if named := self._named_files(table, folder):
+            keys[_FILE] = named
         elif len(files := self._tails.get(without_role(table.name.text).lower(), set())) == 1:
             keys[_FILE] = [*files] * table.n_rows
         return keys
+
+    def _named_files(self, table: FileRows, folder: str) -> list[Key]:
+        """The file of CIRs that each row names, if the table has a column of their names."""
+        texts = {name: c.tolist() for name, c in table.cells.items() if c.dtype.kind == "U"}
+        named = {name: [self._files(folder, x) for x in cells] for name, cells in texts.items()}
+        counts = {name: sum(map(bool, files)) for name, files in named.items()}
+        if not (best := [name for name, n in counts.items() if 0 < n == max(counts.values())]):
+            return []
+        column, *rivals = [name for name in best if name in _FILE_COLUMNS] or best
+        if any(named[rival] != named[column] for rival in rivals):
+            raise UserError(
+                f"its columns {listed([column, *rivals])} each name files of CIRs. Give the name "
+                "'file' to the one that says which CIR a row is about."
+            )
+        for cell, files in zip(texts[column], named[column], strict=True):
+            if len(files) != 1:
+                raise UserError(
+                    f"'{cell}' names {' and '.join(sorted(files)) or 'none'} of the files of "
+                    "CIRs. Mend or remove that row, so that each names one file."
+                )
+        self.keys.add(column)
+        return [min(files) for files in named[column]]
 
     @cached_property
     def stated(self) -> list[str]:

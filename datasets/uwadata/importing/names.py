@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from uwadata.columns import COLUMNS
 from uwadata.errors import UserError
@@ -18,16 +18,20 @@ _ALIASES = {
     "n_errors": "errors errs nerr nerrs numerr numerrs numerrors biterrors nbiterrors errorcount "
     "errorcounts errcount",
     "n_bits": "bits numbits nbit totalbits bitsperblock bitcount",
-    "packet": "packets packetid packetidx packetindex packetno packetnum packetnumber pkt pktid "
-    "transmission transmissionid txid",
-    "block": "blocks blockid blockidx blockindex blockno blocknum blocknumber blk",
-    "hydrophone": "hydrophones hydrophoneid hydrophoneidx hyd hydro phone receiver",
+    "packet": "pkt transmission txid",
+    "block": "blk",
+    "hydrophone": "hyd hydro phone receiver",
     "sample_rate_hz": "fs fshz samplerate samplingrate samplingratehz samplingfrequency srate "
     "fsdelay fstau",
     "carrier_hz": "fc fchz carrier carrierfrequency centrefrequency centerfrequency",
     "equaliser_taps": "equalizertaps",
 }
-_NOT_THE_LABEL = {"oracle", "predicted", "pred", "theory", "theoretical", "mean", "avg"}
+_COUNTER_ENDINGS = ("", "s", "id", "idx", "index", "no", "nr", "num", "number")
+# A name with one of these is that of a figure about the BER, or of another BER than the measured.
+_NOT_THE_LABEL = re.compile(
+    r"\b(oracle|pred(icted)?|theor(y|etical)|expected|target|thr(esh(old)?)?|limit|(de)?coded"
+    r"|mean|avg|average|median|min|max|std|var|log|db|e \d+|x 10+|1 10+)\b"
+)
 
 
 @lru_cache(maxsize=4096)
@@ -39,7 +43,7 @@ def words(name: str) -> tuple[str, ...]:
 
 def own_words(variable: Variable) -> tuple[str, ...]:
     """The words of a variable's name, without those of the structs around it."""
-    return words(variable.name.rpartition(".")[2])
+    return words(variable.own_name)
 
 
 def is_called(variable: Variable, name: str) -> bool:
@@ -56,19 +60,23 @@ def resembles(variable: Variable, column: str) -> bool:
     if any(is_called(variable, name) for name in COLUMNS):
         return False
     if column == "ber" and "ber" in own:
-        return not _NOT_THE_LABEL.intersection(own)
+        is_given = variable.name == f"{variable.path.stem}_ber"  # the one array in --labels
+        return is_given or not _NOT_THE_LABEL.search(" ".join(own))
     letters = "".join(word for word in own if word.isalpha() or variable.name != variable.path.stem)
     is_a_count = COLUMNS[column].role == "position" and letters[-1:] == "s" and variable.size == 1
     return letters in spellings(column) and not is_a_count
 
 
+@cache
 def spellings(column: str) -> list[str]:
-    return [column.replace("_", ""), *_ALIASES.get(column, "").split()]
+    stems = [column.replace("_", ""), *_ALIASES.get(column, "").split()]
+    endings = _COUNTER_ENDINGS if column in POSITIONS else [""]
+    return [stem + ending for stem in stems for ending in endings]
 
 
 def field_for(variable: Variable) -> str:
     """What a --pattern calls the field that is matched to `variable`."""
-    plain = re.sub(r"\W+", "_", variable.name.rpartition(".")[2].lower()).strip("_")
+    plain = re.sub(r"\W+", "_", variable.own_name.lower()).strip("_")
     return next((position for position in POSITIONS if resembles(variable, position)), plain)
 
 

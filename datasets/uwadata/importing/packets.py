@@ -65,7 +65,7 @@ def _check_separate(texts: list[str], is_one_each: bool) -> None:
     raise UserError(
         f"Nothing says whether {listed(texts, 4)} hold the same transmissions, which a split must "
         "keep together. Pass --files separate if no two do, or --files hydrophones if all do, row "
-        "for row. If the names tell, mark the hydrophone or the block, as in "
+        "for row. If the names tell, add a pattern that marks the hydrophone or the block, as in "
         f"--pattern '{pattern or 'tx*_{hydrophone}'}'."
     )
 

@@ -1,8 +1,8 @@
 """Finding the files, and reading each as rows: of CIRs, or of a table that goes beside them."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,11 +10,10 @@ import numpy as np
 
 from uwadata.arrays import Array
 from uwadata.columns import COLUMNS
-from uwadata.errors import UserError
-from uwadata.formats.storage import warn_of_unknown
+from uwadata.errors import UserError, about
+from uwadata.formats.storage import check_size, warn_of_unknown
 from uwadata.formats.variables import Variable, open_variables
 from uwadata.formats.variables.opening import BINARY_SUFFIXES
-from uwadata.formats.variables.variable import check_size
 from uwadata.importing import names
 from uwadata.importing.axes import CirAxes, infer_axes, stated_axes
 from uwadata.importing.choosing import choose_columns, is_in_percent
@@ -117,17 +116,6 @@ def read_files(
     return arrays, tables
 
 
-@contextmanager
-def about(path: Path) -> Iterator[None]:
-    """Begin the message of any UserError with the file that it is about."""
-    try:
-        yield
-    except UserError as error:
-        if str(error).startswith(str(path)):
-            raise
-        raise UserError(f"{path}: {error}") from error
-
-
 def _in_folder(folder: Path) -> list[Path]:
     files = []
     for root, folders, file_names in os.walk(folder):
@@ -135,7 +123,7 @@ def _in_folder(folder: Path) -> list[Path]:
         found = [Path(root, name) for name in file_names if name[0] != "."]
         files += [file for file in found if file.suffix.lower() in _FOLDER_SUFFIXES]
         if len(files) > MAX_FILES:
-            raise UserError(f"{folder} holds more than {MAX_FILES} files. Import it in arrays.")
+            raise UserError(f"{folder} holds more than {MAX_FILES} files. Import it in parts.")
     if not files:
         raise UserError(f"The folder {folder} has no file ending in {listed(_FOLDER_SUFFIXES)}.")
     return sorted(files, key=lambda file: ([w.zfill(24) for w in names.words(str(file))], file))

@@ -85,8 +85,8 @@ def download(source: str | Path, place: Path, contents: Contents) -> None:
             _cut(file, 0)
     fault = "holds more than the size" if is_long else "does not match the checksum"
     raise UserError(
-        f"{source} {fault} of {place.name}, and was discarded. Try again, or name another source "
-        "with --mirror."
+        f"{source} {fault} of {place.name}, so no copy was kept. Try again, or name another "
+        "source with --mirror."
     )
 
 

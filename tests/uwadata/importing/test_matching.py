@@ -74,6 +74,32 @@ def test_a_name_that_matches_nothing_or_recurs_is_refused(read, write, extra, me
     assert message in question(read, write("y.csv", table("file,ber", rows)), in_order=True)
 
 
+@pytest.mark.usefixtures("twelve")
+def test_of_two_columns_of_file_names_the_one_called_file_is_the_key(read, write):
+    rows = [(f"tx{13 - n}.wav", f"tx{n}.wav", n / 100) for n in AS_TEXT]
+    assert len(read(write("y.csv", table("previous,File,ber", rows)))) == 12
+    assert "a, b each name files" in question(read, write("y.csv", table("a,b,ber", rows)))
+
+
+@pytest.mark.usefixtures("twelve")
+@pytest.mark.parametrize("name", ["ber_std", "Target BER", "codedBER", "BER (x1e-3)", "BER x10^-3"])
+def test_another_figure_about_the_ber_is_not_taken_for_it(read, write, name):
+    rows = [(f"tx{n}", 0.25, n / 100) for n in AS_TEXT]
+    assert "--ber NAME" in question(read, write("y.csv", table(f"file,{name},pe", rows)))
+    assert len(read(write("y.csv", table(f"file,{name},uncoded BER", rows)))) == 12
+    assert len(read(write("target.npy", np.arange(1, 13) / 100), in_order=True)) == 12
+
+
+def test_the_patterns_of_two_questions_add_up(read, write):
+    rows = [(tx, ch, tx / 10 + ch / 100) for ch in (3, 1, 2) for tx in (2, 1)]
+    for tx, ch, ber in rows:
+        write(f"in/tx{tx}_hyd{ch}.npy", marked(ber))
+    labels, patterns = write("y.csv", table("tx,channel,ber", rows)), []
+    for _ in range(2):
+        patterns += re.findall(r"--pattern '(.*?)'", question(read, labels, patterns=patterns))
+    assert read(labels, patterns=patterns).packet.tolist() == [0, 0, 0, 1, 1, 1]
+
+
 def test_folders_tell_files_of_one_name_apart(read, write):
     write("in/a/tx.npy", marked(0.1))
     write("in/b/tx.npy", marked(0.2))

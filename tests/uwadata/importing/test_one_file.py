@@ -237,6 +237,21 @@ def test_numbered_columns_of_a_table_are_taps(write, cirs, bers):
     assert_allclose(data.ber, ber)
 
 
+def test_a_column_keeps_its_meaning_whatever_its_punctuation(write, cirs, bers):
+    header = ["BER", "Pkt No.", "wind (m/s)", "h0", "h1", "h2"]
+    path = write("x.csv", as_csv(header, np.c_[bers(4), [1, 1, 2, 2], [5, 6, 7, 8], cirs(4, 3)]))
+    data = read(path, columns=RATE, conditions=["wind (m/s)"])
+    assert data.packet.tolist() == [1, 1, 2, 2]
+    assert data.conditions["wind_m_s"].tolist() == [5, 6, 7, 8]
+
+
+@pytest.mark.parametrize(("name", "value"), [("rate", 6), ("fs_kHz", 250)])
+def test_a_named_rate_in_kilohertz_is_not_taken_for_hertz(write, cirs, bers, name, value):
+    path = write("x.npz", cir=cirs(6, 10), ber=bers(6), **{name: value})
+    with pytest.raises(UserError, match=f"--sample-rate {value}000"):
+        read(path, columns={"sample_rate_hz": name})
+
+
 def test_a_real_column_beside_complex_ones_may_be_a_label_or_a_tap(write, cirs, bers):
     cir, ber = cirs(6, 10), bers(6)
     path = write("x.csv", as_csv([], np.column_stack([cir, ber])))

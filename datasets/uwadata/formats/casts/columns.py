@@ -33,7 +33,7 @@ class Quantity:
 # Sea-Bird's short names, such as depSM, prDM, svCM, t090C and sal00, are among the spellings.
 QUANTITIES = {
     "depth": Quantity(
-        r"^z\b|\bdep",
+        r"^z\b|\bdep(th|h?\b|[sf][mf]\b)",
         "m",
         0,
         12_000,
@@ -72,37 +72,36 @@ QUANTITIES = {
         | {r"(c\d)?(u|µ|μ|micro)?s(iemens per)? c\w+": 1e-3, r"(c\d)?s m": 10},
     ),
 }
+_OTHER_UNITS = {"depth": "ft", "pressure": "kpa", "conductivity": "us_cm or _s_m"}
 _NOT_A_MEASUREMENT = re.compile(
-    r"\b(qc|flag|std|error|potential|bot|bottom|seafloor|wind|current|air|specific)\b"
-    r"|^t (s|sec)$|^deploy"
+    r"\b(qc|flag|std|error|potential|bot|bottom|seafloor|wind|current|air|specific"
+    r"|seabed|above|ship|descent|internal)\b|^t (s|sec)$"
 )
 
 
-def find_columns(table: Table, columns: Columns, is_instrument: bool) -> dict[str, Floats]:
+def find_columns(
+    table: Table, columns: Columns, is_instrument: bool, text: str
+) -> dict[str, Floats]:
     """The quantities that the table holds, in our units, with either depth or pressure."""
     names = table.names or [""] * table.values.shape[1]
-    if not (table.names or columns or is_instrument) and len(names) == 2:
-        speed = _likely_columns(table).get("sound_speed", 2)
-        columns = {"depth": 3 - speed, "sound_speed": speed}
-    stated = {_quantity_of(key): (key, _place(table, key, at)) for key, at in _checked(columns)}
-    found = _by_name(table, {place for _, place in stated.values()}, is_instrument)
-    found |= {what: [place] for what, (_, place) in stated.items()}
-    if (
-        "sound_speed" not in stated
-        and "temperature" in stated
-        and {"salinity", "conductivity"} & {*stated}
-    ):
+    keys = {_quantity_of(key): key for key in _checked(columns)}
+    stated = {what: _place(table, key, columns[key]) for what, key in keys.items()}
+    if not (table.names or is_instrument) and len(names) == 2 and {*stated} <= {"depth"}:
+        is_speed_first = _likely_columns(table).get("sound_speed") == table.places[0] + 1
+        stated["sound_speed"] = 1 - stated.setdefault("depth", int(is_speed_first))
+    found = _by_name(table, {*stated.values()}, is_instrument)
+    if "temperature" in stated and {"salinity", "conductivity"} & {*stated}:
         found["sound_speed"] = []
+    found |= {what: [place] for what, place in stated.items()}
 
     # Sea-Bird's depths assume a density, so the pressure is better where the true one is known.
     assumes_density = is_instrument and any("water" in names[k] for k in found["depth"])
-    is_depth_poor = not found["depth"] or (
-        assumes_density and found["salinity"] + found["conductivity"]
+    knows_density = found["salinity"] or found["conductivity"]
+    is_depth_poor = (
+        "pressure" in stated or not found["depth"] or (assumes_density and knows_density)
     )
-    if found["pressure"] and "depth" not in stated and ("pressure" in stated or is_depth_poor):
-        del found["depth"]
-    else:
-        del found["pressure"]
+    by_pressure = found["pressure"] and is_depth_poor and "depth" not in stated
+    del found["depth" if by_pressure else "pressure"]
     unused = ["temperature", "salinity", "conductivity"]
     if found["temperature"] and not found["sound_speed"]:
         unused = ["sound_speed", "conductivity" if found["salinity"] else "salinity"]
@@ -111,15 +110,24 @@ def find_columns(table: Table, columns: Columns, is_instrument: bool) -> dict[st
 
     readings = {}
     for what, (place, *_) in filter(lambda pair: pair[1], found.items()):
-        key, name = stated.get(what, [""])[0], names[place]
-        if what != "conductivity" or _scale(what, key, name):
+        key, name = keys.get(what, ""), names[place]
+        is_plain = what != "conductivity" and (is_instrument or not _may_differ(what, name, text))
+        if is_plain or _scale(what, key, name):
             readings[what] = _converted(what, table.values[:, place], key, name, is_instrument)
         elif what in needed:
+            unit = _words(QUANTITIES[what].unit).replace(" ", "_")
             raise UserError(
-                "Its conductivity has no unit. Give it one with --set water.profile_columns."
-                f"conductivity_ms_cm={table.places[place] + 1}, or with _us_cm or _s_m for _ms_cm."
+                f"Its {what} has no unit that we know. If it is in {QUANTITIES[what].unit}, say so "
+                f"with --set water.profile_columns.{what}_{unit}={table.places[place] + 1}, or "
+                f"else put its own unit in place of _{unit}, such as _{_OTHER_UNITS[what]}."
             )
     return readings
+
+
+def _may_differ(what: str, name: str, text: str) -> bool:
+    """Whether a depth or a pressure may be in another unit than ours, by its name or the title."""
+    is_in_title = what == "depth" and re.search(r"\b(ft|feet|fathoms)\b", text[:2000], re.I)
+    return what in _OTHER_UNITS and bool(is_in_title or re.search(r"[(\[][^\s-]+[)\]]", name))
 
 
 def _by_name(table: Table, taken: set[int], is_instrument: bool) -> dict[str, list[int]]:
@@ -139,16 +147,16 @@ def _by_name(table: Table, taken: set[int], is_instrument: bool) -> dict[str, li
 
 
 def _words(name: str) -> str:
-    return re.sub(r"[\W_]+", " ", name.lower()).strip()
+    """In lower case, and with a space before a unit that is joined on, as in 'DepthFt'."""
+    parted = re.sub(r"depth|pres(sure|s)?|temp(erature)?|cond(uctivity)?", r"\g<0> ", name.lower())
+    return re.sub(r"[\W_]+", " ", parted).strip()
 
 
 def _means(name: str, what: str) -> bool:
     words = _words(name)
-    if what != "conductivity" and re.search(QUANTITIES["conductivity"].spellings, words):
-        return False
-    return bool(re.search(QUANTITIES[what].spellings, words)) and not _NOT_A_MEASUREMENT.search(
-        words
-    )
+    is_other = what != "conductivity" and _means(name, "conductivity")  # "C (S/m)" is no speed
+    is_spelled = re.search(QUANTITIES[what].spellings, words)
+    return bool(is_spelled) and not (is_other or _NOT_A_MEASUREMENT.search(words))
 
 
 def _scale(what: str, *names: str) -> float | None:
@@ -181,13 +189,13 @@ def _n_possible(what: str, values: Floats, name: str) -> int:
     return int((QUANTITIES[what].allows(values) & (values != 0)).sum())
 
 
-def _checked(columns: object) -> list[tuple[str, int | str]]:
+def _checked(columns: object) -> list[str]:
     if not isinstance(columns, Mapping) or len({*map(str, columns.values())}) < len(columns):
         raise UserError(
             f"water.profile_columns is {columns!r}. Give each quantity a column of its own, "
             'by number or by name: {depth = 1, sound_speed = "SV"}.'
         )
-    return list(columns.items())
+    return list(columns)
 
 
 def _quantity_of(key: str) -> str:
@@ -259,22 +267,23 @@ def question(
 
 
 def _listing(table: Table) -> str:
-    names = table.names or [""] * table.values.shape[1]
+    names = dict(zip(table.places, table.names or (), strict=False))
     spans = [
-        f"{place + 1}: {name} {finite.min():g} to {finite.max():g}".replace("  ", " ")
-        for place, name, column in zip(table.places, names, table.values.T, strict=True)
-        if (finite := column[np.isfinite(column)]).size
+        f"{number}: {names.get(number - 1, '')} {v.min():g} to {v.max():g}".replace("  ", " ")
+        for number, v in _finite_columns(table).items()
     ]
     return f"Its columns of numbers are [{'], ['.join(spans[:30])}]."
 
 
+def _finite_columns(table: Table) -> dict[int, Floats]:
+    """By their numbers from 1, and without those that are empty."""
+    finite = (column[np.isfinite(column)] for column in table.values.T)
+    return {place + 1: v for place, v in zip(table.places, finite, strict=True) if v.size}
+
+
 def _likely_columns(table: Table) -> dict[str, int]:
     """What the values look like, as an example for the user to check."""
-    columns = {
-        place + 1: finite
-        for place, column in zip(table.places, table.values.T, strict=True)
-        if (finite := column[np.isfinite(column)]).size
-    }
+    columns = _finite_columns(table)
     shares = {
         k: QUANTITIES["sound_speed"].allows(v[v != 0]).sum() / len(v) for k, v in columns.items()
     }

@@ -46,7 +46,7 @@ def read_cast(
         if np.iscomplexobj(table.values):
             raise UserError("It holds complex numbers. Is it a sound-speed profile?")
         with np.errstate(all="ignore"):  # absurd numbers fail the checks of range
-            found = find_columns(table, columns, is_instrument=logged is not None)
+            found = find_columns(table, columns, logged is not None, text)
             return _cast(found, logged is not None, salinity_ppt, latitude_deg(text))
     except UserError as error:
         raise UserError(f"Cannot read a profile from {path}. {error}") from None

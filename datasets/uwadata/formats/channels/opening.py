@@ -10,7 +10,7 @@ from uwadata.formats.channels.matlab import open_mat
 from uwadata.formats.channels.measured import MeasuredChannel
 from uwadata.formats.channels.uwa_channels import uwa_channel
 from uwadata.formats.channels.watermark import soundings_in, watermark_channel
-from uwadata.formats.variables.variable import check_size
+from uwadata.formats.storage import check_size
 
 
 def channels_at(path: Path) -> dict[float, tuple[Path, ...]]:

@@ -15,7 +15,8 @@ from typing import Any
 import numpy as np
 import scipy.io
 
-from uwadata.formats.variables.variable import Variable, check_size, stacked
+from uwadata.formats.storage import check_size
+from uwadata.formats.variables.variable import Variable, stacked
 
 _HEADER_BYTES = 128
 _MATRIX, _COMPRESSED = 14, 15

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.lib import format as npy
 
 from uwadata.arrays import Array
-from uwadata.formats.variables.variable import Variable, check_size, fields
+from uwadata.formats.storage import check_size
+from uwadata.formats.variables.variable import Variable, fields
 
 
 def npy_variables(path: Path) -> Iterator[Variable]:

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import h5py
 
-from uwadata.errors import UserError
+from uwadata.errors import UserError, existing_file, reading
 from uwadata.formats.variables.hdf5 import hdf5_variables
 from uwadata.formats.variables.mat5 import mat5_variables
 from uwadata.formats.variables.numpy_files import npy_variables, npz_variables
 from uwadata.formats.variables.text import text_variables
-from uwadata.formats.variables.variable import Variable, reading
+from uwadata.formats.variables.variable import Variable
 from uwadata.output import PathLike
 
 BINARY_SUFFIXES = (".mat", ".npz", ".npy", ".h5", ".hdf5")
@@ -25,9 +25,7 @@ def open_variables(path: PathLike, *, as_matlab: bool = False) -> Iterator[dict[
     HDF5, MAT v7.3 and NPY are read by the slice, NPZ by the variable, and the others at once.
     `as_matlab` takes any HDF5 file for MAT v7.3, whose axes are reversed, even if it is unmarked.
     """
-    path = Path(path)
-    if not path.is_file():
-        raise UserError(f"There is no file {path}.")
+    path = existing_file(path)
     with ExitStack() as files:
         with reading(path):
             variables = {v.name: v for v in _variables(path, files, as_matlab)}

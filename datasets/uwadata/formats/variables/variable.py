@@ -1,8 +1,8 @@
 """An array in a file, whose size is known before it is read."""
 
 import math
+import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from uwadata.arrays import Array
-from uwadata.errors import UserError
-from uwadata.formats.storage import MAX_LOADED_BYTES
+from uwadata.errors import reading
+from uwadata.formats.storage import check_size
 
 _MAX_COLUMN_VALUES = 2**24
 Index = tuple[int | slice, ...]
@@ -73,6 +73,11 @@ class Variable:
 
     def read(self) -> Array:
         return self[()]
+
+    @property
+    def own_name(self) -> str:
+        """Without the structs around it. The point in a table's 'Packet No.' parts nothing."""
+        return re.split(r"\.(?=\w)", self.name)[-1]
 
     @property
     def size(self) -> int:
@@ -144,24 +149,3 @@ def _field(record: Variable, name: str) -> Variable:
 
     shape = record.shape + dtype.shape
     return Variable(record.path, f"{record.name}.{name}", shape, dtype.base, fetch, n_axes == 1)
-
-
-def check_size(what: str, n_bytes: int) -> None:
-    if n_bytes > MAX_LOADED_BYTES:
-        raise UserError(
-            f"{what} would take {n_bytes / 2**30:.1f} GiB, and the limit is "
-            f"{MAX_LOADED_BYTES // 2**30} GiB. Save a part of the data and use that."
-        )
-
-
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Report a parser's failure as damage. Between them they raise a dozen kinds of exception."""
-    try:
-        yield
-    except (UserError, PermissionError):
-        raise
-    except Exception as error:
-        raise UserError(
-            f"{path} is truncated or corrupt ({error}). Copy or save it again."
-        ) from error
