@@ -6,6 +6,6 @@ from .files import save as save
 from .importing import ImportOptions as ImportOptions
 from .importing import import_files as import_files
 from .provenance import Provenance as Provenance
-from .sources.downloads import fetch as fetch
+from .sources.catalogue import fetch as fetch
 from .sources.trials import load_trial as load_trial
 from .sources.trials import supply_trial as supply_trial

@@ -5,7 +5,7 @@ from uwadata.errors import UserError
 from uwadata.files import load, save
 from uwadata.importing import ImportOptions, import_files
 from uwadata.provenance import Provenance
-from uwadata.sources.downloads import fetch
+from uwadata.sources.catalogue import fetch
 from uwadata.sources.trials import supply_trial
 from uwasim.campaigns.replay.replay import replay
 from uwasim.campaigns.simulation import simulate, simulate_to_file

@@ -27,7 +27,7 @@ def fetch(
 
         print(overview())
         return
-    from uwadata.sources.downloads import fetch
+    from uwadata.sources.catalogue import fetch
 
     for path in fetch(name, mirror=mirror, report=lambda line: print(line, flush=True)):
         print(path)

@@ -8,7 +8,7 @@ import numpy as np
 
 from uwadata.errors import UserError
 from uwadata.importing import names
-from uwadata.importing.file_names import Key, as_key, as_pattern, differences, without_role
+from uwadata.importing.names import Key, as_key, as_pattern, differences, without_role
 from uwadata.importing.options import Decisions, ImportOptions, listed
 from uwadata.importing.reading import FileRows
 

@@ -6,9 +6,8 @@ import numpy as np
 
 from uwadata.arrays import Array
 from uwadata.errors import UserError
-from uwadata.importing.file_names import as_pattern, differences
 from uwadata.importing.matching import CirIndex
-from uwadata.importing.names import POSITIONS
+from uwadata.importing.names import POSITIONS, as_pattern, differences
 from uwadata.importing.options import ABSENT, Decisions, ImportOptions, listed
 
 

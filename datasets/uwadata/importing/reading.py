@@ -16,10 +16,9 @@ from uwadata.formats.variables import Variable, open_variables
 from uwadata.formats.variables.opening import BINARY_SUFFIXES
 from uwadata.importing import names
 from uwadata.importing.axes import CirAxes, infer_axes, stated_axes
-from uwadata.importing.choosing import choose_columns, is_in_percent
+from uwadata.importing.choosing import choose_columns, is_in_percent, own_metadata, provenance_of
 from uwadata.importing.cirs import as_taps, elements, find_cirs, read_cirs
-from uwadata.importing.file_names import FileName, read_name, without_role
-from uwadata.importing.kinds import own_metadata, provenance_of
+from uwadata.importing.names import FileName, read_name, without_role
 from uwadata.importing.options import Decisions, ImportOptions, listed
 from uwadata.output import PathLike
 from uwadata.progress import track

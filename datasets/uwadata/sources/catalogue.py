@@ -1,12 +1,18 @@
-"""The public files of the Underwater Acoustic Channel Library (uwa-channels), by name."""
+"""The public files of the Underwater Acoustic Channel Library (uwa-channels), by name.
+
+Only `fetch` uses the network.
+"""
 
 import csv
 import functools
-from collections.abc import Mapping
+import os
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from uwadata.errors import unknown_name
+from uwadata.errors import UserError, unknown_name
+from uwadata.output import PathLike, cache_folder
+from uwadata.sources.transfer import Contents, address_in, download
 
 LICENCE = "CC BY 4.0"
 CITATION = (
@@ -31,6 +37,7 @@ _ALSO_CREDIT = {
     "green": "SFI Smart Ocean",
     "pink": "JAMSTEC",
 }
+_ZENODO = "https://zenodo.org/api/records/21287414/files/{}/content"
 
 
 @dataclass(frozen=True)
@@ -90,3 +97,46 @@ def files_named(name: str) -> list[PublicFile]:
     if found is None:
         raise unknown_name("public file", name, [*REPLAYED_CHANNELS, *files])
     return [found, files[found.noise]] if found.noise else [found]
+
+
+def fetch(
+    name: str, *, mirror: PathLike | None = None, report: Callable[[str], object] = print
+) -> list[Path]:
+    """Download a public channel and its noise model, unless they are cached. Returns their paths.
+
+    `mirror`, by default `UWABENCH_MIRROR`, is the path or address of a folder that holds the files
+    under their own names. `report` is told the sizes, licence and credit before any download.
+    """
+    mirror = mirror or os.environ.get("UWABENCH_MIRROR")
+    files = files_named(name)
+    missing = [file for file in files if not _contents(file).are_in(_place(file))]
+    for file in files:
+        report(f"{file.file_name}: {file.size}, {'to download' if file in missing else 'cached'}")
+    report(files[0].credit)
+    for file in missing:
+        source = address_in(mirror, file.file_name) if mirror else _ZENODO.format(file.file_name)
+        download(source, _place(file), _contents(file))
+    return [_place(file) for file in files]
+
+
+def fetched(name: str) -> list[Path]:
+    """The paths that `fetch(name)` gave, checked again. Never downloads."""
+    files = files_named(name)
+    for file in files:
+        if not _contents(file).are_in(_place(file)):
+            state = "is damaged" if _place(file).exists() else "has not been downloaded"
+            raise UserError(
+                f"'{name}' needs {file.file_name} ({file.size}), which {state}. "
+                f"Run 'uwabench fetch {name}', or copy the file to {_place(file)}."
+            )
+    return [_place(file) for file in files]
+
+
+def _place(file: PublicFile) -> Path:
+    """The library's own tools keep their copies in `UWA_CHANNELS_CACHE`, and we share them."""
+    folder = os.environ.get("UWA_CHANNELS_CACHE") or cache_folder() / "uwa-channels"
+    return Path(folder, file.file_name)
+
+
+def _contents(file: PublicFile) -> Contents:
+    return Contents(file.n_bytes, "md5", file.md5)

@@ -7,8 +7,7 @@ import pytest
 import scipy.io
 from scipy import signal, stats
 
-from uwadata.formats.channels.opening import open_channel
-from uwadata.formats.channels.uwa_channels import read_noise_model
+from uwadata.formats.channels import open_channel, read_noise_model
 from uwasim.campaigns.replay.channel import ReplayedChannel
 from uwasim.campaigns.replay.noise import ArrayNoise, sloping_noise
 from uwasim.link.modem import Modem

@@ -10,8 +10,7 @@ import pytest
 
 from uwadata.errors import UserError
 from uwadata.sources import catalogue
-from uwadata.sources.catalogue import PublicFile, files_named, public_files
-from uwadata.sources.downloads import fetch, fetched
+from uwadata.sources.catalogue import PublicFile, fetch, fetched, files_named, public_files
 from uwasim.campaigns.replay.replay import replay
 
 

@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 import numpy as np
 
 from uwadata.arrays import Complexes, Floats
-from uwadata.formats.channels.measured import MeasuredChannel
+from uwadata.formats.channels import MeasuredChannel
 from uwasim.campaigns.replay.filtering import Interpolator, Upsampler, VaryingFilter
 from uwasim.link.modem import Modem
 from uwasim.link.stream import Clock, Stream

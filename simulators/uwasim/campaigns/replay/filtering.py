@@ -10,7 +10,7 @@ from scipy import ndimage
 
 from uwadata.arrays import Complexes, Floats
 from uwadata.errors import UserError
-from uwadata.formats.channels.measured import MeasuredChannel
+from uwadata.formats.channels import MeasuredChannel
 
 MAX_BYTES = 2**29
 _SETTLING = 6  # snapshots, over which a cubic spline forgets its ends by 69 dB

@@ -8,7 +8,7 @@ import scipy.fft
 
 from uwadata.arrays import Complexes, Floats
 from uwadata.errors import UserError
-from uwadata.formats.channels.uwa_channels import NoiseModel
+from uwadata.formats.channels import NoiseModel
 from uwasim.link.modem import Modem
 from uwasim.link.noise import Noise
 from uwasim.support.numerics import complex_normal, phasors

@@ -13,14 +13,11 @@ from threadpoolctl import threadpool_limits
 
 from uwadata.dataset import Dataset, concatenate
 from uwadata.errors import UserError
-from uwadata.formats.channels.measured import MeasuredChannel
-from uwadata.formats.channels.opening import channels_at, open_channel
-from uwadata.formats.channels.uwa_channels import read_noise_model
+from uwadata.formats.channels import MeasuredChannel, channels_at, open_channel, read_noise_model
 from uwadata.output import PathLike
 from uwadata.progress import track
 from uwadata.provenance import Provenance, digest
-from uwadata.sources.catalogue import files_named, is_public
-from uwadata.sources.downloads import fetched
+from uwadata.sources.catalogue import fetched, files_named, is_public
 from uwasim.campaigns.replay.channel import ReplayedChannel, stretch_samples
 from uwasim.campaigns.replay.noise import ArrayNoise, sloping_noise
 from uwasim.campaigns.replay.ready import HYDROPHONES

@@ -1,1 +1,0 @@
-"""Measured time-varying channels and noise models: uwa-channels and Watermark files."""
