@@ -24,10 +24,14 @@ def dummy_mae(train, test):
 def test_twins_match_the_papers_median_dummy():
     """Lucas and Wang (2022), Tables 1, 2 and 5."""
     kwaug14, space08 = TWINS
-    assert dummy_mae(kwaug14, kwaug14) == pytest.approx(0.0235, rel=0.2)
-    assert dummy_mae(space08, space08) == pytest.approx(0.021, rel=0.2)
-    assert dummy_mae(kwaug14, space08) == pytest.approx(0.029, rel=0.2)
-    assert dummy_mae(space08, kwaug14) == pytest.approx(0.029, rel=0.2)
+    across = 0.029
+    for own, other, at_home in [(kwaug14, space08, 0.0235), (space08, kwaug14, 0.021)]:
+        assert dummy_mae(own, own) == pytest.approx(at_home, rel=0.2)
+        assert dummy_mae(other, own) == pytest.approx(across, rel=0.2)
+        # One figure could pass both of those. The other trial's median must also cost as much more.
+        assert dummy_mae(other, own) - dummy_mae(own, own) == pytest.approx(
+            across - at_home, rel=0.4
+        )
 
 
 def test_space08_has_the_higher_ber_and_the_longer_and_more_varied_cirs():

@@ -29,3 +29,8 @@ def test_coloured_noise_has_its_spectrum_and_unit_power():
     level_db = 10 * np.log10(np.mean(np.abs(np.fft.fft(noise)) ** 2, axis=(0, 1)))
     assert np.polyfit(np.fft.fftfreq(1000), level_db, 1)[0] == pytest.approx(-20, abs=0.2)
     assert np.mean(np.abs(noise) ** 2) == pytest.approx(1, rel=0.01)
+
+
+def test_a_snap_reaches_every_hydrophone():
+    one, other = np.log(abs(Noise(alpha=1.3).draw(np.random.default_rng(3), SHAPE))).reshape(2, -1)
+    assert np.corrcoef(one, other)[0, 1] > 0.5

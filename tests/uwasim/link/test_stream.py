@@ -64,6 +64,26 @@ def test_the_chirps_give_the_first_arrival_and_the_speed(delay_s, speed_m_s, **s
     assert 1500 * clock.stretch == pytest.approx(speed_m_s, abs=0.03)
 
 
+def test_an_arrival_that_has_faded_at_the_first_chirp_is_still_the_first():
+    modem = Modem(blocks=2)
+    sent = transmit(random_bits(np.random.default_rng(0), modem), modem)
+    faded_in = np.where(np.arange(len(sent)) > modem.chirp_samples, sent, 0)
+    samples = recorded(sent, modem, [0.004], [0]) + 0.8 * recorded(faded_in, modem, [0.001], [0])
+    clock = synchronise(stream_of(samples, modem), modem)
+    assert (clock.start_s - 0.001) * modem.bandwidth_hz == pytest.approx(-modem.lead_taps, abs=0.5)
+
+
+def test_the_two_ends_share_no_phase():
+    modem, rng = Modem(blocks=1), np.random.default_rng(3)
+
+    class Still:
+        def receive(self, sent):
+            return stream_of(recorded(sent, modem, [0], [0]), modem)
+
+    taps = [send_packet(Still(), modem, Noise(), rng, snr_db=30).cir[0, 0, 32] for _ in range(12)]
+    assert abs(np.mean(taps / np.abs(taps))) < 0.6
+
+
 def test_a_noisy_array_of_samples_is_decoded_with_each_hydrophone_on_its_own_clock():
     modem, rng = Modem(blocks=4), np.random.default_rng(1)
     bits = random_bits(rng, modem)

@@ -7,7 +7,7 @@ import pytest
 from uwadata.errors import UserError
 from uwasim.propagation.environment import Bottom, Environment
 from uwasim.propagation.search import find_eigenrays
-from uwasim.propagation.water import read_profile
+from uwasim.propagation.water import read_profile, sound_speed_m_s
 from uwasim.scenario.recipe import load_recipe
 from uwasim.support.settings import parse_settings
 
@@ -42,6 +42,21 @@ def test_a_raw_cast_is_binned(profile_of):
     profile = profile_of("\n".join(f"{z} {1520 - z / 10}" for z in depth_m))
     assert len(profile.depth_m) == 2000
     assert profile.speed_m_s == pytest.approx(1520 - profile.depth_m / 10)
+
+
+def test_a_rough_cast_of_bare_columns_is_read_either_way_and_traced(tmp_path):
+    depth_m = np.arange(0.5, 54, 0.5)
+    temperature_c = 14 - 4 * np.tanh((depth_m - 20) / 5) + 0.05 * np.sin(7 * depth_m)
+    speed_m_s = sound_speed_m_s(temperature_c, 33, depth_m).round(2)
+    np.savetxt(
+        cast := tmp_path / "a.prn", np.c_[depth_m, temperature_c, 0 * depth_m + 33, speed_m_s]
+    )
+    profile = read_profile(cast, {"depth": 1, "sound_speed": 4})
+    assert np.array_equal([profile.depth_m, profile.speed_m_s], [depth_m, speed_m_s])
+    derived = read_profile(cast, {"depth": 1, "temperature": 2, "salinity": 3})
+    assert derived.speed_m_s == pytest.approx(speed_m_s, abs=0.005)
+    link = Environment(54, 2000, 10e3, 10, 40, profile, Bottom(1650, 1900, 0.8))
+    assert speed_m_s.min() < 2000 / find_eigenrays(link).delay_s[0] < speed_m_s.max()
 
 
 def test_measured_casts(shared):

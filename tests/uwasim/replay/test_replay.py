@@ -54,6 +54,7 @@ def test_rows_of_one_stretch_share_a_packet_and_stretches_do_not_overlap(uwa_fil
     time_s = data.time_s.reshape(shape)
     assert (np.arange(n_packets) == data.packet.reshape(shape).T).all()
     assert (time_s == time_s[:, :1, :1]).all()
+    assert time_s.min() == pytest.approx((256 + 128) / 4000)  # after the chirp and the pause
     period_s = time_s[0, 0, 0, 1] - time_s[0, 0, 0, 0]
     assert (time_s[1:, 0, 0, 0] - time_s[:-1, 0, 0, -1] >= period_s + 96 / 8000 - 1e-9).all()
     snr_db = 10 * np.log10((10 ** (data.conditions["snr_db"].reshape(shape) / 10)).mean((2, 3)))

@@ -128,6 +128,19 @@ def test_fast_link_follows_motion_that_the_receiver_has_not_removed():
     assert error_db(fast, plain) < -35
 
 
+@pytest.mark.parametrize("speed_m_s", [10, -10])
+def test_a_chirp_that_has_drifted_far_arrives_whole(speed_m_s):
+    settings = {"arrivals": LATE_AND_EARLY[1:2], "reverberation.level_db": -100}
+    long = {"motion.speed_m_s": speed_m_s, "modem.blocks": 200, "modem.guard_s": 0.4}
+    scenario = load_recipe("space08-sim", settings | long).nominal()
+    rng, modem = np.random.default_rng(8), scenario.modem
+    stream = sea_channel(scenario, 0, rng).receive(transmit(random_bits(rng, modem), modem))
+    apart = round(modem.chirp_starts[1] / (1 - speed_m_s / 1500))
+    starts = range(-500, apart, apart)
+    first, last = np.sum(abs(stream(Clock(), starts, 1200)[0]) ** 2, axis=-1)
+    assert last == pytest.approx(first, rel=0.01)
+
+
 @pytest.mark.parametrize("speed_m_s", [0, -10, 10])
 @pytest.mark.parametrize("clock", [Clock(), Clock(np.array([0.01, -0.02]), np.array([0, 0.002]))])
 def test_any_windows_hold_the_chirps_and_blocks_that_reach_them(speed_m_s, clock):
