@@ -19,8 +19,8 @@ FILE_NAME = re.compile(r"# (\w+\.(?:toml|py))\n")
 def test_examples_run(page, tmp_path, monkeypatch):
     """A block that starts with a file's name is saved under it, and the others are run in order."""
     monkeypatch.chdir(tmp_path)
-    notebook = types.ModuleType("notebook")
-    monkeypatch.setitem(sys.modules, "notebook", notebook)
+    notebook = types.ModuleType("__main__")
+    monkeypatch.setitem(sys.modules, "__main__", notebook)
     for language, text in BLOCK.findall(page.read_text("utf-8")):
         assert not re.search(r"from uwa\w+\.", text), "the manual promises top-level names only"
         if named := FILE_NAME.match(text):

@@ -6,7 +6,7 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
-PACKAGES = ("uwabench", "uwasim", "uwadata")
+_PACKAGES = ("uwabench", "uwasim")  # uwadata holds values, and computes none
 
 
 @cache
@@ -25,7 +25,7 @@ def code_digest(module: str) -> str:
 @cache
 def _file_of(module: str) -> Path | None:
     package, *below = module.split(".")
-    if package not in PACKAGES or not (spec := find_spec(package)):
+    if package not in _PACKAGES or not (spec := find_spec(package)):
         return None
     place = Path(str(spec.origin)).parent.joinpath(*below)
     return next(filter(Path.is_file, (place.with_suffix(".py"), place / "__init__.py")), None)

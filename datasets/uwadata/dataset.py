@@ -20,7 +20,7 @@ from uwadata.columns import (
     one_per_row,
 )
 from uwadata.errors import UserError
-from uwadata.provenance import Provenance, digest, least_real
+from uwadata.provenance import Provenance, digest, mixed
 
 RowIndex = int | slice | Sequence[int] | Array
 _ROUNDING = 1.001  # such as 9766 Hz for 9765.625
@@ -177,7 +177,7 @@ def concatenate(datasets: Sequence[Dataset], *, renumber_packets: bool = True) -
 
     Packets are numbered afresh, so that those of different datasets stay distinct. Where only
     some datasets know their packets, each row of the others counts as a packet. Slices of one
-    dataset, such as its hydrophones, keep their numbers, as do replays that cut a recording alike.
+    dataset, and data from the same draws or recording, keep their numbers: they share packets.
     """
     if not datasets:
         raise UserError("There are no datasets to concatenate.")
@@ -185,12 +185,12 @@ def concatenate(datasets: Sequence[Dataset], *, renumber_packets: bool = True) -
     cir = np.concatenate([np.pad(d.cir, ((0, 0), (0, width - d.cir.shape[1]))) for d in datasets])
     columns = _join(_with_forms(datasets))
     knows_packets = any(data.packet is not None for data in datasets)
-    share_packets = _are_slices_of_one(datasets, columns) or _replay_alike(datasets, columns)
+    share_packets = _are_slices_of_one(datasets, columns) or _are_drawn_alike(datasets, columns)
     if renumber_packets and knows_packets and not share_packets:
         columns["packet"] = _distinct_packets(datasets)
     return Dataset(
         cir,
-        provenance=Provenance(least_real(data.provenance.kind for data in datasets)),
+        provenance=mixed([data.provenance for data in datasets]),
         conditions=_join([data.conditions for data in datasets]),
         **columns,
     )
@@ -221,11 +221,14 @@ def _are_slices_of_one(datasets: Sequence[Dataset], columns: Mapping[str, Array]
     return len(np.unique(np.transpose(place), axis=0)) == len(place[0])
 
 
-def _replay_alike(datasets: Sequence[Dataset], columns: Mapping[str, Array]) -> bool:
-    """Whether they are replays in which each block of each packet comes at one time."""
+def _are_drawn_alike(datasets: Sequence[Dataset], columns: Mapping[str, Array]) -> bool:
+    """Whether a packet's number means the same draws, or one stretch of a recording, in all."""
+    draws = {tuple(data.provenance.draws[:1]) for data in datasets}
     place = [columns[name] for name in ("packet", "block", "time_s") if name in columns]
-    if len(place) < 3 or any(data.provenance.kind != "replayed" for data in datasets):
+    if len(place) < 3 or len(draws) > 1 or () in draws:
         return False
+    if datasets[0].provenance.kind == "simulated":
+        return all(len(data.provenance.draws) == 1 for data in datasets)
     return len(np.unique(place, axis=1).T) == len(np.unique(place[:2], axis=1).T)
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from typing import Literal, get_args
 
@@ -22,6 +22,7 @@ class Provenance:
     seed: int | None = None
     simulator_version: int | None = None
     recipe_identity: str | None = None  # names the recipe, whatever keys later releases add to it
+    drawn_from: str | None = None  # the `draws` of data that have no recipe, parted by spaces
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
@@ -33,7 +34,25 @@ class Provenance:
 
     def derived(self) -> "Provenance":
         """For a selection or an altered copy, which the recipe no longer reproduces."""
-        return Provenance(self.kind, self.description)
+        return Provenance(self.kind, self.description, drawn_from=" ".join(self.draws) or None)
+
+    @property
+    def draws(self) -> list[str]:
+        """Keys to the random draws and the recordings that generated data came from, if known.
+
+        Version 1 keyed a simulation's draws by its description, and a replay's by its seed alone.
+        """
+        try:
+            recipe = dict(json.loads(self.recipe or ""))
+        except (ValueError, TypeError):  # there is none, or it is another program's
+            recipe = {}
+        if "modem" not in recipe:
+            return (self.drawn_from or "").split()
+        if self.kind == "simulated":
+            return [digest(recipe.get("draws", self.description), self.seed)]
+        if "recording" in recipe:
+            return [recipe["recording"]]
+        return [digest(recipe.get("channel")), digest(self.seed)]
 
 
 PROVENANCE_FIELDS = tuple(field.name for field in fields(Provenance))
@@ -42,6 +61,12 @@ PROVENANCE_FIELDS = tuple(field.name for field in fields(Provenance))
 def digest(*things: object) -> str:
     """A short hash of plain values, the same on every machine."""
     return hashlib.sha256(json.dumps(things).encode()).hexdigest()[:24]
+
+
+def mixed(parts: Sequence[Provenance]) -> Provenance:
+    """That of a mixture."""
+    draws = " ".join(sorted({key for part in parts for key in part.draws}))
+    return Provenance(least_real(part.kind for part in parts), drawn_from=draws or None)
 
 
 def least_real(kinds: Iterable[Kind]) -> Kind:

@@ -19,7 +19,7 @@ from uwabench.scoring.sums import score_predictions
 from uwabench.tasks.catalogue import Catalogue, DataChoice, by_name
 from uwabench.tasks.families import SUITES, WAVEFORM
 from uwabench.tasks.suites import Suite, build_suites
-from uwabench.tasks.task import Fold, Subset, Task
+from uwabench.tasks.task import Fold, Task
 from uwadata.dataset import Dataset, concatenate
 from uwadata.errors import UserError
 from uwadata.formats.storage import write_dataset
@@ -125,8 +125,7 @@ def _files(fold: Fold, target: str, waveform: bool) -> dict[str, Dataset]:
     files = {"train": shown(concatenate([part.data for part in fold.train]), labelled=True)}
     if fold.shots:
         files["adapt"] = shown(fold.shots.data, labelled=True)
-    test = Subset(fold.test.source, fold.test.rows[fold.shuffle()])
-    return files | {"test": shown(test.data, labelled=False)}
+    return files | {"test": shown(fold.shuffled_test(), labelled=False)}
 
 
 def _positions(task: Task, waveform: bool) -> pd.DataFrame:

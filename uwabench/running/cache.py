@@ -41,10 +41,10 @@ class Fit(NamedTuple):
 
 @dataclass(frozen=True)
 class Cache:
-    """A user's model may read any file, so its answers are used again only on `resume`."""
+    """A user's model may read any file, so its answers go to a journal that only `resume` reads."""
 
     folder: Path
-    unfinished: Path | None = None
+    journal: Path | None = None
     resume: bool = False
 
     def load(self, fit: Fit) -> Prediction | None:
@@ -71,9 +71,9 @@ class Cache:
     def _entry(self, fit: Fit) -> Path | None:
         """A file named by all that the prediction depends on."""
         model, fold, target, seed = fit
-        code = [model.name, model.fingerprint, code_digest(f"{__package__}.fitting")]
+        code = [model.name, model.fingerprint, code_digest(f"{__package__}.schedule")]
         data = [[part.checksum for part in fold.parts], fold.shots is not None, target]
-        folder = self.folder if model.is_built_in else self.unfinished
+        folder = self.folder if model.is_built_in else self.journal
         key = digest(PROTOCOL_VERSION, library_versions(), code, seed, data)
         return folder and folder / f"{key}.npz"
 
@@ -85,11 +85,11 @@ def open_cache(out: PathLike | None = None, resume: bool = False) -> Iterator[Ca
     if out is None:
         yield Cache(root / "predictions")
         return
-    unfinished = root / "unfinished" / digest(str(Path(out).resolve()))
+    journal = root / "unfinished" / digest(str(Path(out).resolve()))
     if not resume:
-        shutil.rmtree(unfinished, ignore_errors=True)
-    yield Cache(root / "predictions", unfinished, resume)
-    shutil.rmtree(unfinished, ignore_errors=True)
+        shutil.rmtree(journal, ignore_errors=True)
+    yield Cache(root / "predictions", journal, resume)
+    shutil.rmtree(journal, ignore_errors=True)
 
 
 @cache

@@ -9,16 +9,15 @@ from typing import Any
 from uwabench.models.answers import declares
 from uwabench.models.registry import BUILT_IN, MODELS, BuiltIn
 from uwabench.running.isolation import Answer, CrashError, in_new_process
-from uwabench.running.user_code import UserFile, UserObject
+from uwabench.running.user_code import PickleError, UserFile, UserObject
 from uwadata.errors import UserError, unknown_name
-from uwadata.provenance import digest
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
     """A recipe for predictors: `build(seed)` gives a fresh, unfitted one.
 
-    `fingerprint` is a hash of a built-in model's code or of a user's file, and empty for an object.
+    `fingerprint` covers all of a built-in model's code, but only the file or pickle of a user's.
     """
 
     name: str
@@ -47,17 +46,26 @@ class Model:
 
 def resolve_model(spec: object) -> Model:
     """The model for a built-in name, for "file.py:Name", or for a class, factory or predictor."""
+    build: BuiltIn | UserFile | UserObject
     if not isinstance(spec, str | Path):
-        model = Model(_name_of(spec), UserObject.of(spec), "")
+        name, build = _name_of(spec), UserObject.of(spec)
     elif spec in BUILT_IN:
-        model = Model(str(spec), BUILT_IN[str(spec)], BUILT_IN[str(spec)].fingerprint)
+        name, build = str(spec), BUILT_IN[str(spec)]
     elif ":" in str(spec) or Path(spec).suffix == ".py":
-        file = UserFile.read(str(spec))
-        model = Model(file.attribute, file, digest(file.attribute, file.text.hex())[:16])
+        build = UserFile.read(str(spec))
+        name = build.attribute
     else:
         raise UserError(f"{unknown_name('model', str(spec), MODELS)} Or give file.py:Class.")
-    if not model.is_built_in and model.name in (*MODELS, "oracle"):
-        model = replace(model, name=f"{model.name} (own)")
+    if not isinstance(build, BuiltIn) and name in (*MODELS, "oracle"):
+        name = f"{name} (own)"
+    model = Model(name, build, build.fingerprint)
+    try:
+        return _declared(model)
+    except PickleError:
+        return _declared(replace(model, build=UserObject(spec)))
+
+
+def _declared(model: Model) -> Model:
     try:
         return replace(model, **model.call(partial(_declarations, model.build)))
     except CrashError:  # then each of its fits fails likewise, and the other models go on

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,6 +17,7 @@ from uwadata.errors import UserError
 Answer = TypeVar("Answer")
 
 _CALL, _ANSWER = "call", "answer"
+_SECONDS_TO_EXIT = 3
 
 
 class CrashError(UserError):
@@ -52,7 +54,13 @@ def _forked(call: Callable[[], Any], folder: Path) -> int:
             "The model cannot be pickled, so it cannot be sent to a process of its own. Open "
             "files and locks in its constructor, or save it in a file and give 'file.py:Class'."
         )
-    process = multiprocessing.get_context("fork").Process(target=_answer, args=(call, folder))
+    from threadpoolctl import threadpool_limits
+
+    def answer_on_one_thread() -> None:
+        with threadpool_limits(1):  # nor do those of OpenMP
+            _answer(call, folder)
+
+    process = multiprocessing.get_context("fork").Process(target=answer_on_one_thread)
     process.start()
     try:
         process.join()
@@ -69,8 +77,13 @@ def _answer(call: Callable[[], Any], folder: Path) -> None:
         answer = error
     (folder / _CALL).write_bytes(pickle.dumps(answer))
     (folder / _CALL).replace(folder / _ANSWER)  # so that no half of an answer is ever read
+    deadline = threading.Timer(_SECONDS_TO_EXIT, os._exit, [0])  # it may have left threads running
+    deadline.daemon = True
+    deadline.start()
 
 
 if __name__ == "__main__":
     given = Path(sys.argv.pop())
-    _answer(pickle.loads((given / _CALL).read_bytes()), given)
+    asked = pickle.loads((given / _CALL).read_bytes())
+    (given / _CALL).unlink()  # it holds the data, and a caller that is killed would leave it
+    _answer(asked, given)

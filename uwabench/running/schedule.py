@@ -126,7 +126,7 @@ def _answers(job: Job, model: Model, train: Dataset) -> list[Outcome]:
     )
 
     def question(fold: Fold) -> Question:
-        shown = Subset(fold.test.source, fold.test.rows[fold.shuffle()]).data
+        shown = fold.shuffled_test()
         shots = fold.shots and model.adapts and labelled(fold.shots.data)
         return Question(Inputs.of(shown, waveform=model.uses_waveform_features), shots or None)
 

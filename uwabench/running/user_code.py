@@ -1,7 +1,10 @@
 """A user's model, as a file or an object, packed so that a new process can make it."""
 
+import hashlib
 import os
 import pickle
+import re
+import secrets
 import sys
 import sysconfig
 import traceback
@@ -14,11 +17,17 @@ from typing import Any
 import cloudpickle  # type: ignore[import-untyped]
 
 from uwabench.models.registry import build_predictor
-from uwabench.source_code import PACKAGES
 from uwadata.errors import UserError, unknown_name
+from uwadata.provenance import digest
 
+_OUR_PACKAGES = ("uwabench", "uwasim", "uwadata")
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+_loading: set[Path] = set()
+
+
+class PickleError(UserError):
+    """An object was pickled, but a new process cannot make it again."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,11 +36,13 @@ class UserCode:
 
     folder: str = field(default_factory=os.getcwd)
     search_path: tuple[str, ...] = field(default_factory=lambda: tuple(sys.path))
+    argv: tuple[str, ...] = field(default_factory=lambda: tuple(sys.argv))
 
     def __call__(self, seed: int) -> Any:
         if Path(self.folder).is_dir():  # a cluster's worker may have no such place
             os.chdir(self.folder)
         sys.path += [entry for entry in self.search_path if entry not in sys.path]
+        sys.argv[:] = self.argv
         return build_predictor(self.load(), seed)
 
     def load(self) -> object:
@@ -54,7 +65,16 @@ class UserFile(UserCode):
         path = Path(file).expanduser().resolve()
         if not path.is_file():
             raise UserError(f"There is no file {file} to load the model {attribute} from.")
+        if path in _loading:
+            raise UserError(
+                f"{file} runs the benchmark on itself each time that it is loaded. Put that call "
+                "under 'if __name__ == \"__main__\":'."
+            )
         return cls(path, attribute, path.read_bytes())
+
+    @property
+    def fingerprint(self) -> str:
+        return digest(self.attribute, self.text.hex())[:16]
 
     def load(self) -> object:
         names = vars(_run(self.path, self.text))
@@ -95,8 +115,20 @@ class UserObject(UserCode):
     def is_pickled(self) -> bool:
         return isinstance(self.source, bytes)
 
+    @property
+    def fingerprint(self) -> str:
+        """A hash of the pickle, less the random number that cloudpickle gives each class."""
+        if not isinstance(self.source, bytes):
+            return secrets.token_hex(8)
+        return hashlib.sha256(re.sub(rb"\x8c [0-9a-f]{32}", b"", self.source)).hexdigest()[:16]
+
     def load(self) -> object:
-        return pickle.loads(self.source) if isinstance(self.source, bytes) else self.source
+        if not isinstance(self.source, bytes):
+            return self.source
+        try:
+            return pickle.loads(self.source)
+        except Exception as error:  # as when it names a function that only the script has
+            raise PickleError(str(error)) from error
 
 
 @cache
@@ -105,12 +137,14 @@ def _run(path: Path, text: bytes) -> ModuleType:
     sys.path.insert(0, str(path.parent))
     module = sys.modules["uwabench_model"] = ModuleType("uwabench_model")
     module.__file__ = str(path)
+    _loading.add(path)
     try:
         exec(compile(text, path, "exec"), vars(module))
     except (Exception, SystemExit) as error:
         frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
         where = f", line {frames[-1].lineno}" if frames else ""
         raise UserError(f"{path}{where} failed to load: {type(error).__name__}: {error}") from error
+    _loading.remove(path)
     return module
 
 
@@ -119,7 +153,7 @@ def _is_users(name: str, module: object) -> bool:
     if type(module) is not ModuleType or module.__name__ != name:
         return False
     path = Path(str(vars(module).get("__file__")))
-    if name.partition(".")[0] in PACKAGES or path.suffix != ".py":
+    if name.partition(".")[0] in _OUR_PACKAGES or path.suffix != ".py":
         return False
     if _LIBRARY_FOLDERS & set(path.parts) or path.is_relative_to(_STANDARD_LIBRARY):
         return False

@@ -30,7 +30,9 @@ def by_name(data: DataChoice) -> dict[str, Data]:
         pairs = list(data.items())
     else:
         pairs = []
-        for each in dict.fromkeys(data if isinstance(data, list | tuple) else [data]):
+        listed = data if isinstance(data, list | tuple) else [data]
+        distinct = {e if isinstance(e, Dataset) else Path(e).absolute(): e for e in listed}
+        for each in distinct.values():
             is_taken = data_name(each) in dict(pairs) and not isinstance(each, Dataset)
             pairs.append((Path(str(each)).name if is_taken else data_name(each), each))
     names = [name for name, _ in pairs]

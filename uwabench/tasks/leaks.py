@@ -1,74 +1,63 @@
 """Finding the training packets that would give away something of a test set."""
 
-import json
-from typing import Any
-
 import numpy as np
+import pandas as pd
 
 from uwabench.tasks.task import Subset
-from uwadata.arrays import Complexes, Ints
-from uwadata.provenance import Provenance
+from uwadata.arrays import Bools, Complexes, Ints
+from uwadata.dataset import Dataset
 
-_NOISE_TAPS = 64
-_MOST_PACKETS_COMPARED = 256
-_SAME_NOISE = 0.8  # independent noise gives 0, give or take 0.12
+_PLACE = ("packet", "block", "hydrophone")
+_NOISE_TAPS = 32
+_SAME_NOISE = 0.6  # independent noise gives 0
 
 
 def leaking(train: Subset, test: Subset) -> Ints:
     """The packets of `train` that hold a CIR of `test`, or come from the same random draws."""
     known = np.setdiff1d(test.source.row_hashes[test.rows], np.uint64(0))
-    copies = train.packet[np.isin(train.source.row_hashes[train.rows], known)]
-    ours, theirs = train.source.data, test.source.data
-    if ours is theirs or "measured" in (ours.provenance.kind, theirs.provenance.kind):
-        return copies
-    if not (_recipe(ours.provenance) and _recipe(theirs.provenance)):
-        others = train.of_packets(np.setdiff1d(train.packet, copies))
-        return train.packet if _same_noise(others, test) else copies
-    if not _same_draws(ours.provenance, theirs.provenance):
-        return copies
-    if ours.provenance.kind == "replayed":  # another modem cuts the recording elsewhere
-        return train.packet
-    numbers = ours.columns["packet"][train.rows]
-    return train.packet[np.isin(numbers, theirs.columns["packet"][test.rows])]
+    leaks = np.isin(train.source.row_hashes[train.rows], known)
+    ours, theirs = train.source.data.provenance, test.source.data.provenance
+    if train.source is test.source or "measured" in (ours.kind, theirs.kind):
+        return train.packet[leaks]
+    if set(ours.draws) & set(theirs.draws):
+        leaks |= _drawn_together(train.data, test.data)
+    elif not (ours.draws and theirs.draws):
+        leaks |= _met_the_same_noise(train.data[~leaks], test.data)
+    return train.packet[leaks]
 
 
-def _recipe(made_by: Provenance) -> dict[str, Any]:
-    """Empty for a selection, a mixture or the data of another program."""
-    try:
-        recipe = dict(json.loads(made_by.recipe or "{}"))
-    except (ValueError, TypeError):
-        return {}
-    return recipe if "modem" in recipe else {}
+def _drawn_together(train: Dataset, test: Dataset) -> Bools:
+    """For data with draws in common, the rows of `train` that share theirs with one of `test`."""
+    pair = (train, test)
+    if any(data.packet is None or data.time_s is None for data in pair):
+        return np.ones(len(train), bool)
+    our_s, their_s = (data.columns["time_s"] for data in pair)
+    if train.provenance.kind == "replayed":  # another modem cuts the recording elsewhere
+        return np.asarray((their_s.min() <= our_s) & (our_s <= their_s.max()))
+    if all(len(data.provenance.draws) == 1 for data in pair):
+        return np.isin(train.columns["packet"], test.columns["packet"])
+    return np.isin(our_s, their_s)  # a mixture has numbered its packets afresh
 
 
-def _same_draws(first: Provenance, second: Provenance) -> bool:
-    """Version 1 keyed a simulation's draws by its description, and a replay's by its seed alone."""
-    ours, theirs, same_seed = _recipe(first), _recipe(second), first.seed == second.seed
-    if first.kind != second.kind:
+def _met_the_same_noise(train: Dataset, test: Dataset) -> bool:
+    """All that shows of shared draws in a selection that version 0.1.0 saved without its recipe."""
+    if not all(name in data.columns for data in (train, test) for name in _PLACE):
         return False
-    if first.kind == "simulated":
-        keys = ours.get("draws", first.description), theirs.get("draws", second.description)
-        return same_seed and keys[0] == keys[1]
-    recordings = ours.get("recording"), theirs.get("recording")
-    if all(recordings):
-        return bool(recordings[0] == recordings[1])
-    return ours.get("channel") == theirs.get("channel") or (same_seed and not any(recordings))
+    ours, theirs = (
+        pd.DataFrame({name: data.columns[name] for name in _PLACE})[data.n_taps >= _NOISE_TAPS]
+        .drop_duplicates()
+        .reset_index()
+        for data in (train, test)
+    )
+    alike = ours.merge(theirs, on=_PLACE)
+    if len(alike) < 2:
+        return False
+    first = _noise_phases(train, alike["index_x"].to_numpy())
+    second = _noise_phases(test, alike["index_y"].to_numpy())
+    return bool(np.median(np.vecdot(first, second).real) > _SAME_NOISE * _NOISE_TAPS)
 
 
-def _same_noise(train: Subset, test: Subset) -> bool:
-    """Whether any two packets met the same noise, which shows even where the recipe is lost."""
-    tested = _noise_phases(test)
-    sample = tested[:: len(tested) // _MOST_PACKETS_COMPARED + 1]
-    likeness = (_noise_phases(train) @ sample.conj().T).real / _NOISE_TAPS
-    return bool((likeness > _SAME_NOISE).any())
-
-
-def _noise_phases(part: Subset) -> Complexes:
-    """For each packet, the spectrum of the change between two CIRs' last taps, at unit size."""
-    data = part.source.data
-    rows = part.rows[np.argsort(part.packet, kind="stable")]
-    rows = rows[data.n_taps[rows] >= _NOISE_TAPS]
-    _, first, count = np.unique(part.source.packet[rows], return_index=True, return_counts=True)
-    pair = rows[first[count > 1] + np.arange(2)[:, None], None]
-    before, after = data.cir[pair, data.n_taps[pair] + np.arange(-_NOISE_TAPS, 0)]
-    return np.asarray(np.sign(np.fft.fft((after - before) * np.hanning(_NOISE_TAPS))))
+def _noise_phases(data: Dataset, rows: Ints) -> Complexes:
+    """The spectrum of the change from row to row in the last taps, each bin at unit size."""
+    last = data.cir[rows[:, None], data.n_taps[rows, None] + np.arange(-_NOISE_TAPS, 0)]
+    return np.asarray(np.sign(np.fft.fft(np.diff(last, axis=0) * np.hanning(_NOISE_TAPS))))

@@ -67,8 +67,8 @@ def _apart(train: Sequence[Subset], test: Subset) -> tuple[Subset, ...]:
         raise UserError(
             f"The training packets of {names} are copies of the test packets of "
             f"'{test.source.name}', or share their random draws or their recorded channel, so a "
-            "model would be tested on rows that it was trained on. Remove the copies, or "
-            "simulate one of them again with another seed."
+            "model would be tested on rows that it was trained on. Remove the copies, "
+            "simulate one of them with another seed, or replay another recording."
         )
     return tuple(part for part in parts if part)
 

@@ -135,6 +135,9 @@ class Fold:
         """The order in which a model is shown the test rows, so that neighbours tell it nothing."""
         return np.random.RandomState(1).permutation(len(self.test))
 
+    def shuffled_test(self) -> Dataset:
+        return self.test.source.data[self.test.rows[self.shuffle()]]
+
 
 @dataclass(frozen=True, eq=False)
 class Task:

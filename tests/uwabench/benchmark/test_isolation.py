@@ -14,7 +14,7 @@ from uwadata import UserError
 from uwadata.formats.storage import write_dataset
 
 MODELS = """
-import os
+import os, threading
 import numpy as np
 
 SEEN = {}
@@ -36,6 +36,9 @@ class Level:
 
 class Wanders(Level):
     def fit(self, X, y): os.chdir("elsewhere")
+
+class Lingers(Level):
+    def fit(self, X, y): threading.Timer(3600, print).start()
 
 class Quits(Level):
     def __init__(self): os._exit(0)
@@ -81,14 +84,46 @@ def test_a_fit_runs_the_code_and_values_that_are_in_memory(module):
     assert set(board.predictions("future/a", "Level")["ber_predicted"]) == {0.125}
 
 
-def test_a_model_that_cannot_be_pickled_is_isolated_too(module):
-    script = (
-        "import threading, uwabench, mine; mine.Memory.lock = threading.Lock();"
-        "table = uwabench.run(models=[mine.Memory, 'dummy'], data='a.h5', jobs=2).table;"
-        "print(*table['status'], table['mae'].nunique())"
-    )
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+SCRIPT = """
+import functools, sys, threading
+import numpy as np, uwabench
+from sklearn.ensemble import HistGradientBoostingRegressor as Trees
+
+seen = {}
+Trees(max_iter=1).fit(np.eye(50), np.arange(50))
+%s
+
+class Memory:
+    def fit(self, X, y):
+        helper(), sys.argv[1], Trees(max_iter=1).fit(np.eye(50), np.arange(50))
+        self.median = np.median(y)
+        seen.update({cir.tobytes(): ber for cir, ber in zip(X.cir, y)})
+    def predict(self, X):
+        return np.array([seen.get(cir.tobytes(), self.median) for cir in X.cir])
+
+table = uwabench.run(models=[Memory, "dummy"], data="a.h5", jobs=1).table
+print(*table["status"], table["mae"].nunique())
+"""
+
+
+@pytest.mark.parametrize(
+    "helper", ["helper = threading.Lock().locked", "@functools.cache\ndef helper(): ..."]
+)
+def test_a_model_that_no_pickle_can_carry_is_isolated_too(module, helper):
+    command = [sys.executable, "-c", SCRIPT % helper, "an argument"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert done.stdout.split() == ["ok", "ok", "1"], done.stderr
+
+
+def test_a_thread_that_is_left_running_does_not_hold_up_the_run(module):
+    board = run("future/a", models=["mine.py:Lingers", "dummy"], data="a.h5", jobs=1)
+    assert set(board.table["status"]) == {"ok"}
+
+
+def test_a_file_that_runs_itself_is_stopped(module):
+    Path("mine.py").write_text(f"{MODELS}import uwabench; uwabench.run(models='mine.py:Level')")
+    with pytest.raises(UserError, match="__main__"):
+        run(models="mine.py:Level", data="a.h5")
 
 
 def test_nothing_forks_beside_jax(module, monkeypatch):

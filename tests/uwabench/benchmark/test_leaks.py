@@ -12,7 +12,7 @@ from uwabench.api.benchmark import run
 from uwabench.tasks.catalogue import Catalogue
 from uwabench.tasks.families import parse_task
 from uwabench.tasks.suites import build_suites, build_task
-from uwadata import UserError, concatenate
+from uwadata import Provenance, UserError, concatenate, load, save
 from uwasim.campaigns.replay.replay import replay
 from uwasim.campaigns.simulation import simulate
 
@@ -96,9 +96,23 @@ def test_files_of_the_first_simulator_share_draws_by_description_and_seed():
     assert len(trained_on(old(150), bay(149))) == 30
 
 
-def test_shared_draws_show_in_selections_that_lost_their_recipe():
-    may, june = bay(150, draws="pair"), bay(147, draws="pair")
-    assert refused(concatenate([bay(seed=3), may]), june[june.packet > 3])
+def test_selections_and_mixtures_remember_their_draws():
+    may, june = (as_first_released(bay(level_db), "draws") for level_db in (150, 120))
+    save(may[may.block == 0].replace(cir=may.cir[::5, :20], n_taps=20), "first-blocks.h5")
+    assert refused(load("first-blocks.h5"), june)
+    assert len(trained_on(concatenate([bay(seed=3), may]), june[june.packet > 3])) == 40
+    assert len(trained_on(may[may.packet < 3], june[june.packet >= 3])) == 15
+    assert set(concatenate([may, june]).packet) == set(may.packet)
+
+
+def forgotten(data):
+    return data.replace(provenance=Provenance("simulated"))
+
+
+def test_shared_draws_show_in_selections_that_the_first_release_saved():
+    may, june = (forgotten(bay(level_db, draws="pair")) for level_db in (150, 147))
+    assert refused(may[may.block > 0], june)
+    assert refused(may[may.block == 0], june[june.packet > 2])
     assert len(trained_on(may[may.packet < 3], june[june.packet >= 3])) == 15
 
 
@@ -110,7 +124,7 @@ def test_shared_draws_show_in_selections_that_lost_their_recipe():
     ],
 )
 def test_independent_selections_are_not_mistaken_for_related_ones(settings):
-    first, second = (bay(seed=seed, packets=60, **settings)[:] for seed in (0, 1))
+    first, second = (forgotten(bay(seed=seed, packets=60, **settings)) for seed in (0, 1))
     assert len(trained_on(first, second)) == 300
 
 
@@ -124,6 +138,7 @@ def test_two_replays_of_one_recording_are_not_trained_and_tested_against_each_ot
 
     one, other = replayed("a.mat", 0.5), replayed("a.mat", 0.4)
     assert refused(one, replayed("copy.mat", 0.5, seed=1, snr_db=(0, 3)))
+    assert refused(one[one.packet < 2], replayed("a.mat", 0.5, seed=1))
     assert len(trained_on(one, other)) == len(one)
     joined = concatenate([one, replayed("a.mat", 0.5, snr_db=(0, 3))])
     assert set(joined.packet) == set(one.packet)

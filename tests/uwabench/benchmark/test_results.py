@@ -64,6 +64,17 @@ def test_one_model_joins_across_runs_and_a_changed_one_stays_apart_on_every_task
     np.testing.assert_allclose(bias["Constant (2)"] - bias["Constant"], 0.01, rtol=1e-3)
 
 
+def test_runs_on_different_tasks_join_only_for_the_same_model(toy):
+    for out, ber, task in [
+        ("one", 0.01, "future"),
+        ("two", 0.01, "in-domain"),
+        ("three", 0.4, "in-domain"),
+    ]:
+        run(f"{task}/a", models=["dummy", Constant(ber)], data={"a": toy()}, out=out, jobs=1)
+    assert set(leaderboard("one", "two").table["model"]) == {"dummy", "Constant"}
+    assert set(leaderboard("one", "three").table["model"]) == {"dummy", "Constant", "Constant (2)"}
+
+
 def test_predictions_carry_each_rows_packet_and_conditions(toy):
     data = toy(blocks=9)
     tasks = ["in-domain/a", "forecast/a/second"]

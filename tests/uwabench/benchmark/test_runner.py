@@ -120,6 +120,21 @@ def test_a_killed_run_resumes_if_asked_to_and_if_the_file_is_the_same(fits, resu
     assert fits(out="results", resume=resume) == left
 
 
+def test_an_object_that_has_changed_is_not_resumed(toy, monkeypatch):
+    def answers(level, **options):
+        model = Answering(lambda X: np.full(len(X), level))
+        board = run(
+            "future/a", models=[model, "dummy"], data={"a": toy()}, out="out", jobs=1, **options
+        )
+        return set(board.predictions("future/a", "Answering")["ber_predicted"])
+
+    with monkeypatch.context() as patch:
+        patch.setattr(folder, "render_page", None)
+        with pytest.raises(TypeError):
+            answers(0.25)
+    assert answers(0.5, resume=True) == {0.5}
+
+
 def test_a_cluster_gives_the_same_results_and_fills_the_local_cache(fits):
     distributed = pytest.importorskip("distributed")
     with distributed.LocalCluster(

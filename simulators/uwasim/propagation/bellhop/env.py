@@ -1,11 +1,13 @@
 """Bellhop's environment file, for a channel that does not change with range."""
 
 import math
+from pathlib import Path
 
 import numpy as np
 
 from uwadata.errors import UserError
 from uwadata.output import OutputKind, PathLike
+from uwadata.provenance import digest
 from uwasim.propagation.bellhop.files import POSITIONS, Records, choose_one, text_of
 from uwasim.propagation.environment import DB_PER_NEPER, Bottom, Environment, Profile
 
@@ -164,10 +166,17 @@ def _check_run(records: Records, seabed_m: float) -> None:
         )
 
 
-_TITLE = "'uwabench'"
-ENV_FILE = OutputKind(
-    "a Bellhop environment", lambda path: path.read_text("ascii").startswith(f"{_TITLE}\n")
-)
+def _titled(body: str) -> str:
+    """The title holds a hash of the rest, so that a file which was edited is no longer ours."""
+    return f"'uwabench {digest(body)[:8]}'\n{body}"
+
+
+def _is_as_written(path: Path) -> bool:
+    text = path.read_text("ascii")
+    return text == _titled(text.partition("\n")[2])
+
+
+ENV_FILE = OutputKind("a Bellhop environment", _is_as_written)
 
 
 def write_env(environment: Environment, path: PathLike) -> None:
@@ -179,7 +188,6 @@ def write_env(environment: Environment, path: PathLike) -> None:
     step_m = max(seabed_m / 50, environment.range_m / 500)
     n_beams = np.clip(500_000 // len(depth_m), 501, 8901)
     lines = [
-        _TITLE,
         _line(environment.frequency_hz, note="frequency (Hz)"),
         "1",
         "'CVW'  ! straight-line profile, vacuum above, attenuation in dB per wavelength",
@@ -206,7 +214,7 @@ def write_env(environment: Environment, path: PathLike) -> None:
         ),
     ]
     with ENV_FILE.writing(path) as scratch:
-        scratch.write_text("\n".join(lines) + "\n", encoding="ascii")
+        scratch.write_text(_titled("\n".join(lines) + "\n"), encoding="ascii")
 
 
 def _line(*values: float, note: str = "") -> str:
