@@ -4,20 +4,44 @@ For each site it prints the MAE of `pretrained` on each form, over its MAE on th
 same blocks, as a mean over two seeds. A dash is a refusal.
 """
 
-import numpy as np
-from scipy import signal
+from types import SimpleNamespace
+from unittest import mock
 
-from uwabench import UserError, load_data, predict
+import numpy as np
+from scipy import ndimage, signal
+
+from uwabench import UserError, predict, simulate
+from uwasim.link.packet import send_packet
+from uwasim.link.receiver import DEFAULT_RECEIVER
 from uwasim.scenario.sites import site_names
 
-SEEDS = (1, 2)
+SEEDS = (7, 8)
 PACKETS = 20
 
 
-def forms(data):
+def simulated(site, seed):
+    """A site's data, and each block's true CIR: the estimate from pilots alone, with no noise."""
+    true = []
+
+    def send(channel, modem, *others, **options):
+        def seen_on(clock):
+            carry, sent = channel.seen_on(clock), np.zeros((modem.blocks, modem.subcarriers), "c8")
+            sent[:, modem.carriers.pilots] = modem.carriers.pilot_symbols
+            true.extend(DEFAULT_RECEIVER.decode(carry(np.fft.ifft(sent)), modem).cir)
+            return carry
+
+        watched = SimpleNamespace(snapshot=channel.snapshot, seen_on=seen_on)
+        return send_packet(watched, modem, *others, **options)
+
+    with mock.patch("uwasim.campaigns.simulation.send_packet", send):
+        data = simulate(site, packets=PACKETS, seed=seed, jobs=1, settings={"weather_packets": 0})
+    return data, np.vstack(true)
+
+
+def forms(data, true):
     """Each form's name, its rows, and the facts that they need."""
     cir, rate_hz = data.cir, data.sample_rate_hz[0]
-    band, noise = {"bandwidth_hz": rate_hz}, {"snr_db": "pilot_snr_db"}
+    band, ambient_db = {"bandwidth_hz": rate_hz}, data.conditions["snr_db"]
 
     def stored(cir, ratio=1):
         return data.replace(cir=cir, n_taps=None, sample_rate_hz=ratio * rate_hz)
@@ -26,16 +50,30 @@ def forms(data):
     hiss = np.random.default_rng(0).normal(size=(*wide.shape, 2)) @ [1, 1j]
     hiss *= np.abs(np.fft.fftfreq(wide.shape[1])) > 1 / 6
     hiss = np.fft.ifft(hiss, norm="ortho") * np.median(np.abs(cir), axis=1, keepdims=True)
-    kept = np.abs(cir) > 2.4 * np.median(np.abs(cir), axis=1, keepdims=True)
-    packets = cir.reshape(-1, data.block.max() + 1, cir.shape[1])
-    means = np.broadcast_to(packets.mean(axis=1, keepdims=True), packets.shape).reshape(cir.shape)
+    size = np.abs(cir).astype(float)
+    noise = {"noise_power": ndimage.uniform_filter1d(size**2, 64, mode="wrap").min(axis=1)}
     yield "Oversampled 1.6 times", stored(signal.resample_poly(cir, 8, 5, axis=1), 1.6), band
     yield "3 times, with noise out of band", stored(wide + hiss, 3), band
     yield "Frequency response", stored(np.fft.fft(cir)), {"spectrum": "fft"}
     for n_taps in (192, 128, 64):
         yield f"First {n_taps} of 256 taps", stored(cir[:, :n_taps]), {}
-    yield "Denoised", stored(cir * kept), noise
-    yield "Averaged over a packet", stored(means), noise
+    for times in (2.4, 4):
+        kept = size > times * np.median(size, axis=1, keepdims=True)
+        yield f"Denoised at {times} times the median", stored(cir * kept), noise
+    kept = size > size.max(axis=1, keepdims=True) / 10
+    yield "Denoised at 20 dB below the peak", stored(cir * kept), noise
+    for n_blocks in (2, 5, 20):
+        means = data[::n_blocks].replace(
+            cir=cir.reshape(-1, n_blocks, cir.shape[1]).mean(axis=1),
+            ber=data.ber.reshape(-1, n_blocks).mean(axis=1),
+        )
+        for name, snr_db in (("pilots'", data.pilot_snr_db), ("ambient", ambient_db)):
+            facts = {"averaged": n_blocks, "snr_db": snr_db.reshape(-1, n_blocks).mean(axis=1)}
+            yield f"Means of {n_blocks} blocks, {name} SNR", means, facts
+    interference = np.maximum(10 ** (-data.pilot_snr_db / 10) - 10 ** (-ambient_db / 10), 1e-9)
+    modelled = {"modelled": True, "snr_db": ambient_db, "sir_db": -10 * np.log10(interference)}
+    yield "Noise-free", stored(true), modelled
+    yield "Noise-free, taken for still", stored(true), modelled | {"sir_db": np.inf}
 
 
 def mae(data, **facts):
@@ -49,11 +87,9 @@ if __name__ == "__main__":
     ratios = {}
     for site in site_names():
         for seed in SEEDS:
-            data = load_data(
-                site, packets=PACKETS, seed=seed, jobs=1, settings={"weather_packets": 0}
-            )
+            data, true = simulated(site, seed)
             usual = mae(data)
-            for name, rows, facts in forms(data):
+            for name, rows, facts in forms(data, true):
                 ratios.setdefault(name, []).append(mae(rows, **facts) / usual)
     print("| Form |", " | ".join(site.removesuffix("-sim") for site in site_names()), "|")
     print("|---" * (1 + len(site_names())) + "|")

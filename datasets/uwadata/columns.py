@@ -38,6 +38,8 @@ COLUMNS = {
     "bits_per_symbol": Column("link", whole=True, low=1),
     "bandwidth_hz": Column("link", low=1),
     "link_snr_db": Column("link", low=-100, high=UNSTATED_SNR_DB),
+    "link_sir_db": Column("link", low=-100, high=UNSTATED_SNR_DB),
+    "erased_noise_power": Column("link", low=0),
     "probe_bandwidth_hz": Column("link", low=0),
     "probe_duration_s": Column("link", low=0),
     "time_snr_db": Column("waveform"),
@@ -47,6 +49,12 @@ COLUMNS = {
 POSITIONS = tuple(name for name, column in COLUMNS.items() if column.role == "position")
 LINK_FACTS = tuple(name for name, column in COLUMNS.items() if column.role == "link")
 WAVEFORM_FEATURES = tuple(name for name, column in COLUMNS.items() if column.role == "waveform")
+# What a CIR lacks of its receiver's noise, and the value of each column for a row that lacks none.
+NO_NOISE_LACKING = {
+    "link_snr_db": UNSTATED_SNR_DB,
+    "link_sir_db": UNSTATED_SNR_DB,
+    "erased_noise_power": 0.0,
+}
 
 
 def checked_cir(values: ArrayLike) -> Complexes:

@@ -13,7 +13,7 @@ from uwadata.arrays import Array, Complexes, Floats, Ints
 from uwadata.columns import (
     COLUMNS,
     LINK_FACTS,
-    UNSTATED_SNR_DB,
+    NO_NOISE_LACKING,
     WAVEFORM_FEATURES,
     checked_cir,
     checked_column,
@@ -46,6 +46,8 @@ class Rows:
     bits_per_symbol: Ints | None
     bandwidth_hz: Floats | None
     link_snr_db: Floats | None
+    link_sir_db: Floats | None
+    erased_noise_power: Floats | None
     probe_bandwidth_hz: Floats | None
     probe_duration_s: Floats | None
     time_snr_db: Floats | None
@@ -203,8 +205,8 @@ def _with_forms(datasets: Sequence[Dataset]) -> list[dict[str, Array]]:
     for data, table in zip(datasets, tables, strict=True):
         if "bandwidth_hz" in stated:
             table.setdefault("bandwidth_hz", data.sample_rate_hz)
-        if "link_snr_db" in stated:
-            table.setdefault("link_snr_db", np.full(len(data), UNSTATED_SNR_DB))
+        for name in filter(stated.__contains__, NO_NOISE_LACKING):
+            table.setdefault(name, np.full(len(data), NO_NOISE_LACKING[name]))
     return tables
 
 

@@ -22,18 +22,19 @@ from uwabench.cirs.spectra import (
 )
 from uwabench.cirs.taps import by_batches, first_arrivals, lead_of, measured_span, tap_power
 from uwadata.arrays import Bools, Complexes, Floats, Ints
-from uwadata.columns import LINK_FACTS, UNSTATED_SNR_DB
+from uwadata.columns import LINK_FACTS, NO_NOISE_LACKING, UNSTATED_SNR_DB
 from uwadata.dataset import Rows
 
 BLANK = 1e-11  # of the strongest tap's power: what rounding leaves of a zero
 _BATCH_TAPS = 2**17
 _STRETCH_TAPS = 25
 _QUIET = 2.0  # times the power of the quietest stretch
-_AS_STATED = 2 / 3  # of the stated noise: a floor so high is that noise, roughly measured
 _RUN_TAPS = 16
 _EVENNESS = 0.93  # the models look for lulls, so noise that has none seems louder to them
-_TAIL_TAPS = 49
-_HIGHEST_THRESHOLD = 25.0  # times the noise: zeros round stronger taps come from a model
+_TAIL_TAPS = 65
+_TAIL_SHARE = 0.7  # of the weak taps that survive denoising: the rest are strong arrivals' skirts
+_INTERFERENCE = 0.5  # of the noise that was erased: a compromise between still and moving channels
+HIGHEST_THRESHOLD = 100.0  # times the noise: a denoiser's, above which too much is lost
 
 
 class Batch(NamedTuple):
@@ -42,6 +43,9 @@ class Batch(NamedTuple):
     rows: Ints
     cir: Complexes
     n_pilots: int
+    noise: Floats  # what is stated for one tap, as rows by 1, and 0 for a raw row
+    interference: Floats  # the share of that noise which comes from the signal itself
+    is_denoised: bool
 
 
 class OwnNoise(NamedTuple):
@@ -56,7 +60,7 @@ class OwnNoise(NamedTuple):
 
 def as_received(X: Rows) -> Rows:
     """`X` in the receiver's own form. Each row is converted by itself, and the same every time."""
-    snr_db, todo = stated_snr_db(X), ~_is_received(X)
+    todo = ~_is_received(X)
     if not todo.any():
         return X
     n_taps, batches = X.n_taps.copy(), list(in_band(X, todo))
@@ -64,11 +68,11 @@ def as_received(X: Rows) -> Rows:
         n_taps[batch.rows] = batch.n_pilots
     cir = np.zeros((len(X), n_taps.max()), np.complex64)
     cir[~todo, : X.cir.shape[1]] = X.cir[~todo, : cir.shape[1]]
-    for rows, taps, n_pilots in batches:
-        cir[rows, :n_pilots] = _with_noise(cut_to(taps, n_pilots), n_pilots, snr_db[rows, None])
-    facts = {name: X.columns.get(name) for name in LINK_FACTS}
-    changes = {"n_taps": n_taps, "sample_rate_hz": bandwidth_hz(X)}
-    return Inputs(cir, **facts | changes | {"bandwidth_hz": None, "link_snr_db": None})
+    for batch in batches:
+        cir[batch.rows, : batch.n_pilots] = _with_noise(batch)
+    unstated = dict.fromkeys(("bandwidth_hz", *NO_NOISE_LACKING))
+    facts = {name: X.columns.get(name) for name in LINK_FACTS} | unstated
+    return Inputs(cir, **facts | {"n_taps": n_taps, "sample_rate_hz": bandwidth_hz(X)})
 
 
 def bandwidth_hz(X: Rows) -> Floats:
@@ -78,29 +82,37 @@ def bandwidth_hz(X: Rows) -> Floats:
     return np.where(X.bandwidth_hz * 1.001 < X.sample_rate_hz, X.bandwidth_hz, X.sample_rate_hz)
 
 
-def stated_snr_db(X: Rows) -> Floats:
-    return np.full(len(X), UNSTATED_SNR_DB) if X.link_snr_db is None else X.link_snr_db
+def states_noise(X: Rows) -> Bools:
+    """Which rows lack the receiver's noise, and say how strong it is."""
+    return np.asarray(np.any(_noise_facts(X), axis=0))
 
 
 def in_band(X: Rows, chosen: Bools) -> Iterator[Batch]:
     """The chosen rows, resampled to their bandwidth. Each row's largest tap is near 1."""
     span = by_batches(lambda cir, n: np.hstack(measured_span(tap_power(cir, n), n)), X)
     # A CIR that is not the receiver's may be silent for long, so its zeros are not padding.
-    start, length = np.where(stated_snr_db(X) < UNSTATED_SNR_DB, [0 * X.n_taps, X.n_taps], span.T)
-    ratio = X.sample_rate_hz / bandwidth_hz(X)
+    start, length = np.where(states_noise(X), [0 * X.n_taps, X.n_taps], span.T)
+    ratio, (ambient, motion, erased) = X.sample_rate_hz / bandwidth_hz(X), _noise_facts(X)
+    share = np.where(erased > 0, _INTERFERENCE, motion / (ambient + motion + TINY))[:, None]
     n_kept = np.maximum(np.round(length / ratio), 1)
     n_pilots = n_kept if X.n_pilots is None else X.n_pilots
-    links = np.column_stack([start, length, n_kept, n_pilots, ratio, band_centre(X)])[chosen]
-    distinct, which = np.unique(links, axis=0, return_inverse=True)
+    links = np.column_stack([start, length, n_kept, n_pilots, erased > 0, ratio, band_centre(X)])
+    distinct, which = np.unique(links[chosen], axis=0, return_inverse=True)
     for number, (*counts, row_ratio, centre) in enumerate(distinct):
-        first, n_taps, kept, pilots = map(int, counts)
+        first, n_taps, kept, pilots, is_denoised = map(int, counts)
         alike = np.flatnonzero(chosen)[which == number]
         for rows in np.array_split(alike, min(len(alike), -(-len(alike) * n_taps // _BATCH_TAPS))):
             cir: Complexes = X.cir[rows, first : first + n_taps].astype(np.complex128)
-            cir /= np.abs(cir).max(axis=1, keepdims=True) + 1e-300
+            peak = np.abs(cir).max(axis=1) + 1e-100
+            cir /= peak[:, None]
             if row_ratio != 1:
                 cir = _resampled(cir, row_ratio, centre, kept)
-            yield Batch(rows, cir.astype(np.complex64), pilots)
+            if is_denoised:  # resampling sums `row_ratio` taps into one
+                noise = np.minimum(erased[rows] * (row_ratio / peak) ** 2, 1e6)
+            else:
+                noise = abs_squared(cir).sum(axis=1) / pilots * (ambient[rows] + motion[rows])
+            cir = cir.astype(np.complex64)
+            yield Batch(rows, cir, pilots, noise[:, None], share[rows], bool(is_denoised))
 
 
 def cut_to(cir: Complexes, n_pilots: int) -> Complexes:
@@ -130,10 +142,23 @@ def blank_taps(cir: Complexes) -> Bools:
     return np.asarray(abs_squared(cir) <= BLANK * abs_squared(cir).max(axis=1, keepdims=True))
 
 
+def weakest_taps(cir: Complexes) -> Floats:
+    """The power of each row's weakest tap that is not blank, as rows by 1."""
+    return np.asarray(np.where(blank_taps(cir), 1, abs_squared(cir)).min(axis=1, keepdims=True))
+
+
+def _noise_facts(X: Rows) -> list[Floats]:
+    """The noise and the interference over the signal, and the erased power. Unstated, each is 0."""
+    *ratios_db, erased = (
+        X.columns.get(name, np.full(len(X), none)) for name, none in NO_NOISE_LACKING.items()
+    )
+    return [*(10 ** (-db / 10) * (db < UNSTATED_SNR_DB) for db in ratios_db), erased]
+
+
 def _is_received(X: Rows) -> Bools:
     if X.probe_duration_s is not None:  # the models read a sounding as it is
         return np.ones(len(X), bool)
-    is_raw = (stated_snr_db(X) >= UNSTATED_SNR_DB) & (bandwidth_hz(X) == X.sample_rate_hz)
+    is_raw = ~states_noise(X) & (bandwidth_hz(X) == X.sample_rate_hz)
     if X.n_pilots is None:
         return np.asarray(is_raw)
     is_padded = X.cir[np.arange(len(X)), X.n_taps - 1] == 0
@@ -160,53 +185,49 @@ def _resampled(cir: Complexes, ratio: float, centre: float, n_taps: int) -> Comp
     return to_taps(response[:, :-1])
 
 
-def _with_noise(cir: Complexes, n_pilots: int, snr_db: Floats) -> Complexes:
-    """`n_pilots` taps. Where an SNR is stated, every tap gets what it lacks of that white noise.
-    Otherwise the missing taps get noise like that in the others.
+def _with_noise(batch: Batch) -> Complexes:
+    """A tap for each pilot. A modelled row gets its stated noise in every tap. Any other row gets
+    noise in its blank taps alone: the noise that was erased, or noise like that in its other taps.
     """
-    is_stated = snr_db < UNSTATED_SNR_DB
-    if cir.shape[1] == n_pilots and not is_stated.any():
+    n_pilots, noise = batch.n_pilots, batch.noise
+    cir = cut_to(batch.cir, n_pilots)
+    if cir.shape[1] == n_pilots and not noise.any():
         return cir
-    whole, own = np.pad(cir, ((0, 0), (0, n_pilots - cir.shape[1]))), own_noise(cir)
-    blank, held = blank_taps(whole), own.level[:, None]
-    energy, n_filled = (
-        abs_squared(cir).sum(axis=1, keepdims=True),
-        (~blank).sum(axis=1, keepdims=True),
-    )
-    gain = n_pilots * 10 ** (snr_db / 10)
-    # A floor above the stated noise is taken for the channel's own tail.
-    level = np.maximum((energy - n_filled * held) / gain, energy / (gain + n_filled)) + TINY
-    is_too_clean = is_stated & (own.n_quiet[:, None] > 0) & (held < _AS_STATED * level)
-    lacking = np.where(is_too_clean, 1 - held / level, 0)
-    colour = np.where(is_stated, level, across_band(own.bands, n_pilots))
-    noise = to_taps(_unit_noise(n_pilots) * np.sqrt(_EVENNESS * colour))
-    whole += noise * np.sqrt(np.where(blank, 1, lacking))
-    whole[:, : cir.shape[1]] += is_stated * _erased_tail(cir, level)
-    return whole
+    whole = np.pad(cir, ((0, 0), (0, n_pilots - cir.shape[1])))
+    # Echoes and the interference that motion causes are as strong in a sub-band as the signal is.
+    bands = band_means(abs_squared(at_pilots(whole))) + TINY
+    signal = across_band(bands / bands.mean(axis=1, keepdims=True), n_pilots)
+    stated = noise * (1 + batch.interference * (signal - 1))
+    if batch.is_denoised:
+        echoes = _noise_like(signal, seed=1) * np.sqrt(_erased_echoes(whole, noise))
+        return np.asarray(whole + (_noise_like(stated) + echoes) * blank_taps(whole))
+    colour = np.where(noise > 0, stated, across_band(own_noise(cir).bands, n_pilots))
+    return np.asarray(whole + _noise_like(colour) * (blank_taps(whole) | (noise > 0)))
 
 
-def _erased_tail(cir: Complexes, noise: Floats) -> Complexes:
-    """A stand-in for the weak arrivals that a denoising threshold T erased along with the noise.
+def _erased_echoes(cir: Complexes, noise: Floats) -> Floats:
+    """The power in each tap of the weak arrivals that a threshold T erased along with the noise.
 
     Taps of mean power P pass T with the chance q = exp(-T / P). So q, which is also the number
     between T and 2 T over the number erased, shows how much the erased ones held.
     """
-    tap_power, erased = abs_squared(cir), blank_taps(cir)
-    threshold = np.where(erased, 1, tap_power).min(axis=1, keepdims=True)
-    barely = ~erased & (tap_power < 2 * threshold) & (threshold < _HIGHEST_THRESHOLD * noise)
+    erased, threshold = blank_taps(cir), weakest_taps(cir)
+    barely = ~erased & (abs_squared(cir) < 2 * threshold) & (threshold < HIGHEST_THRESHOLD * noise)
     n_barely, n_erased = _TAIL_TAPS * uniform_filter1d(
         [barely, erased], _TAIL_TAPS, output=float, mode="wrap"
     )
-    chance = np.clip((n_barely - 1) / (n_erased + 1), 1e-9, 0.95)
+    chance = np.clip((n_barely - 0.5) / (n_erased + 1), 1e-9, 0.95)
     held = threshold * (-1 / np.log(chance) - chance / (1 - chance)) * (n_barely > 1.5)
-    bands = band_means(abs_squared(at_pilots(cir))) + TINY
-    colour = across_band(bands / bands.mean(axis=1, keepdims=True), cir.shape[1])
-    tail = to_taps(_unit_noise(cir.shape[1], seed=1) * np.sqrt(colour))
-    return np.asarray(tail * erased * np.sqrt(np.maximum(held - noise, 0)))
+    return np.asarray(np.maximum(_TAIL_SHARE * held - noise, 0))
+
+
+def _noise_like(colour: Floats, seed: int = 0) -> Complexes:
+    """Taps of noise. `colour` is the power of one, were it white at each pilot's level."""
+    return to_taps(_unit_noise(colour.shape[1], seed) * np.sqrt(_EVENNESS * colour))
 
 
 @lru_cache(maxsize=16)
-def _unit_noise(n_taps: int, seed: int = 0) -> Complexes:
+def _unit_noise(n_taps: int, seed: int) -> Complexes:
     """The response at the pilots of noise with unit power in each tap.
 
     Each short run of taps has a flat spectrum, so that no answer hangs on the luck of the draw.

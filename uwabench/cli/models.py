@@ -1,15 +1,12 @@
 """train and predict."""
 
 import re
-import shlex
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from uwabench.cli.options import Jobs, Output, Seed, Settings
-from uwadata.errors import UserError
 from uwadata.output import OutputKind
 
 commands = typer.Typer()
@@ -81,12 +78,17 @@ def predict(
     raw: Annotated[
         bool, _fact("Each row is the receiver's estimate from one block.", None, "--raw")
     ] = False,
-    snr_db: Annotated[
-        str | None,
-        _fact("For other CIRs: signal over noise and interference on a subcarrier.", "DB|NAME"),
-    ] = None,
     noise_power: Annotated[
-        str | None, _fact("Or the mean |h|^2 of the noise in a raw estimate's tap.", "POWER|NAME")
+        str | None,
+        _fact("For denoised rows: mean |h|^2 of the quietest taps, before that.", "POWER|NAME"),
+    ] = None,
+    averaged: Annotated[int | None, _fact("Each row is the mean of so many blocks.")] = None,
+    modelled: Annotated[bool, _fact("The rows never held noise.", None, "--modelled")] = False,
+    snr_db: Annotated[
+        str | None, _fact("For averaged or modelled rows: the SNR on a subcarrier.", "DB|NAME")
+    ] = None,
+    sir_db: Annotated[
+        str | None, _fact("For modelled rows: signal over interference, or inf.", "DB|NAME")
     ] = None,
     spectrum: Annotated[
         str | None, _fact("The rows are frequency responses, in this order.", "fft|rising|no")
@@ -106,30 +108,28 @@ def predict(
     """
     PREDICTIONS_FILE.check(output, [data, model, modem or data])
     from uwabench.prediction import trained
-    from uwabench.prediction.questions import MissingFacts
     from uwasim.support.settings import parse_settings
 
-    try:
-        table = trained.predict(
-            data,
-            model,
-            jobs=jobs,
-            bandwidth_hz=bandwidth_hz,
-            carrier_hz=carrier_hz,
-            pilots=pilots,
-            equaliser_taps=equaliser_taps,
-            constellation=constellation,
-            raw=raw,
-            snr_db=_number_or_name(snr_db),
-            noise_power=_number_or_name(noise_power),
-            spectrum=spectrum,
-            modem=modem,
-            settings=parse_settings(settings),
-            probe_level_db=probe_level_db,
-        )
-    except MissingFacts as question:
-        command = shlex.join(["uwabench", *sys.argv[1:], *question.options])
-        raise UserError(f"{question.asking}\n  {command}") from question
+    table = trained.predict(
+        data,
+        model,
+        jobs=jobs,
+        bandwidth_hz=bandwidth_hz,
+        carrier_hz=carrier_hz,
+        pilots=pilots,
+        equaliser_taps=equaliser_taps,
+        constellation=constellation,
+        raw=raw,
+        modelled=modelled,
+        averaged=averaged,
+        snr_db=_number_or_name(snr_db),
+        sir_db=_number_or_name(sir_db),
+        noise_power=_number_or_name(noise_power),
+        spectrum=spectrum,
+        modem=modem,
+        settings=parse_settings(settings),
+        probe_level_db=probe_level_db,
+    )
     with PREDICTIONS_FILE.writing(output) as scratch:
         table.to_csv(scratch, index=False)
     print(f"Wrote {len(table):,} predictions to {output}")

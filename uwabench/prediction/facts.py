@@ -7,16 +7,19 @@ from typing import Any
 import numpy as np
 import scipy.fft
 
-from uwabench.cirs.conversion import bandwidth_hz, blank_taps
+from uwabench.cirs.conversion import blank_taps
 from uwabench.cirs.soundings import chosen_modem, for_modem
 from uwadata.arrays import Array, Complexes
-from uwadata.columns import UNSTATED_SNR_DB, one_per_row
+from uwadata.columns import NO_NOISE_LACKING, one_per_row
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError, unknown_name
 from uwadata.output import PathLike
 from uwasim.link.modem import BITS_PER_SYMBOL, Modem
 
+_CLEAREST_DB = 200  # it stands for an infinite ratio
 _ORDERS = ("fft", "rising", "no")
+# For each kind of row, the facts that describe its noise.
+NOISE_OPTIONS = ({"raw"}, {"noise_power"}, {"averaged", "snr_db"}, {"modelled", "snr_db", "sir_db"})
 PerRow = float | str | Array  # one value, the name of a column or condition, or a value a row
 
 
@@ -30,7 +33,10 @@ class Facts:
     equaliser_taps: int | None = None
     constellation: str | None = None
     raw: bool = False
+    modelled: bool = False
+    averaged: int | None = None
     snr_db: PerRow | None = None
+    sir_db: PerRow | None = None
     noise_power: PerRow | None = None
     spectrum: str | None = None
     modem: Modem | PathLike | None = None
@@ -44,8 +50,18 @@ class Facts:
             raise unknown_name("order of a spectrum", str(self.spectrum), _ORDERS)
         if self.pilots and (self.equaliser_taps or 0) > self.pilots:
             raise UserError("The equaliser cannot use more taps than there are pilots.")
-        if self.snr_db is not None and self.noise_power is not None:
-            raise UserError("Give either --snr-db or --noise-power.")
+        if self.averaged is not None and self.averaged < 2:
+            raise UserError("--averaged takes 2 blocks or more. One block's estimate is --raw.")
+        if not any(self.noise_options <= options for options in NOISE_OPTIONS):
+            raise UserError(
+                "Give only one of: --raw; --noise-power; --averaged with --snr-db; --modelled "
+                "with --snr-db and --sir-db."
+            )
+
+    @property
+    def noise_options(self) -> set[str]:
+        given = {name: getattr(self, name) for name in set.union(*NOISE_OPTIONS)}
+        return {name for name, value in given.items() if value is not None and value is not False}
 
     def applied_to(self, data: Dataset) -> Dataset:
         """`data` with these facts in its columns, and its rows as impulse responses."""
@@ -54,13 +70,24 @@ class Facts:
         changes: dict[str, Any] = self._modem_facts(data) | self._link_facts()
         if self.spectrum in ("fft", "rising"):
             changes["cir"] = _impulse_responses(data, rising=self.spectrum == "rising")
+        if self.noise_options:
+            changes |= dict.fromkeys(NO_NOISE_LACKING) | self._noise_facts(data)
+        return data.replace(**changes) if changes else data
+
+    def _noise_facts(self, data: Dataset) -> dict[str, Array]:
+        facts = {}
         if self.snr_db is not None:
-            changes["link_snr_db"] = _per_row(data, "--snr-db", self.snr_db)
-        data = data.replace(**changes) if changes else data
-        if self.noise_power is None:
-            return data
-        noise = _per_row(data, "--noise-power", self.noise_power)
-        return data.replace(link_snr_db=_snr_db(data, noise))
+            snr_db = np.minimum(_per_row(data, "--snr-db", self.snr_db), _CLEAREST_DB)
+            if n := self.averaged:  # one part in n of the noise is still in the rows
+                snr_db = 10 * np.log10((n * 10 ** (snr_db / 10) + 1) / (n - 1))
+            facts["link_snr_db"] = snr_db
+        if self.sir_db is not None:
+            facts["link_sir_db"] = np.minimum(_per_row(data, "--sir-db", self.sir_db), _CLEAREST_DB)
+        if self.noise_power is not None:
+            facts["erased_noise_power"] = _per_row(data, "--noise-power", self.noise_power)
+            if not (facts["erased_noise_power"] > 0).all():
+                raise UserError("--noise-power must be above zero: a power, and not in decibels.")
+        return facts
 
     def _link_facts(self) -> dict[str, float]:
         facts = {
@@ -92,8 +119,7 @@ class Facts:
     def _for_soundings(self, data: Dataset) -> Dataset:
         if self.probe_level_db is None and (self.modem or self.settings):
             raise UserError("A modem needs --probe-level-db: the probe's power over the modem's.")
-        noise = (self.snr_db, self.noise_power, self.spectrum)
-        if self._link_facts() or self.raw or any(fact is not None for fact in noise):
+        if self._link_facts() or self.noise_options or self.spectrum:
             raise UserError(
                 "--probe-level-db goes with CIRs from 'uwabench sound', which take no other "
                 "options than --modem and --set."
@@ -114,18 +140,6 @@ def _per_row(data: Dataset, option: str, given: PerRow) -> Array:
             f"To read another variable of the file, import it with --condition {given}."
         )
     return known[given]
-
-
-def _snr_db(data: Dataset, noise: Array) -> Array:
-    """The SNR at which each of the receiver's taps has noise of this power."""
-    if not (noise > 0).all():
-        raise UserError("--noise-power must be above zero. It is a power, and not in decibels.")
-    ratio = data.sample_rate_hz / bandwidth_hz(data)
-    n_taps = data.n_taps if data.n_pilots is None else data.n_pilots * ratio
-    energy = np.square(np.abs(data.cir), dtype=np.float64).sum(axis=1)
-    return np.asarray(
-        np.clip(10 * np.log10(energy / (n_taps * noise) + 1e-9), None, UNSTATED_SNR_DB)
-    )
 
 
 def _impulse_responses(data: Dataset, rising: bool) -> Complexes:

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from uwabench.cirs.forms import oddities
 from uwabench.cirs.inputs import Inputs
 from uwabench.models.answers import declares, predicted_ber, predicted_interval
 from uwabench.models.base import MODEL_FILE, Arrays, BuiltInPredictor, part, prefixed
 from uwabench.models.novelty import familiar_region, unfamiliar
 from uwabench.models.registry import BUILT_IN, MODELS
 from uwabench.prediction.facts import Facts
-from uwabench.prediction.questions import check_answerable, oddities, states_link
+from uwabench.prediction.questions import check_answerable, states_link
 from uwabench.tasks.data import Data, load_data
 from uwadata.columns import POSITIONS, WAVEFORM_FEATURES
 from uwadata.dataset import Dataset
@@ -88,8 +89,8 @@ def train(data: Data, model: str, *, seed: int = 0, jobs: int | None = None) -> 
     if odd and not predictor.needs_training:
         raise UserError(
             f"'{model}' reads a receiver's raw CIRs, and these are {_form(odd)}. State their "
-            "form with 'uwabench import --column', in bandwidth_hz or link_snr_db, or train "
-            "another model."
+            "form with 'uwabench import --column', in bandwidth_hz, link_snr_db or "
+            "erased_noise_power, or train another model."
         )
     learn = "adapt" if getattr(predictor, "brings_training_data", False) else "fit"
     getattr(predictor, learn)(X, dataset.ber)
@@ -134,8 +135,9 @@ def predict(
 
     `model` is a name, a file, the result of `train`, or any fitted object with `predict(X)`.
     `facts` say how the CIRs were measured, as the command's options do: `bandwidth_hz`,
-    `carrier_hz`, `pilots`, `equaliser_taps`, `constellation`, `raw`, `snr_db`, `noise_power`,
-    `spectrum`, `modem`, `settings` and `probe_level_db`. The error asks for any that are missing.
+    `carrier_hz`, `pilots`, `equaliser_taps`, `constellation`, `raw`, `noise_power`, `averaged`,
+    `modelled`, `snr_db`, `sir_db`, `spectrum`, `modem`, `settings` and `probe_level_db`. The error
+    asks for any that are missing.
     """
     stated, ready = Facts(**facts), _ready(model)
     stored = load_data(data, jobs=jobs)

@@ -1,8 +1,11 @@
 """One suite from end to end: task, prediction, score."""
 
 from collections.abc import Callable, Sequence
+from functools import cache as remembered
 
+from uwabench.cirs.forms import why_unreadable
 from uwabench.models.answers import Prediction
+from uwabench.models.registry import BUILT_IN
 from uwabench.running.cache import Cache, Fit, library_versions
 from uwabench.running.entrants import Model
 from uwabench.running.fitting import Outcome
@@ -12,7 +15,7 @@ from uwabench.scoring.records import Absence, League, Result, SuiteRecord, TaskR
 from uwabench.scoring.sums import describe_task, score_predictions
 from uwabench.tasks.families import WAVEFORM
 from uwabench.tasks.suites import Suite
-from uwabench.tasks.task import Task
+from uwabench.tasks.task import Task, TaskData
 from uwadata.progress import track
 
 Entries = dict[str, Result | Absence]
@@ -32,12 +35,13 @@ def evaluate(
     ready = {task: shipped(record) if lineup.newcomer else {} for task, record in records.items()}
     entries: dict[Task, Entries] = {task: {} for task in suite.tasks}
     cells, untrained = [], []
+    flaw = remembered(lambda source: why_unreadable(source.data))
     for model in lineup.models(suite.name):
         for task in suite.tasks:
             result = ready[task].get(model.name)
             if result and model.is_built_in:
                 entries[task][model.name] = result
-            elif obstacle := _obstacle(task, model):
+            elif obstacle := _obstacle(task, model, flaw):
                 entries[task][model.name] = obstacle
             elif lineup.may_train(model) or all(
                 cache.load(Fit(model, f, task.spec.target, seed)) for f in task.folds
@@ -67,11 +71,16 @@ def _league(model: Model) -> League:
     return league_of(model.uses_waveform_features, model.brings_training_data)
 
 
-def _obstacle(task: Task, model: Model) -> Absence | None:
-    if not model.uses_waveform_features or WAVEFORM in task.spec.inputs:
-        return None
-    reason = "It needs waveform features, and the task's data have none."
-    return Absence(league=_league(model), status="cannot run", reason=reason)
+def _obstacle(task: Task, model: Model, flaw: Callable[[TaskData], str | None]) -> Absence | None:
+    reason = None
+    if model.uses_waveform_features and WAVEFORM not in task.spec.inputs:
+        reason = "It needs waveform features, and the task's data have none."
+    elif model.is_built_in and BUILT_IN[model.name].target.startswith("physics."):
+        causes = (
+            f"It cannot read '{data.name}'. {flaw(data)}" for data in task.sources if flaw(data)
+        )
+        reason = next(causes, None)
+    return Absence(league=_league(model), status="cannot run", reason=reason) if reason else None
 
 
 def _scored(task: Task, model: Model, folds: Sequence[Outcome], seed: int) -> Result | Absence:

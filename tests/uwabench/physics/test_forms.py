@@ -1,12 +1,12 @@
 """CIRs in the forms that people keep them in: `predict` is right, asks, or refuses."""
 
-import shlex
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.io
-from scipy import signal
+from scipy import ndimage, signal
 
 from uwabench import (
     Dataset,
@@ -14,11 +14,14 @@ from uwabench import (
     Provenance,
     UserError,
     concatenate,
+    load,
     predict,
+    run,
     save,
     simulate,
     train,
 )
+from uwabench.cirs.forms import why_unreadable
 from uwabench.models.physics.baselines import QFunction
 
 RATE_HZ = 8000
@@ -27,7 +30,10 @@ NOISE = 0.25
 LINK = {"bandwidth_hz": RATE_HZ, "pilots": 256, "equaliser_taps": 128, "constellation": "qpsk"}
 TRUE_RESPONSE = sum(g * np.exp(-2j * np.pi * np.fft.fftfreq(256) * t) for t, g in PATHS.items())
 SNR_DB = 10 * np.log10(np.mean(np.abs(TRUE_RESPONSE) ** 2) / NOISE)
-RAW, KNOWN_SNR = {"raw": True}, {"snr_db": SNR_DB}
+RAW, ERASED = {"raw": True}, {"noise_power": NOISE / 256}
+AVERAGED = {"averaged": 20, "snr_db": SNR_DB}
+STILL = {"modelled": True, "sir_db": np.inf}
+MODELLED = {**STILL, "snr_db": SNR_DB}
 
 
 def denoised(h):
@@ -84,16 +90,16 @@ def link(toy_ofdm):
         (lambda h: h[:, :128], 1, RAW),
         (lambda h: h[:, 31:191], 1, RAW),
         (lambda h: h * (np.arange(256) < 128), 1, RAW),
-        (lambda h: h[:, 24:64], 1, KNOWN_SNR),
+        (lambda h: h[:, 24:64], 1, ERASED),
         (np.fft.fft, 1, {"raw": True, "spectrum": "fft"}),
         (lambda h: np.fft.fftshift(np.fft.fft(h), 1), 1, {"raw": True, "spectrum": "rising"}),
-        (denoised, 1, KNOWN_SNR),
-        (denoised, 1, {"noise_power": NOISE / 256}),
-        (lambda h: oversampled(averaged(h)), 2, {"noise_power": NOISE / 256}),
-        (averaged, 1, KNOWN_SNR),
-        (noise_free, 1, KNOWN_SNR),
-        (lambda h: noise_free(h)[:, 28:52], 1, KNOWN_SNR),
-        (lambda h: h, 1, KNOWN_SNR),
+        (denoised, 1, ERASED),
+        (lambda h: oversampled(denoised(h)), 2, ERASED),
+        (averaged, 1, AVERAGED),
+        (lambda h: oversampled(averaged(h)), 2, AVERAGED),
+        (lambda h: (h + np.roll(h, 1, axis=0)) / 2, 1, AVERAGED | {"averaged": 2}),
+        (noise_free, 1, MODELLED),
+        (lambda h: noise_free(h)[:, 28:52], 1, MODELLED),
     ],
 )
 def test_given_the_facts_each_form_is_answered(link, model, form, ratio, facts):
@@ -107,29 +113,76 @@ def test_given_the_facts_each_form_is_answered(link, model, form, ratio, facts):
     [
         (lambda h: h, 1, "--raw"),
         (lambda h: h[:, :64], 1, "--pilots"),
-        (oversampled, 2, "--bandwidth-hz 8000"),
-        (denoised, 1, "--snr-db"),
-        (averaged, 1, "--snr-db"),
-        (noise_free, 1, "--snr-db"),
+        (oversampled, 2, "% of their band is empty"),
+        (denoised, 1, "--noise-power"),
+        (averaged, 1, "--averaged"),
+        (noise_free, 1, "--modelled"),
         (np.fft.fft, 1, "--spectrum"),
     ],
 )
-def test_a_bare_file_gets_one_question_whose_example_runs(cli, link, tmp_path, form, ratio, option):
+def test_a_bare_file_gets_one_question(cli, link, tmp_path, form, ratio, option):
     file, out = tmp_path / "my cirs.mat", tmp_path / "ber.csv"
     scipy.io.savemat(
         file, {"cir": form(link.cir), "ber": link.ber, "sample_rate_hz": ratio * RATE_HZ}
     )
     asked = cli("predict", file, "--model", "q-function", "-o", out)
-    example = asked.err.splitlines()[-1]
-    assert option in example
+    assert option in " ".join(asked.err.split())
+    assert not re.search(r"--[a-z-]+ \d", asked.err), "a sample value could be taken for the answer"
     assert not out.exists()
-    assert cli(*shlex.split(example)[1:]).code == 0
+
+
+@pytest.mark.parametrize(
+    ("form", "facts", "cause"),
+    [
+        (denoised, {"snr_db": SNR_DB}, "An SNR cannot stand in for it"),
+        (denoised, {"noise_power": NOISE / 256 / 100}, "over 20 dB above the stated noise"),
+        (denoised, AVERAGED, "give each block's CIR"),
+        (averaged, ERASED, "Hardly a tap"),
+        (averaged, {"averaged": 20}, "--averaged BLOCKS --snr-db"),
+        (averaged, AVERAGED | {"snr_db": SNR_DB + 6}, "the SNR is not these rows' own"),
+        (lambda h: averaged(h * np.exp(0.25j * np.c_[:100])), AVERAGED, "the channel moves"),
+        (noise_free, {"modelled": True, "snr_db": SNR_DB}, "--sir-db inf"),
+    ],
+)
+def test_a_fact_that_cannot_carry_the_answer_gets_none(link, form, facts, cause):
+    with pytest.raises(UserError, match=cause.replace(" ", r"\s+")):
+        predict(bare(form(link.cir)), "q-function", **LINK, **facts)
+
+
+@pytest.fixture(scope="module")
+def sea():
+    data = simulate("space08-sim", packets=2, seed=11, jobs=1)
+    return data.replace(provenance=Provenance("measured"))
+
+
+@pytest.mark.parametrize("pilots", [64, 80, 256])
+@pytest.mark.parametrize("facts", [RAW, {"averaged": 2, "snr_db": 9}, {"noise_power": 1e-9}])
+def test_no_stated_fact_excuses_arrivals_that_were_cut_off(sea, pilots, facts):
+    cut = sea.replace(cir=sea.cir[:, :64], n_taps=None, bandwidth_hz=sea.sample_rate_hz)
+    with pytest.raises(UserError, match="arrivals were cut off"):
+        predict(cut, "q-function", pilots=pilots, equaliser_taps=32, **facts)
+
+
+def test_denoised_rows_get_back_the_echoes_that_were_erased():
+    ice = simulate("ice-sim", packets=3, seed=11, jobs=1)
+    floor = ndimage.uniform_filter1d(np.abs(ice.cir).astype(float) ** 2, 64, mode="wrap").min(1)
+    found = predict(ice.replace(cir=denoised(ice.cir)), noise_power=floor)["ber_predicted"]
+    assert found.mean() == pytest.approx(ice.ber.mean(), rel=0.12)
+
+
+def test_interference_fades_with_the_signal_and_so_costs_less_than_noise():
+    data = bare(1j * (np.eye(1, 40) + 0.9 * np.eye(1, 40, 1)))
+    noise, interference = (
+        predict(data, "q-function", **LINK, modelled=True, snr_db=snr_db, sir_db=sir_db).iloc[0, 1]
+        for snr_db, sir_db in ((10, np.inf), (np.inf, 10))
+    )
+    assert 0.003 < interference < noise / 2
 
 
 def test_the_links_facts_do_not_vouch_for_the_noise(link):
     means = bare(averaged(link.cir)[::20])
     for data, facts in ((means, LINK), (means.replace(n_pilots=256), {})):
-        with pytest.raises(UserError, match=r"(?s)--raw.*predict\(data, .*raw=True\)"):
+        with pytest.raises(UserError, match="--raw"):
             predict(data, **facts)
     with pytest.raises(UserError, match="--raw"):
         predict(link, pilots=512)
@@ -160,13 +213,13 @@ def test_rows_that_contradict_their_file_get_no_answer(link, form, cause):
 def test_arrivals_that_outlast_the_pilots_are_refused():
     cir = 1j * (np.eye(1, 900, 10) + 0.7 * np.eye(1, 900, 400))
     with pytest.raises(UserError, match="last longer than the 256 taps"):
-        predict(bare(cir), snr_db=20, **LINK)
+        predict(bare(cir), snr_db=20, **STILL, **LINK)
 
 
 @pytest.mark.parametrize("snr_db", [4, 8])
 def test_one_tap_and_an_snr_are_enough(toy_ofdm, snr_db):
     _, ber = toy_ofdm({32: 1}, 10 ** (-snr_db / 10))
-    found = predict(bare([[1j]]), snr_db=snr_db, **LINK)["ber_predicted"]
+    found = predict(bare([[1j]]), snr_db=snr_db, **STILL, **LINK)["ber_predicted"]
     assert found[0] == pytest.approx(ber.mean(), rel=0.12)
 
 
@@ -183,7 +236,7 @@ def test_the_command_takes_a_sites_modem(cli, tmp_path, site):
 def test_an_snr_may_differ_by_row_and_each_row_is_answered_alone(link):
     levels = np.linspace(0, 15, 20)
     data = link[:20].replace(cir=noise_free(link.cir[:20]), conditions={"level": levels})
-    together = predict(data, "q-function", snr_db="level")["ber_predicted"]
+    together = predict(data, "q-function", snr_db="level", **STILL)["ber_predicted"]
     assert (np.diff(together) < 0).all()
     alone = predict(data[7].replace(link_snr_db=levels[7]), "q-function")["ber_predicted"]
     assert alone[0] == pytest.approx(together[7], rel=1e-4)
@@ -193,9 +246,40 @@ def test_stated_forms_survive_pooling_and_reach_a_model_in_the_benchmark(link):
     wide = link.replace(
         cir=oversampled(link.cir), n_taps=None, sample_rate_hz=2 * RATE_HZ, bandwidth_hz=RATE_HZ
     )
-    parts = [link, wide, link.replace(cir=denoised(link.cir), link_snr_db=SNR_DB)]
+    modelled = link.replace(cir=noise_free(link.cir), link_snr_db=SNR_DB)
+    erased = link.replace(cir=denoised(link.cir), erased_noise_power=NOISE / 256)
+    parts = [link, wide, modelled, erased]
     pooled = QFunction().predict(Inputs.of(concatenate(parts)))
-    assert pooled.reshape(3, -1).mean(axis=1) == pytest.approx(link.ber.mean(), rel=0.12)
+    assert pooled.reshape(4, -1).mean(axis=1) == pytest.approx(link.ber.mean(), rel=0.12)
+
+
+@pytest.mark.parametrize(
+    ("form", "cause"),
+    [
+        (np.fft.fft, "frequency responses"),
+        (oversampled, "band is empty"),
+        (np.abs, "phase is lost"),
+        (denoised, "zeros where noise should be"),
+    ],
+)
+def test_a_run_does_not_rank_physics_on_rows_that_it_misreads(link, form, cause):
+    data = bare(form(link.cir)).replace(ber=link.ber)
+    models = ["dummy", "linear-cir", "q-function", "eesm"]
+    board = run(models=models, data={"odd": data}, jobs=1)
+    assert set(board.table.dropna(subset="rank")["model"]) == {"dummy", "linear-cir"}
+    assert re.search(
+        f"q-function cannot run on in-domain/odd.*{cause}", " ".join(repr(board).split())
+    )
+
+
+@pytest.mark.parametrize("name", ["pairs.mat", "aquaapp-pairs.npz"])
+def test_measured_rows_are_readable(shared, name):
+    assert why_unreadable(load(shared / "measured" / name)) is None
+
+
+def test_raw_rows_are_readable_wherever_they_lie(sea):
+    for shift in range(0, 256, 8):
+        assert why_unreadable(sea.replace(cir=np.roll(sea.cir, shift, axis=1))) is None
 
 
 def test_a_trained_model_asks_for_the_facts_that_it_was_trained_with(link):
@@ -220,7 +304,8 @@ def test_a_trained_model_asks_for_the_facts_that_it_was_trained_with(link):
         ({"snr_db": float("nan")}, "NaN"),
         ({"noise_power": -30}, "not in decibels"),
         ({"pilots": 64, "equaliser_taps": 128}, "more taps than there are pilots"),
-        ({"snr_db": 3, "noise_power": 1}, "either"),
+        ({"snr_db": 3, "noise_power": 1}, "only one"),
+        ({"averaged": 1}, "2 blocks or more"),
         ({"settings": {"modem.nulls": 8}}, "--modem"),
     ],
 )
