@@ -32,8 +32,8 @@ _QUIET = 2.0  # times the power of the quietest stretch
 _RUN_TAPS = 16
 _EVENNESS = 0.93  # the models look for lulls, so noise that has none seems louder to them
 _TAIL_TAPS = 65
-_TAIL_SHARE = 0.7  # of the weak taps that survive denoising: the rest are strong arrivals' skirts
-_INTERFERENCE = 0.5  # of the noise that was erased: a compromise between still and moving channels
+_TAIL_SHARE = 0.6  # of the weak taps that survive denoising: the rest are strong arrivals' skirts
+_INTERFERENCE = 0.6  # of the noise that was erased: a compromise between still and moving channels
 HIGHEST_THRESHOLD = 100.0  # times the noise: a denoiser's, above which too much is lost
 
 
