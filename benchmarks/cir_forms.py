@@ -4,7 +4,6 @@ For each site it prints the MAE of `pretrained` on each form, over its MAE on th
 same blocks, as a mean over two seeds. A dash is a refusal.
 """
 
-from types import SimpleNamespace
 from unittest import mock
 
 import numpy as np
@@ -13,6 +12,7 @@ from scipy import ndimage, signal
 from uwabench import UserError, predict, simulate
 from uwasim.link.packet import send_packet
 from uwasim.link.receiver import DEFAULT_RECEIVER
+from uwasim.link.synchronisation import synchronise
 from uwasim.scenario.sites import site_names
 
 SEEDS = (7, 8)
@@ -24,14 +24,22 @@ def simulated(site, seed):
     true = []
 
     def send(channel, modem, *others, **options):
-        def seen_on(clock):
-            carry, sent = channel.seen_on(clock), np.zeros((modem.blocks, modem.subcarriers), "c8")
-            sent[:, modem.carriers.pilots] = modem.carriers.pilot_symbols
-            true.extend(DEFAULT_RECEIVER.decode(carry(np.fft.ifft(sent)), modem).cir)
-            return carry
+        pilots = np.zeros(modem.period_samples, complex)
+        pilots[modem.carriers.pilots] = modem.carriers.pilot_symbols
+        pilots[: modem.subcarriers] = np.fft.ifft(pilots[: modem.subcarriers])
+        sent, starts = np.zeros(modem.packet_samples, np.complex64), modem.block_starts
+        sent[starts.start : starts.stop] = np.tile(pilots, modem.blocks)
+        clocks = []
 
-        watched = SimpleNamespace(snapshot=channel.snapshot, seen_on=seen_on)
-        return send_packet(watched, modem, *others, **options)
+        def watched(*arguments):
+            clocks.append(synchronise(*arguments))
+            return clocks[0]
+
+        with mock.patch("uwasim.link.packet.synchronise", watched):
+            reception = send_packet(channel, modem, *others, **options)
+        windows = channel.receive(sent)(clocks[0], starts, modem.window_samples)
+        true.extend(DEFAULT_RECEIVER.decode(windows, modem).cir)
+        return reception
 
     with mock.patch("uwasim.campaigns.simulation.send_packet", send):
         data = simulate(site, packets=PACKETS, seed=seed, jobs=1, settings={"weather_packets": 0})
