@@ -1,7 +1,7 @@
 """What each form of CIR costs: python benchmarks/cir_forms.py
 
 For each site it prints the MAE of `pretrained` on each form, over its MAE on the raw CIRs of the
-same blocks, as a mean over two seeds. A dash is a refusal.
+same blocks, as a mean over two seeds. A dash is a refusal at both.
 """
 
 from unittest import mock
@@ -15,7 +15,7 @@ from uwasim.link.receiver import DEFAULT_RECEIVER
 from uwasim.link.synchronisation import synchronise
 from uwasim.scenario.sites import site_names
 
-SEEDS = (7, 8)
+SEEDS = (21, 22)
 PACKETS = 20
 
 
@@ -24,11 +24,11 @@ def simulated(site, seed):
     true = []
 
     def send(channel, modem, *others, **options):
-        pilots = np.zeros(modem.period_samples, complex)
+        pilots = np.zeros(modem.subcarriers, complex)
         pilots[modem.carriers.pilots] = modem.carriers.pilot_symbols
-        pilots[: modem.subcarriers] = np.fft.ifft(pilots[: modem.subcarriers])
+        block = np.pad(np.fft.ifft(pilots), (0, modem.period_samples - modem.subcarriers))
         sent, starts = np.zeros(modem.packet_samples, np.complex64), modem.block_starts
-        sent[starts.start : starts.stop] = np.tile(pilots, modem.blocks)
+        sent[starts.start : starts.stop] = np.tile(block, modem.blocks)
         clocks = []
 
         def watched(*arguments):
@@ -59,25 +59,26 @@ def forms(data, true):
     hiss *= np.abs(np.fft.fftfreq(wide.shape[1])) > 1 / 6
     hiss = np.fft.ifft(hiss, norm="ortho") * np.median(np.abs(cir), axis=1, keepdims=True)
     size = np.abs(cir).astype(float)
-    noise = {"noise_power": ndimage.uniform_filter1d(size**2, 64, mode="wrap").min(axis=1)}
+    floor = ndimage.uniform_filter1d(size**2, 64, mode="wrap").min(axis=1)
+    noise = {"noise_power": floor, "snr_db": ambient_db}
     yield "Oversampled 1.6 times", stored(signal.resample_poly(cir, 8, 5, axis=1), 1.6), band
     yield "3 times, with noise out of band", stored(wide + hiss, 3), band
     yield "Frequency response", stored(np.fft.fft(cir)), {"spectrum": "fft"}
     for n_taps in (192, 128, 64):
         yield f"First {n_taps} of 256 taps", stored(cir[:, :n_taps]), {}
-    for times in (2.4, 4):
+    for times in (4, 2.4):
         kept = size > times * np.median(size, axis=1, keepdims=True)
         yield f"Denoised at {times} times the median", stored(cir * kept), noise
+    yield "The same, with no SNR", stored(cir * kept), {"noise_power": floor}
     kept = size > size.max(axis=1, keepdims=True) / 10
     yield "Denoised at 20 dB below the peak", stored(cir * kept), noise
-    for n_blocks in (2, 5, 20):
+    for n_blocks in (2, 20):
         means = data[::n_blocks].replace(
             cir=cir.reshape(-1, n_blocks, cir.shape[1]).mean(axis=1),
             ber=data.ber.reshape(-1, n_blocks).mean(axis=1),
         )
-        for name, snr_db in (("pilots'", data.pilot_snr_db), ("ambient", ambient_db)):
-            facts = {"averaged": n_blocks, "snr_db": snr_db.reshape(-1, n_blocks).mean(axis=1)}
-            yield f"Means of {n_blocks} blocks, {name} SNR", means, facts
+        facts = {"averaged": n_blocks, "snr_db": ambient_db.reshape(-1, n_blocks).mean(axis=1)}
+        yield f"Means of {n_blocks} blocks", means, facts
     interference = np.maximum(10 ** (-data.pilot_snr_db / 10) - 10 ** (-ambient_db / 10), 1e-9)
     modelled = {"modelled": True, "snr_db": ambient_db, "sir_db": -10 * np.log10(interference)}
     yield "Noise-free", stored(true), modelled

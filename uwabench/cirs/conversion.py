@@ -33,8 +33,9 @@ _RUN_TAPS = 16
 _EVENNESS = 0.93  # the models look for lulls, so noise that has none seems louder to them
 _TAIL_TAPS = 65
 _TAIL_SHARE = 0.6  # of the weak taps that survive denoising: the rest are strong arrivals' skirts
-_INTERFERENCE = 0.6  # of the noise that was erased: a compromise between still and moving channels
-HIGHEST_THRESHOLD = 100.0  # times the noise: a denoiser's, above which too much is lost
+_USUAL_INTERFERENCE = 0.6  # of the erased noise, where no SNR shows how much of it is ambient
+_MOST_INTERFERENCE = 0.8
+_HIGHEST_THRESHOLD = 200.0  # times the noise: a weakest tap above it is an arrival by itself
 
 
 class Batch(NamedTuple):
@@ -44,7 +45,7 @@ class Batch(NamedTuple):
     cir: Complexes
     n_pilots: int
     noise: Floats  # what is stated for one tap, as rows by 1, and 0 for a raw row
-    interference: Floats  # the share of that noise which comes from the signal itself
+    ambient: Floats  # the part of it that is white; the rest comes from the signal itself
     is_denoised: bool
 
 
@@ -93,7 +94,6 @@ def in_band(X: Rows, chosen: Bools) -> Iterator[Batch]:
     # A CIR that is not the receiver's may be silent for long, so its zeros are not padding.
     start, length = np.where(states_noise(X), [0 * X.n_taps, X.n_taps], span.T)
     ratio, (ambient, motion, erased) = X.sample_rate_hz / bandwidth_hz(X), _noise_facts(X)
-    share = np.where(erased > 0, _INTERFERENCE, motion / (ambient + motion + TINY))[:, None]
     n_kept = np.maximum(np.round(length / ratio), 1)
     n_pilots = n_kept if X.n_pilots is None else X.n_pilots
     links = np.column_stack([start, length, n_kept, n_pilots, erased > 0, ratio, band_centre(X)])
@@ -107,12 +107,14 @@ def in_band(X: Rows, chosen: Bools) -> Iterator[Batch]:
             cir /= peak[:, None]
             if row_ratio != 1:
                 cir = _resampled(cir, row_ratio, centre, kept)
+            signal = abs_squared(cir).sum(axis=1) / pilots
+            white, noise = signal * ambient[rows], signal * (ambient[rows] + motion[rows])
             if is_denoised:  # resampling sums `row_ratio` taps into one
                 noise = np.minimum(erased[rows] * (row_ratio / peak) ** 2, 1e6)
-            else:
-                noise = abs_squared(cir).sum(axis=1) / pilots * (ambient[rows] + motion[rows])
+                white = np.where(white > 0, white, (1 - _USUAL_INTERFERENCE) * noise)
+                white = np.clip(white, (1 - _MOST_INTERFERENCE) * noise, noise)
             cir = cir.astype(np.complex64)
-            yield Batch(rows, cir, pilots, noise[:, None], share[rows], bool(is_denoised))
+            yield Batch(rows, cir, pilots, noise[:, None], white[:, None], bool(is_denoised))
 
 
 def cut_to(cir: Complexes, n_pilots: int) -> Complexes:
@@ -197,7 +199,7 @@ def _with_noise(batch: Batch) -> Complexes:
     # Echoes and the interference that motion causes are as strong in a sub-band as the signal is.
     bands = band_means(abs_squared(at_pilots(whole))) + TINY
     signal = across_band(bands / bands.mean(axis=1, keepdims=True), n_pilots)
-    stated = noise * (1 + batch.interference * (signal - 1))
+    stated = batch.ambient + (noise - batch.ambient) * signal
     if batch.is_denoised:
         echoes = _noise_like(signal, seed=1) * np.sqrt(_erased_echoes(whole, noise))
         return np.asarray(whole + (_noise_like(stated) + echoes) * blank_taps(whole))
@@ -212,7 +214,7 @@ def _erased_echoes(cir: Complexes, noise: Floats) -> Floats:
     between T and 2 T over the number erased, shows how much the erased ones held.
     """
     erased, threshold = blank_taps(cir), weakest_taps(cir)
-    barely = ~erased & (abs_squared(cir) < 2 * threshold) & (threshold < HIGHEST_THRESHOLD * noise)
+    barely = ~erased & (abs_squared(cir) < 2 * threshold) & (threshold < _HIGHEST_THRESHOLD * noise)
     n_barely, n_erased = _TAIL_TAPS * uniform_filter1d(
         [barely, erased], _TAIL_TAPS, output=float, mode="wrap"
     )

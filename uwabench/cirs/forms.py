@@ -6,7 +6,6 @@ import numpy as np
 
 from uwabench.cirs.conversion import (
     BLANK,
-    HIGHEST_THRESHOLD,
     Batch,
     band_centre,
     blank_taps,
@@ -29,6 +28,7 @@ _FEWEST_QUIET_TAPS = 32
 _ENOUGH = 3 / 4  # of the receiver's taps
 _END = slice(-20, -4)
 _STILL_ARRIVING = 1.35  # times the noise
+_HARSH = 50.0  # times the noise: a denoiser's threshold that erases too much
 _EDGE_TAPS = 12
 _BREAK = 2.5  # the power of the last taps over that of the first, which follow them on the circle
 
@@ -102,7 +102,7 @@ def oddities(data: Dataset) -> list[str]:
 
 def lost_phase(data: Dataset) -> str | None:
     """A refusal, if some rows are real and not at passband."""
-    is_signed = (data.cir.real < 0).any(axis=1)
+    is_signed = data.cir.real.min(axis=1) < 0
     real = ~data.cir.imag.any(axis=1) & data.cir.any(axis=1)
     real &= ~(is_signed & (band_centre(data) > 0))
     if not real.any():
@@ -168,7 +168,7 @@ def _lost(batch: Batch) -> Array:
         ends_early = shows_no_floor & (first > BLANK) & (last > _BREAK * first)
     lacks_noise = is_short & shows_no_floor & (noise == 0)
     is_whole = batch.is_denoised & ((~blank_taps(cir)).sum(axis=1) > (1 - _NOTABLE) * n_pilots)
-    is_bare = batch.is_denoised & (weakest_taps(cir)[:, 0] > HIGHEST_THRESHOLD * noise)
+    is_bare = batch.is_denoised & (weakest_taps(cir)[:, 0] > _HARSH * noise)
     causes = [
         f"Sound is still arriving at the end of these CIRs of {n_taps} taps, so arrivals were cut "
         "off. The BER depends on those: give longer CIRs.",
@@ -176,7 +176,7 @@ def _lost(batch: Batch) -> Array:
         "noise alone to measure it. Give --noise-power.",
         "Hardly a tap of these CIRs was set to zero, so --noise-power does not describe them. They "
         "may be --raw, --averaged or --modelled.",
-        "The weakest taps of these CIRs lie over 20 dB above the stated noise, so denoising may "
+        "The weakest taps of these CIRs lie over 17 dB above the stated noise, so denoising may "
         "have erased arrivals that matter. Check --noise-power, or give the raw CIRs.",
     ]
     return np.select([ends_early, lacks_noise, is_whole, is_bare], causes, "")

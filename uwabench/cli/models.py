@@ -85,7 +85,7 @@ def predict(
     averaged: Annotated[int | None, _fact("Each row is the mean of so many blocks.")] = None,
     modelled: Annotated[bool, _fact("The rows never held noise.", None, "--modelled")] = False,
     snr_db: Annotated[
-        str | None, _fact("For averaged or modelled rows: the SNR on a subcarrier.", "DB|NAME")
+        str | None, _fact("For rows that are not raw: signal over ambient noise.", "DB|NAME")
     ] = None,
     sir_db: Annotated[
         str | None, _fact("For modelled rows: signal over interference, or inf.", "DB|NAME")

@@ -19,7 +19,13 @@ from uwasim.link.modem import BITS_PER_SYMBOL, Modem
 _CLEAREST_DB = 200  # it stands for an infinite ratio
 _ORDERS = ("fft", "rising", "no")
 # For each kind of row, the facts that describe its noise.
-NOISE_OPTIONS = ({"raw"}, {"noise_power"}, {"averaged", "snr_db"}, {"modelled", "snr_db", "sir_db"})
+NOISE_OPTIONS = (
+    {"raw"},
+    {"noise_power"},
+    {"noise_power", "snr_db"},
+    {"averaged", "snr_db"},
+    {"modelled", "snr_db", "sir_db"},
+)
 PerRow = float | str | Array  # one value, the name of a column or condition, or a value a row
 
 
@@ -54,8 +60,8 @@ class Facts:
             raise UserError("--averaged takes 2 blocks or more. One block's estimate is --raw.")
         if not any(self.noise_options <= options for options in NOISE_OPTIONS):
             raise UserError(
-                "Give only one of: --raw; --noise-power; --averaged with --snr-db; --modelled "
-                "with --snr-db and --sir-db."
+                "Give only one of --raw, --noise-power, --averaged and --modelled. --snr-db does "
+                "not go with --raw, and --sir-db goes with --modelled alone."
             )
 
     @property

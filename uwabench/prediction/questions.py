@@ -31,16 +31,17 @@ _OPTIONS = {
     "constellation": ["--constellation NAME: bpsk, qpsk or 16qam."],
     "noise": [
         "--raw, if each row is the receiver's estimate from one block, noise and all;",
-        "or --noise-power POWER, if weak taps were set to zero: the mean |h|^2 of the quietest "
-        "quarter of the CIR before that. An SNR cannot stand in for it;",
+        "or --noise-power POWER --snr-db DB, if weak taps were set to zero. POWER is the mean "
+        "|h|^2 of the quietest quarter of the CIR before that. An SNR cannot stand in for it, but "
+        "may be left out at some cost;",
         "or --averaged BLOCKS --snr-db DB, if each row is the mean of that many estimates;",
-        "or --modelled --snr-db DB --sir-db DB, if the rows were computed and never held noise. "
-        "They are the signal on a subcarrier over the noise, and over the interference that motion "
-        "causes. Give --sir-db inf for a channel that holds still.",
+        "or --modelled --snr-db DB --sir-db DB, if the rows were computed and never held noise.",
     ],
 }
 _NOTES = {
-    "noise": "POWER and DB are each a number or the name of a condition.",
+    "noise": "--snr-db is the signal on a subcarrier over the ambient noise, and --sir-db over the "
+    "interference that motion causes, or inf for a channel that holds still. POWER and DB are each "
+    "a number or the name of a condition.",
     "pilots": "--modem SITE or FILE.toml gives the band, pilots, equaliser and constellation at "
     "once. Rows that are frequency responses also need --spectrum.",
 }

@@ -94,6 +94,7 @@ def link(toy_ofdm):
         (np.fft.fft, 1, {"raw": True, "spectrum": "fft"}),
         (lambda h: np.fft.fftshift(np.fft.fft(h), 1), 1, {"raw": True, "spectrum": "rising"}),
         (denoised, 1, ERASED),
+        (denoised, 1, ERASED | {"snr_db": SNR_DB}),
         (lambda h: oversampled(denoised(h)), 2, ERASED),
         (averaged, 1, AVERAGED),
         (lambda h: oversampled(averaged(h)), 2, AVERAGED),
@@ -135,13 +136,13 @@ def test_a_bare_file_gets_one_question(cli, link, tmp_path, form, ratio, option)
     ("form", "facts", "cause"),
     [
         (denoised, {"snr_db": SNR_DB}, "An SNR cannot stand in for it"),
-        (denoised, {"noise_power": NOISE / 256 / 100}, "over 20 dB above the stated noise"),
+        (denoised, {"noise_power": NOISE / 256 / 100}, "over 17 dB above the stated noise"),
         (denoised, AVERAGED, "give each block's CIR"),
         (averaged, ERASED, "Hardly a tap"),
         (averaged, {"averaged": 20}, "--averaged BLOCKS --snr-db"),
         (averaged, AVERAGED | {"snr_db": SNR_DB + 6}, "the SNR is not these rows' own"),
         (lambda h: averaged(h * np.exp(0.25j * np.c_[:100])), AVERAGED, "the channel moves"),
-        (noise_free, {"modelled": True, "snr_db": SNR_DB}, "--sir-db inf"),
+        (noise_free, {"modelled": True, "snr_db": SNR_DB}, "--modelled --snr-db DB --sir-db"),
     ],
 )
 def test_a_fact_that_cannot_carry_the_answer_gets_none(link, form, facts, cause):
@@ -163,11 +164,12 @@ def test_no_stated_fact_excuses_arrivals_that_were_cut_off(sea, pilots, facts):
         predict(cut, "q-function", pilots=pilots, equaliser_taps=32, **facts)
 
 
-def test_denoised_rows_get_back_the_echoes_that_were_erased():
-    ice = simulate("ice-sim", packets=3, seed=11, jobs=1)
-    floor = ndimage.uniform_filter1d(np.abs(ice.cir).astype(float) ** 2, 64, mode="wrap").min(1)
-    found = predict(ice.replace(cir=denoised(ice.cir)), noise_power=floor)["ber_predicted"]
-    assert found.mean() == pytest.approx(ice.ber.mean(), rel=0.12)
+@pytest.mark.parametrize("site", ["kwaug14-sim", "ice-sim", "vehicle-sim"])
+def test_denoised_rows_get_back_their_faint_echoes_and_their_noises_colour(site):
+    data = simulate(site, packets=4, seed=11, jobs=1, settings={"weather_packets": 0})
+    floor = ndimage.uniform_filter1d(np.abs(data.cir).astype(float) ** 2, 64, mode="wrap").min(1)
+    found = predict(data.replace(cir=denoised(data.cir)), noise_power=floor, snr_db="snr_db")
+    assert found["ber_predicted"].mean() == pytest.approx(data.ber.mean(), rel=0.15)
 
 
 def test_interference_fades_with_the_signal_and_so_costs_less_than_noise():
@@ -304,7 +306,7 @@ def test_a_trained_model_asks_for_the_facts_that_it_was_trained_with(link):
         ({"snr_db": float("nan")}, "NaN"),
         ({"noise_power": -30}, "not in decibels"),
         ({"pilots": 64, "equaliser_taps": 128}, "more taps than there are pilots"),
-        ({"snr_db": 3, "noise_power": 1}, "only one"),
+        ({"raw": True, "noise_power": 1}, "only one"),
         ({"averaged": 1}, "2 blocks or more"),
         ({"settings": {"modem.nulls": 8}}, "--modem"),
     ],
