@@ -40,6 +40,7 @@ def test_a_cut_shows_in_every_format(path, kind, n_cut):
         ("MP3", "MPEG_LAYER_III", "Lossy"),
         ("WAV", "IMA_ADPCM", "Lossy"),
         ("CAF", "PCM_16", "Save it as WAV"),
+        ("MAT5", "PCM_16", "is a MAT file"),
         ("IRCAM", "PCM_16", "Save it as WAV"),
     ],
 )

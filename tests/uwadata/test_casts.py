@@ -166,6 +166,12 @@ def test_the_question_holds_an_answer_that_works(cast_of, layout):
     assert len(cast.depth_m) == 12
 
 
+def test_naming_the_columns_does_not_join_two_runs_of_rows(cast_of):
+    run = "".join(f"{k} 9 {1510 - k}\n" for k in range(12))
+    with pytest.raises(UserError, match="line 13"):
+        cast_of(f"{run}NEXT CAST\n{run}", {"depth": 1, "sound_speed": 3})
+
+
 @pytest.mark.parametrize(
     ("columns", "message"),
     [
@@ -199,6 +205,8 @@ def test_a_wrong_answer_gets_a_message(cast_of, columns, message):
         ("0 18 35\n10 14 35\n", "temperature=2 --set water.profile_columns.salinity=3"),
         ("0.1 5410 0 1500\n0.2 5400 0.7 1490\n", "does not name its columns"),
         ("1500\n1490\n", "does not name its columns"),
+        ("z,t,s,c\n0,9,35,\n9,8,35,\n", "No row has all of"),
+        ("z,c\n0,1510\n10,15x0\n30,1490\n", "As a table, line 3 has '15x0'"),
         ("z,c\n5,1500\n5,1501\n", "at one depth"),
         ("z,c\n0,1500\n9,1490\n0,1501\n9,1491\n", "up and down several times"),
         ("z,c\n-5,1500\n-9,1490\n1,1490\n-30,1480\n", "depth of -30"),

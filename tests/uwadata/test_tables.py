@@ -56,6 +56,10 @@ def test_complex_numbers(read, text):
     assert read(text).values.tolist() == [[1 + 2j, -3j, 4]]
 
 
+def test_columns_called_i_and_j_are_not_imaginary_numbers(read):
+    assert read("i,j\n1,2\n").names == ["i", "j"]
+
+
 def test_one_column_with_decimal_commas(read):
     assert read("ber\n0,25\n0,5\n").values.tolist() == [[0.25], [0.5]]
     assert read("0,25\n0,05\n").values.tolist() == [[0.25], [0.05]]
@@ -107,6 +111,8 @@ def test_a_header_of_column_numbers_is_not_a_row(read):
     ("text", "message"),
     [
         ("", "no numbers"),
+        ("a,b\n1,2\nCast-7,done\n", "does not end in a row of numbers: see line 3"),
+        ("a,b\n1,2\n2,1_000\n3,4\n", "line 3 has '1_000'"),
         ("a,b\n1,2\n3,x4\n5,6\n", "line 3 has 'x4'"),
         ("a,b\n1,2\n#DIV/0!,3\n4,5\n", "line 3 has '#DIV/0!'"),
         ("a,b\n1,x2\n3,4\n", "line 2"),

@@ -23,8 +23,9 @@ from uwadata.output import PathLike
 # Given hydrophones and a slice of time, the values with those two axes first.
 Reader = Callable[[Sequence[int], slice], Array]
 MAX_NOISE_VALUES = 2**22
+
 _NOMINAL_SOUND_SPEED_M_S = 1500.0
-# The files do not state their band. By (fc, fs_tau), for NOF1 and NCS1, BCH1, KAU1 and KAU2:
+# Watermark's files state no band. By (fc, fs_tau), for NOF1 and NCS1, BCH1, and KAU1 and 2:
 _PUBLISHED_BANDWIDTH_HZ = {(14_000, 16_000): 8000.0, (35_000, 20_000): 5000.0, (6000, 8000): 4000.0}
 _FLAT_SHARE = 7 / 8  # 10.5 to 17.5 kHz of NOF1's 10 to 18
 _UNSOUNDED_POWER = 1e-3

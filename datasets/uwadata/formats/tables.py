@@ -35,8 +35,8 @@ class Table:
 
     names: list[str] | None  # of the columns of `values`, if there is a header
     values: Array  # rows x columns, float64 or complex128
+    places: Sequence[int]  # of the columns of `values` among all the file's, from 0
     text: Mapping[str, list[str]] = field(default_factory=dict)  # the columns of words, by name
-    places: Sequence[int] = ()  # of the columns of `values` among all the file's, from 0
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def parse_table(text: str) -> Table:
         names, rows, delimiter = _layout(lines)
         values = _plain_values([row.text for row in rows], delimiter)
         if values is not None and (names is None or len(names) == values.shape[1]):
-            return Table(names, values, places=range(values.shape[1]))
+            return Table(names, values, range(values.shape[1]))
         return _cell_by_cell(rows, delimiter, names)
     except csv.Error as error:
         raise UserError(str(error)) from error
@@ -97,33 +97,34 @@ def read_text(path: PathLike) -> str:
 
 
 def _layout(lines: list[_Line]) -> tuple[list[str] | None, list[_Line], str | None]:
-    """The names, the rows and the delimiter. The last row shows what a row looks like."""
+    """The names, the rows and the delimiter. The last row is the model of what a row looks like."""
     content = [line for line in lines if not line.is_comment]
     if len(content) == 1 and not any(map(_is_number, re.split(r"[\s,;|]", content[0].text))):
         content += [line for line in lines if re.match(r'[ "]*#\d', line.text)]  # #1, #2, ...
-    if not (ends := [line for line in reversed(content) if re.search(r"\d", line.text)]):
+    if not (upwards := [line for line in reversed(content) if re.search(r"\d", line.text)]):
         raise UserError("it holds no numbers.")
-    delimiter = _delimiter(ends[0], content)
-    last = next((line for line in ends if not _is_unfilled(line.cells(delimiter))), ends[0])
-    model = last.cells(delimiter)
+    delimiter = _delimiter(upwards[0], content)
+    model = next((c for line in upwards if not _is_unfilled(c := line.cells(delimiter))), [])
     if not any(map(_is_number, model)):
-        raise UserError(f"it does not end in a row of numbers: see line {last.number}.")
+        raise UserError(f"it does not end in a row of numbers: see line {upwards[0].number}.")
+    plain = {line.number for line in content}
+
+    def is_labelled(line: _Line) -> bool:  # as the row "#2,10,1500" is, which is no comment
+        cells = line.cells(delimiter) if _LABEL.match(line.text) else []
+        return len(cells) == len(model) and not _is_number(model[0]) and _is_row(cells, model)
+
+    def rows_below(number: int) -> list[_Line]:
+        return [x for x in lines if x.number > number and (x.number in plain or is_labelled(x))]
+
     k = next(k for k, line in enumerate(content) if _is_row(line.cells(delimiter), model))
-    while k > 0 and _has_like_label(content[k - 1].cells(delimiter), model):
+    for line in content[:-1][max(k - 1, 0) : k + 1]:
+        if _counts_columns(line.cells(delimiter), model):
+            return line.cells(delimiter), rows_below(line.number), delimiter
+    while k and _has_like_label(content[k - 1].cells(delimiter), model):
         k -= 1
-    rows = content[k:]
-    if not _is_number(model[0]):  # rows start with a label, which may look like a comment: #2
-        below = [line for line in lines if k == 0 or line.number > content[k - 1].number]
-        marked = {line: line.cells(delimiter) for line in below if _LABEL.match(line.text)}
-        rows += [line for line, c in marked.items() if len(c) == len(model) and _is_row(c, model)]
-        rows = sorted({*rows}, key=lambda line: line.number)
-    for line in content[max(k - 1, 0) : k + 1]:
-        if line is not last and _counts_columns(line.cells(delimiter), model):
-            return line.cells(delimiter), content[content.index(line) + 1 :], delimiter
-    above = [line for line in lines if line.number < rows[0].number]
-    names, end = _header(above, delimiter, rows[0].cells(delimiter))
-    unfilled = [line for line in content[:k] if 0 < end < line.number]
-    return names, sorted({*unfilled, *rows}, key=lambda line: line.number), delimiter
+    rows = rows_below(content[k - 1].number if k else 0)
+    names, end = _header(lines[: lines.index(rows[0])], delimiter, rows[0].cells(delimiter))
+    return names, rows_below(end) if end else rows, delimiter
 
 
 def _delimiter(last: _Line, content: Sequence[_Line]) -> str | None:
@@ -144,6 +145,7 @@ def _delimiter(last: _Line, content: Sequence[_Line]) -> str | None:
 
 
 def _is_unfilled(cells: Sequence[str]) -> bool:
+    """Whether this is a row without its numbers, such as "tx9.wav,n/a"."""
     return not any(map(_is_number, cells)) and any(cell.lower() in _MISSING for cell in cells)
 
 
@@ -175,9 +177,8 @@ def _header(
     above: Sequence[_Line], delimiter: str | None, row: list[str]
 ) -> tuple[list[str] | None, int]:
     """The nearest line above `row` with a name for each column, and the last line of the header."""
-    n_filled = max(k for k, cell in enumerate(row) if cell) + 1
     units: list[str] = []
-    end = 0
+    n_filled, end = _n_filled(row), 0
     # A comment can be the header, as NumPy writes it, but an ordinary line comes first.
     for line in sorted(above, key=lambda line: (line.is_comment, -line.number)):
         cells = _names(line, delimiter, len(row))
@@ -249,18 +250,22 @@ def _cell_by_cell(rows: Sequence[_Line], delimiter: str | None, names: list[str]
             labels[k] = re.sub(r"%|percent|pct", "", labels[k], flags=re.I)  # now a fraction
     _check_decimal_marks(rows, [columns[k] for k in numbers], delimiter)
     values = np.column_stack([*numbers.values()])
-    return Table(names and [labels[k] for k in numbers], values, text, [*numbers])
+    return Table(names and [labels[k] for k in numbers], values, [*numbers], text)
 
 
 def _check_widths(rows: Sequence[_Line], grid: list[list[str]], names: list[str] | None) -> None:
-    width = len(names or grid[0])
-    least = max(k for k, cell in enumerate(names or grid[0]) if cell) + 1
+    width, least = len(names or grid[0]), _n_filled(names or grid[0])
     for row, cells in zip(rows, grid, strict=True):
         if len(cells) < least or any(cells[width:]):
             raise UserError(
                 f"line {row.number}, '{row.text[:40]}', has {len(cells)} cells where {least} are "
                 "expected. If the file was cut short, copy it again; else mend that line."
             )
+
+
+def _n_filled(cells: Sequence[str]) -> int:
+    """The number of cells, less the empty ones at the end."""
+    return max((k + 1 for k, cell in enumerate(cells) if cell), default=1)
 
 
 def _column(rows: Sequence[_Line], cells: Sequence[str]) -> Array:

@@ -178,14 +178,12 @@ def _size(variable: Variable) -> tuple[int, ...]:
 def _part_axis(variable: Variable, axes: tuple[str, ...]) -> int | None:
     long_axes = [k for k, n in enumerate(variable.shape) if n != 1]
     pairs = [k for k in long_axes if variable.shape[k] == 2]
-    if len(axes) in (len(variable.shape), len(long_axes)):
-        if "part" not in axes:
-            return None
-        position = axes.index("part")
-        part = position if len(axes) == len(variable.shape) else long_axes[position]
-        if part not in pairs:
-            raise UserError(f"--axes calls an axis of {variable} 'part', but its length is not 2.")
-        return part
+    for counted in (range(len(variable.shape)), long_axes):  # --axes may leave out the short ones
+        if len(axes) == len(counted):
+            part = dict(zip(axes, counted, strict=True)).get("part")
+            if part not in (None, *pairs):
+                raise UserError(f"--axes calls an axis of {variable} 'part', but it is not 2 long.")
+            return part
     if len(long_axes) >= 2 and long_axes[-1] in pairs:
         return long_axes[-1]
     return pairs[0] if len(pairs) == 1 and len(long_axes) >= 3 else None

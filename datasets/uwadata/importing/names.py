@@ -27,13 +27,14 @@ _ALIASES = {
     "carrier_hz": "fc fchz carrier carrierfrequency centrefrequency centerfrequency",
     "equaliser_taps": "equalizertaps",
 }
-_COUNTER_ENDINGS = ("", "s", "id", "idx", "index", "no", "nr", "num", "number")
+_COUNTER_ENDINGS = ("", "id", "idx", "index", "no", "nr", "num", "number")
 # A name with one of these is that of a figure about the BER, or of another BER than the measured.
 _NOT_THE_LABEL = re.compile(
     r"\b(oracle|pred(icted)?|theor(y|etical)|expected|target|thr(esh(old)?)?|limit|(de)?coded"
     r"|mean|avg|average|median|min|max|std|var|log|db|e \d+|x 10+|1 10+)\b"
 )
-Key = float | str
+
+Key = float | str  # a field of a file's name, or a cell of a table
 _FIELD = re.compile(r"\{(\w+)\}")
 _MALFORMED = re.compile(r"^[^{]*$|[*}]\{|\}\*|\{\d|(\{\w+\}).*\1")
 _NUMBER = r"-?\d+(?:\.\d+)?"
@@ -80,8 +81,9 @@ def resembles(variable: Variable, column: str) -> bool:
 @cache
 def spellings(column: str) -> list[str]:
     stems = [column.replace("_", ""), *_ALIASES.get(column, "").split()]
-    endings = _COUNTER_ENDINGS if column in POSITIONS else [""]
-    return [stem + ending for stem in stems for ending in endings]
+    if column not in POSITIONS:
+        return stems
+    return [f"{column}s", *(stem + ending for stem in stems for ending in _COUNTER_ENDINGS)]
 
 
 def field_for(variable: Variable) -> str:

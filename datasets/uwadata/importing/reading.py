@@ -67,14 +67,11 @@ def read_files(
     if not (files := [file for file in files if file.resolve() not in resolved]):
         raise UserError("Name a file or a folder of CIRs to import, besides any --labels.")
     file_names = _names(files, options) | _names([*given], options)
-    namesakes: dict[str, list[Path]] = {}
-    for file, name in file_names.items():
-        namesakes.setdefault(without_role(name.text), []).append(file)
     labels = [v for held in given.values() for v in names.labels(held, options)]
     n_labels = max(v.size for v in labels) if labels and len(files) == 1 else None
     beside: dict[Path, list[Variable]] = {}
     arrays, n_bytes = [], 0
-    for group in track(namesakes.values(), "Reading"):
+    for group in track(_namesakes(file_names), "Reading"):
         with ExitStack() as stack, about(group[0]):
             own = {f: stack.enter_context(open_variables(f)) for f in group if f not in given}
             held = {f: given[f] if f in given else [*own[f].values()] for f in group}
@@ -106,9 +103,10 @@ def read_files(
             with about(file):
                 tables.append(_table_rows(file_names[file], variables, options, decisions))
         elif file in given or file.suffix == arrays[0].path.suffix:
+            mend = "Name" if file in given else "Leave it out, or pass it with --labels and name"
             raise UserError(
-                f"{file} holds no CIRs, and no name is known among: {listed(variables)}. Leave it "
-                "out, or pass it with --labels and name its labels with --ber NAME."
+                f"{file} holds no CIRs, and no name is known among: {listed(variables)}. "
+                f"{mend} its labels with --ber NAME."
             )
         else:
             decisions.add(f"{file.name} holds no CIRs and no known name, and is passed over.")
@@ -135,6 +133,14 @@ def _names(files: Sequence[Path], options: ImportOptions) -> dict[Path, FileName
         file: read_name(whole.relative_to(root).with_suffix("").as_posix(), options.patterns)
         for file, whole in absolute.items()
     }
+
+
+def _namesakes(file_names: Mapping[Path, FileName]) -> list[list[Path]]:
+    """The files in groups that are read as one, such as tx1_re, tx1_im and tx1_ber."""
+    groups: dict[str, list[Path]] = {}
+    for file, name in file_names.items():
+        groups.setdefault(without_role(name.text), []).append(file)
+    return [*groups.values()]
 
 
 def _label_variables(file: Path, options: ImportOptions) -> list[Variable]:

@@ -157,5 +157,12 @@ def test_an_odd_file_out_is_not_passed_over(folder, write, cirs):
         read(path)
 
 
+def test_one_file_in_two_formats_is_not_read_twice(folder, write, cirs, bers):
+    path = folder(["tx1", "tx2"])
+    write("in/tx2.mat", cir=cirs(2, 10), ber=bers(2))
+    with pytest.raises(UserError, match=r"tx2\.mat, tx2\.npz each hold"):
+        read(path)
+
+
 def test_one_simulated_file_makes_the_mixture_simulated(folder):
     assert read(folder({"tx1": {}, "tx2": {"kind": "simulated"}})).provenance.kind == "simulated"

@@ -90,6 +90,19 @@ def test_another_figure_about_the_ber_is_not_taken_for_it(read, write, name):
     assert len(read(write("target.npy", np.arange(1, 13) / 100), in_order=True)) == 12
 
 
+@pytest.mark.usefixtures("twelve")
+def test_labels_of_an_unknown_name_are_asked_for_and_can_be_named(write, tmp_path):
+    labels = write("y.csv", table("file,pe,n_bits", [(f"tx{n}", n / 100, 800) for n in AS_TEXT]))
+
+    def read(**columns):
+        options = ImportOptions(columns={"sample_rate_hz": 8000, **columns}, labels=[labels])
+        return import_files(tmp_path / "in", options).data
+
+    assert "found no labels" in question(read)
+    write("y.csv", table("file,pe", [(f"tx{n}", n / 100) for n in AS_TEXT]))
+    assert_allclose(read(ber="pe").ber, np.arange(1, 13) / 100)
+
+
 def test_the_patterns_of_two_questions_add_up(read, write):
     rows = [(tx, ch, tx / 10 + ch / 100) for ch in (3, 1, 2) for tx in (2, 1)]
     for tx, ch, ber in rows:

@@ -170,6 +170,50 @@ def test_each_problem_has_its_own_message(write, cirs, bers, changes, message):
         read(write("x.npz", **{k: v for k, v in variables.items() if v is not None}))
 
 
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"columns": {"n_bits": 0}}, "--bits 0 is out of range"),
+        ({"columns": {"packet": "pakcet"}}, "no variable for --packet pakcet"),
+        ({"columns": {"packet": "objects"}}, "pickled.*cannot be read"),
+        ({"imag": "a"}, "--imag needs --cir"),
+        ({"cir": "a", "imag": "b"}, "no variable 'b'"),
+        ({"cir": "a", "imag": "ber"}, "must be real and of one shape"),
+        ({"cir": "a", "axes": ("row", "part", "tap")}, "'part', but it is not 2 long"),
+        ({"cir": "a", "parts": "halves", "axes": ("row", "block", "tap")}, "lengths do not match"),
+        ({"parts": "halves", "cir": "h"}, "even number of real values"),
+        ({"axes": ("tap",)}, "--axes tap does not fit"),
+        ({"axes": ("row", "row")}, "name each axis once"),
+    ],
+)
+def test_a_wrong_answer_has_its_own_message(write, cirs, bers, options, message):
+    others = {"a": np.ones((6, 3, 4)), "objects": np.array([None])}
+    with pytest.raises(UserError, match=message):
+        read(write("x.npz", h=cirs(6, 10), ber=bers(6), fs=8000, **others), **options)
+
+
+def test_axes_may_leave_out_those_of_length_one(write, cirs):
+    cir = cirs(6, 10)
+    path = write("x.npz", cir=np.stack([cir.real, cir.imag])[:, :, None], **RATE)
+    assert_array_equal(read(path, axes=("part", "row", "tap")).cir, cir)
+
+
+def test_labels_in_the_order_of_the_axes_tell_two_of_one_length_apart(write, cirs, bers):
+    cir = cirs(4, 3, 4)
+    data = read(write("x.npz", cir=cir, ber=bers(4, 3), packet=[5, 6, 9], **RATE))
+    assert_array_equal(data.cir, cir.reshape(12, 4))
+    with pytest.raises(UserError, match="extra axes"):
+        read(write("y.npz", cir=cir, **RATE))
+
+
+def test_the_oracles_ber_is_not_a_rival_and_a_count_is_not_a_position(write, cirs, bers):
+    ber = bers(6)
+    path = write("x.npz", cir=cirs(6, 10), rawBER=ber, ber_oracle=ber / 2, packets=3, **RATE)
+    data = read(path, kind="simulated")
+    assert_array_equal([data.ber, data.ber_oracle], [ber, ber / 2])
+    assert data.packet is None
+
+
 def test_an_array_of_fractions_is_not_taken_for_the_ber(write, cirs, bers):
     ber = bers(6)
     path = write("x.mat", a=cirs(6, 10), b=ber, fs=8000)
@@ -237,6 +281,12 @@ def test_numbered_columns_of_a_table_are_taps(write, cirs, bers):
     assert_allclose(data.ber, ber)
 
 
+def test_a_missing_tap_column_is_not_closed_up(write, cirs, bers):
+    path = write("x.csv", as_csv(["ber", "h0", "h1", "h3"], np.c_[bers(5), cirs(5, 3)]))
+    with pytest.raises(UserError, match="column number 2 is missing"):
+        read(path, columns=RATE)
+
+
 def test_a_column_keeps_its_meaning_whatever_its_punctuation(write, cirs, bers):
     header = ["BER", "Pkt No.", "wind (m/s)", "h0", "h1", "h2"]
     path = write("x.csv", as_csv(header, np.c_[bers(4), [1, 1, 2, 2], [5, 6, 7, 8], cirs(4, 3)]))
@@ -271,6 +321,13 @@ def test_a_bare_table_of_real_numbers_needs_its_parts_named(write, cirs, bers, p
     with pytest.raises(UserError, match="--parts interleaved"):
         read(path, labels=[labels], columns=RATE)
     assert_array_equal(read(path, labels=[labels], columns=RATE, parts=parts).cir, cir)
+
+
+def test_a_matlab_file_of_counted_errors_loads_with_no_options(write, cirs):
+    counts = {"n_errors": np.arange(6.0), "n_bits": 2640.0, "packet": np.repeat([1.0, 2, 3], 2)}
+    data = load(write("x.mat", compress=True, cir=cirs(6, 10), **counts, **RATE))
+    assert_allclose(data.ber, np.arange(6) / 2640)
+    assert data.packet.tolist() == [1, 1, 2, 2, 3, 3]
 
 
 def test_real_receptions_load_with_no_options(shared):

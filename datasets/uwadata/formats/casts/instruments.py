@@ -195,7 +195,7 @@ def _table(names: list[str] | None, rows: list[list[str]]) -> Table:
     if 2 * len(whole) <= len(rows):
         raise UserError(f"Only {len(whole)} of its {len(rows)} rows have all {width} columns.")
     values = np.array([[*map(_number, row)] for row in whole])
-    return Table(names and [name.strip() for name in names], values, places=range(width))
+    return Table(names and [name.strip() for name in names], values, range(width))
 
 
 def _number(cell: str) -> float:
