@@ -50,6 +50,13 @@ def test_other_formats_are_refused(path, kind, subtype, message):
         read(path)
 
 
+def test_a_sample_that_is_not_a_number_is_located(path):
+    samples = np.where(np.arange(20_001)[:, None] == 12_000, np.nan, SAMPLES)
+    soundfile.write(path, samples, 48_000, "FLOAT", format="WAV")
+    with pytest.raises(UserError, match=r"NaN or infinite sample at 0\.250 s"):
+        read(path)
+
+
 def wav(path, stated_bytes, notes=b""):
     """A 16-bit file with other chunks before its samples, and any length in its header."""
     soundfile.write(path, SAMPLES, 48_000, "PCM_16", format="WAV")

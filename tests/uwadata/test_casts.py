@@ -123,6 +123,8 @@ def test_a_depth_that_may_be_in_another_unit_is_asked_about(cast_of, header):
 def test_temperature_alone_takes_the_stated_salinity(cast_of):
     cast = cast_of("depth,temp\n0,18\n10,14\n", salinity_ppt=7)
     assert cast.salinity_ppt.tolist() == [7, 7]
+    with pytest.raises(UserError, match="from 0 to 45"):
+        cast_of("depth,temp\n0,18\n10,14\n", salinity_ppt=350)
 
 
 def test_a_long_table_may_have_a_few_bad_readings(cast_of):
@@ -132,6 +134,12 @@ def test_a_long_table_may_have_a_few_bad_readings(cast_of):
     assert cast_of(table(5)).depth_m.tolist() == [*range(5, 100)]
     with pytest.raises(UserError, match="sound speed of -999"):
         cast_of(table(6))
+
+
+def test_a_short_table_that_wavers_is_not_cleaned_as_a_raw_record(cast_of):
+    depth_m = [0, 1, 2, 3, 4, 5, 4.5, 4.2, 4.1, 6, 7, 8, 9, 10]
+    cast = cast_of("".join(f"{z} {1500 - z}\n" for z in depth_m))
+    assert cast.depth_m.tolist() == sorted(depth_m)
 
 
 def test_a_velocimeters_zeros_are_not_fresh_water(cast_of):

@@ -111,6 +111,7 @@ def test_a_header_of_column_numbers_is_not_a_row(read):
     ("text", "message"),
     [
         ("", "no numbers"),
+        ("#1,5\n-,a\n", "no numbers"),
         ("a,b\n1,2\nCast-7,done\n", "does not end in a row of numbers: see line 3"),
         ("a,b\n1,2\n2,1_000\n3,4\n", "line 3 has '1_000'"),
         ("a,b\n1,2\n3,x4\n5,6\n", "line 3 has 'x4'"),

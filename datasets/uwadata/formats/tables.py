@@ -100,7 +100,8 @@ def _layout(lines: list[_Line]) -> tuple[list[str] | None, list[_Line], str | No
     """The names, the rows and the delimiter. The last row is the model of what a row looks like."""
     content = [line for line in lines if not line.is_comment]
     if len(content) == 1 and not any(map(_is_number, re.split(r"[\s,;|]", content[0].text))):
-        content += [line for line in lines if re.match(r'[ "]*#\d', line.text)]  # #1, #2, ...
+        below = lines[lines.index(content[0]) + 1 :]
+        content += [line for line in below if re.match(r'[ "]*#\d', line.text)]  # #1, #2, ...
     if not (upwards := [line for line in reversed(content) if re.search(r"\d", line.text)]):
         raise UserError("it holds no numbers.")
     delimiter = _delimiter(upwards[0], content)

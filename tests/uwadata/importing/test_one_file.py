@@ -176,6 +176,7 @@ def test_each_problem_has_its_own_message(write, cirs, bers, changes, message):
         ({"columns": {"n_bits": 0}}, "--bits 0 is out of range"),
         ({"columns": {"packet": "pakcet"}}, "no variable for --packet pakcet"),
         ({"columns": {"packet": "objects"}}, "pickled.*cannot be read"),
+        ({"ber_unit": "per cent"}, "Did you mean 'percent'"),
         ({"imag": "a"}, "--imag needs --cir"),
         ({"cir": "a", "imag": "b"}, "no variable 'b'"),
         ({"cir": "a", "imag": "ber"}, "must be real and of one shape"),
@@ -204,6 +205,24 @@ def test_labels_in_the_order_of_the_axes_tell_two_of_one_length_apart(write, cir
     assert_array_equal(data.cir, cir.reshape(12, 4))
     with pytest.raises(UserError, match="extra axes"):
         read(write("y.npz", cir=cir, **RATE))
+
+
+def test_a_vector_that_fits_two_axes_is_not_placed_by_chance(write, cirs, bers):
+    path = write("x.npz", cir=cirs(3, 3, 10), ber=bers(3, 3), wind=[5, 6, 7], **RATE)
+    with pytest.raises(UserError, match="more than one axis"):
+        read(path, axes=("packet", "block", "tap"), conditions=["wind"])
+
+
+def test_packets_in_text_keep_their_numbers(write, cirs, bers):
+    path = write("x.npz", cir=cirs(3, 10), ber=bers(3), packet=["12", "07", "7"], **RATE)
+    assert read(path).packet.tolist() == [12, 7, 7]
+
+
+def test_a_matrix_of_labels_is_no_candidate_for_real_cirs(write, cirs, bers):
+    cir = cirs(3, 4, 10)
+    path = write("x.npz", x=cir.view(np.float32), ber=bers(3, 4), **RATE)
+    data = read(path, parts="interleaved", axes=("packet", "block", "tap"))
+    assert_array_equal(data.cir, cir.reshape(12, 10))
 
 
 def test_the_oracles_ber_is_not_a_rival_and_a_count_is_not_a_position(write, cirs, bers):
