@@ -127,3 +127,10 @@ def test_an_unknown_array_is_named_and_can_be_kept(tmp_path, caplog, suffix):
     assert "no such columns: tide_m." in caplog.text
     kept = import_files(path, ImportOptions(columns={"packet": "none"}, conditions=["tide_m"])).data
     assert kept.conditions["tide_m"].tolist() == tide
+
+
+def test_an_export_with_no_description_loads_without_a_warning(tmp_path, caplog):
+    data = Dataset(np.ones((2, 9)) * 1j, sample_rate_hz=8000, provenance=Provenance("simulated"))
+    save(data, tmp_path / "x.mat")
+    assert load(tmp_path / "x.mat").checksum == data.checksum
+    assert not caplog.text

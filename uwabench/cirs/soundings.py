@@ -10,8 +10,8 @@ from uwadata.arrays import Ints
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError
 from uwadata.output import PathLike
-from uwasim.link.modem import Modem, modem_with
-from uwasim.scenario.reading import read_scenario
+from uwasim.link.modem import Modem
+from uwasim.scenario.reading import load_modem
 
 _MOST_LEVEL_DB = 60.0
 _OVERHANG = 1 / 32  # of the modem's band, at each end: it sends no data there
@@ -39,9 +39,7 @@ def for_modem(
             f"The probe's level must be within {_MOST_LEVEL_DB:g} dB of the modem's, and "
             f"{probe_level_db:g} dB is not. Give the difference between the two levels."
         )
-    chosen = chosen_modem(
-        modem or Modem(carrier_hz=carrier_hz, bandwidth_hz=rate_hz), settings or {}
-    )
+    chosen = load_modem(modem or Modem(carrier_hz=carrier_hz, bandwidth_hz=rate_hz), settings or {})
     bins = _bins(chosen, rate_hz, carrier_hz, n_taps)
     response = scipy.fft.fft(soundings.cir[:, :n_taps])[:, scipy.fft.ifftshift(bins)]
 
@@ -71,15 +69,6 @@ def _probe_of(soundings: Dataset) -> tuple[float, float, int]:
     if len(np.unique(probes, axis=0)) != 1:
         raise UserError("The soundings must all have one band and one length. Split them.")
     return float(probes[0, 0]), float(probes[0, 1]), int(probes[0, 2])
-
-
-def chosen_modem(modem: Modem | PathLike, settings: Mapping[str, object]) -> Modem:
-    """The modem of a site or a .toml file, with some keys overridden."""
-    if isinstance(modem, Modem):
-        return modem_with(modem.model_dump(), settings)
-    if (values := read_scenario(modem, {})[0].get("modem")) is None:
-        raise UserError(f"{modem} has no [modem] table.")
-    return modem_with(values, settings)
 
 
 def _bins(modem: Modem, rate_hz: float, carrier_hz: float, n_taps: int) -> Ints:

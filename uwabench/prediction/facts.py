@@ -8,13 +8,14 @@ import numpy as np
 import scipy.fft
 
 from uwabench.cirs.conversion import blank_taps
-from uwabench.cirs.soundings import chosen_modem, for_modem
+from uwabench.cirs.soundings import for_modem
 from uwadata.arrays import Array, Complexes
 from uwadata.columns import NO_NOISE_LACKING, one_per_row
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError, unknown_name
 from uwadata.output import PathLike
 from uwasim.link.modem import BITS_PER_SYMBOL, Modem
+from uwasim.scenario.reading import load_modem
 
 _CLEAREST_DB = 200  # it stands for an infinite ratio
 _ORDERS = ("fft", "rising", "no")
@@ -110,7 +111,7 @@ class Facts:
             if self.settings:
                 raise UserError("--set changes a modem: name one with --modem SITE or FILE.toml.")
             return {}
-        modem = chosen_modem(self.modem, self.settings or {})
+        modem = load_modem(self.modem, self.settings or {})
         facts = modem.link_facts
         if data.carrier_hz is not None and self.carrier_hz is None:
             offset_hz = np.abs(data.carrier_hz - facts.pop("carrier_hz")).max(initial=0)

@@ -22,7 +22,7 @@ from uwadata.importing.names import FileName, read_name, without_role
 from uwadata.importing.options import Decisions, ImportOptions, listed
 from uwadata.output import PathLike
 from uwadata.progress import track
-from uwadata.provenance import Provenance
+from uwadata.provenance import PROVENANCE_FIELDS, Provenance
 
 MAX_FILES = 100_000
 _FOLDER_SUFFIXES = (*BINARY_SUFFIXES, ".csv", ".tsv")
@@ -209,7 +209,9 @@ def _rows(
         columns["ber"] = columns["ber"] / 100
     unused = [v for v in variables if v not in chosen.values() and v.name not in {*own, "kind"}]
     if own:
-        warn_of_unknown(path, {v.name for v in unused} - {*COLUMNS, *name.fields})
+        warn_of_unknown(
+            path, {v.name for v in unused} - {*COLUMNS, *PROVENANCE_FIELDS, *name.fields}
+        )
     return FileRows(
         name,
         path,

@@ -320,3 +320,10 @@ def test_a_short_window_is_not_spent_on_the_lead(toy_ofdm):
     X, ber = toy_ofdm({6: 1, 11.4: 0.7j, 17.2: -0.5}, NOISE, equaliser_taps=30)
     table = predict(Dataset(X.cir, provenance=Provenance("simulated"), **X.columns))
     assert table["ber_predicted"].mean() == pytest.approx(ber.mean(), rel=0.15)
+
+
+def test_the_constellation_is_asked_for_unless_the_bits_are_those_of_the_papers_link(sea):
+    unstated = sea.replace(bits_per_symbol=None)
+    assert predict(unstated).equals(predict(sea))
+    with pytest.raises(UserError, match="--constellation"):
+        predict(unstated.replace(n_bits=2 * sea.n_bits))
