@@ -37,7 +37,7 @@ VARIANTS = {
     "no penalty on corrections": ({"correction_penalty": 0, "weight_decay": 0}, {}),
     "no taper": ({}, {"alignment.tapered": lambda response: response}),
     "tail taken for noise": ({}, {"separation._floor": mean_of_quiet_taps}),
-    "no alignment": ({}, {"evidence.aligned": unaligned}),
+    "no alignment": ({}, {"margins.aligned": unaligned}),
 }
 
 

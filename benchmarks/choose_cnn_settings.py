@@ -16,7 +16,7 @@ import jax
 import numpy as np
 
 from uwabench.cirs.inputs import Inputs
-from uwabench.models.cnn import layers
+from uwabench.models.cnn import layers, network
 from uwabench.models.cnn.estimator import Cnn
 from uwasim.support.workers import parallel_map
 
@@ -64,11 +64,11 @@ def fit_and_score(cnn, data):
     train, test = data[~held], data[held]
     batch_sizes, start = [], time.process_time()
 
-    def counted_step(state, windows, *rest, step=cnn.train_step):
+    def counted_step(state, windows, *rest, step=network.train_step):
         batch_sizes.append(len(windows))
         return step(state, windows, *rest)
 
-    with mock.patch.object(cnn, "train_step", counted_step):
+    with mock.patch.object(network, "train_step", counted_step):
         cnn.fit(Inputs.of(train, packets=True), train.ber)
     error = np.abs(cnn.predict(Inputs.of(test)) - test.ber).mean()
     return error, sum(batch_sizes), time.process_time() - start

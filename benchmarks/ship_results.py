@@ -21,7 +21,11 @@ app = typer.Typer(help=__doc__)
 
 @app.command()
 def renew(models: list[str] = typer.Argument(None)):  # noqa: B008
-    shipped.ship(uwabench.run(SUITES, models=models or ()).suites)
+    def run(suite):
+        named = [name for name in models or () if suite != "paper" or BUILT_IN[name].in_paper]
+        return uwabench.run(suite, models=[*named, "oracle"] if models else ()).suites[0]
+
+    shipped.ship([run(suite) for suite in SUITES])
 
 
 @app.command()

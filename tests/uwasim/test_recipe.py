@@ -87,7 +87,7 @@ def test_recipe_holds_its_files_contents_and_not_their_names(tmp_path):
     recipe = load_recipe(tmp_path / "site.toml")
     assert json.loads(recipe.to_json())["water"]["profile"]["speed_m_s"] == [1510, 1490]
     assert "cast.csv" not in recipe.to_json()
-    assert tmp_path / "cast.csv" in recipe.sources
+    assert tmp_path / "cast.csv" in recipe.files
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from pathlib import Path
 from uwadata.errors import UserError, unknown_name
 from uwasim.propagation.bellhop.arrivals import read_arrivals
 from uwasim.propagation.bellhop.env import read_env
-from uwasim.propagation.bellhop.files import POSITIONS
+from uwasim.propagation.bellhop.files import BELLHOP_POSITIONS
 from uwasim.propagation.eigenrays import Eigenrays
 from uwasim.propagation.environment import Environment
 from uwasim.propagation.search import find_eigenrays
@@ -17,7 +17,7 @@ from uwasim.propagation.search import find_eigenrays
 class RayChannel:
     eigenrays: Eigenrays
     environment: Environment | None  # None for arrivals that were given, not traced
-    sources: tuple[Path, ...]  # the files that were read
+    files: tuple[Path, ...]  # the files that were read
 
 
 def load_rays(source: str | Path, settings: Mapping[str, object] | None = None) -> RayChannel:
@@ -32,22 +32,21 @@ def load_rays(source: str | Path, settings: Mapping[str, object] | None = None) 
     if path.suffix.lower() == ".env" and not any("." in key for key in settings):
         environment = read_env(path, **_positions(settings))
         return RayChannel(find_eigenrays(environment), environment, (path,))
-    from uwasim.scenario.recipe import (
-        load_recipe,  # late, as Bellhop's files need none of the simulator
-    )
+    # Late, as Bellhop's files need none of the simulator.
+    from uwasim.scenario.recipe import load_recipe
 
     recipe = load_recipe(source, settings)
     scenario = recipe.nominal()
     traced = scenario.environment() if scenario.arrivals is None else None
-    return RayChannel(scenario.eigenrays(), traced, recipe.sources)
+    return RayChannel(scenario.eigenrays(), traced, recipe.files)
 
 
 def _positions(settings: Mapping[str, object]) -> dict[str, float]:
     positions = {}
     for dotted_key, value in settings.items():
         key = dotted_key.removeprefix("geometry.")
-        if key not in POSITIONS:
-            raise unknown_name("setting for a Bellhop file", key, POSITIONS)
+        if key not in BELLHOP_POSITIONS:
+            raise unknown_name("setting for a Bellhop file", key, BELLHOP_POSITIONS)
         if not isinstance(value, int | float):
             raise UserError(f"{key} is {value!r}. Give one number, in metres.")
         positions[key] = float(value)

@@ -20,7 +20,13 @@ from uwabench.cirs.spectra import (
     tapered,
     to_taps,
 )
-from uwabench.cirs.taps import by_batches, first_arrivals, lead_of, measured_span, tap_power
+from uwabench.cirs.taps import (
+    by_batches,
+    first_arrival_on_circle,
+    lead_of,
+    measured_span,
+    tap_power,
+)
 from uwadata.arrays import Bools, Complexes, Floats, Ints
 from uwadata.columns import LINK_FACTS, NO_NOISE_LACKING, UNSTATED_SNR_DB
 from uwadata.dataset import Rows
@@ -122,7 +128,7 @@ def cut_to(cir: Complexes, n_pilots: int) -> Complexes:
     n_taps = cir.shape[1]
     if n_taps <= n_pilots:
         return cir
-    opening = first_arrivals(abs_squared(cir), n_taps) - lead_of(np.asarray(n_pilots))
+    opening = first_arrival_on_circle(abs_squared(cir), n_taps) - lead_of(np.asarray(n_pilots))
     return np.take_along_axis(cir, (opening + np.arange(n_pilots)) % n_taps, axis=1)
 
 

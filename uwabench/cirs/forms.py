@@ -16,7 +16,7 @@ from uwabench.cirs.conversion import (
     weakest_taps,
 )
 from uwabench.cirs.spectra import TINY, abs_squared, at_pilots
-from uwabench.cirs.taps import by_batches, first_arrivals, measured_span, tap_power
+from uwabench.cirs.taps import by_batches, first_arrival_on_circle, measured_span, tap_power
 from uwadata.arrays import Array, Complexes, Floats, Ints
 from uwadata.dataset import Dataset
 
@@ -158,7 +158,7 @@ def _lost(batch: Batch) -> Array:
     shows_no_floor = own.n_quiet < _FEWEST_QUIET_TAPS
     if is_short:
         # A modelled CIR has no noise before its first arrival, and ends where its channel does.
-        has_lead = first_arrivals(power, n_taps)[:, 0] > _EDGE_TAPS
+        has_lead = first_arrival_on_circle(power, n_taps)[:, 0] > _EDGE_TAPS
         is_measured = (noise == 0) | ((own.level > noise / 4) & has_lead)
         # Fading the band's ends narrows each arrival, but wraps an early one round to the end.
         at_end = np.minimum(own.tap_power[:, _END].sum(axis=1), power[:, _END].sum(axis=1))

@@ -6,15 +6,15 @@ from collections.abc import Mapping
 import numpy as np
 import scipy.fft
 
+from uwabench.cirs.spectra import UNUSED_EDGE
 from uwadata.arrays import Ints
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError
 from uwadata.output import PathLike
-from uwasim.link.modem import Modem
+from uwasim.link.modem import Modem, band_text
 from uwasim.scenario.reading import load_modem
 
 _MOST_LEVEL_DB = 60.0
-_OVERHANG = 1 / 32  # of the modem's band, at each end: it sends no data there
 
 
 def for_modem(
@@ -74,14 +74,14 @@ def _probe_of(soundings: Dataset) -> tuple[float, float, int]:
 def _bins(modem: Modem, rate_hz: float, carrier_hz: float, n_taps: int) -> Ints:
     """The bins of a sounding's FFT that make up the modem's band, rising."""
     offset_hz = modem.carrier_hz - carrier_hz
-    if abs(offset_hz) + (0.5 - _OVERHANG) * modem.bandwidth_hz > rate_hz / 2:
+    if abs(offset_hz) + (0.5 - UNUSED_EDGE) * modem.bandwidth_hz > rate_hz / 2:
+        used, sounded = (
+            band_text(modem.carrier_hz, modem.bandwidth_hz),
+            band_text(carrier_hz, rate_hz),
+        )
         raise UserError(
-            f"The modem uses {_band(modem.carrier_hz, modem.bandwidth_hz)}, but the probe sounded "
-            f"only {_band(carrier_hz, rate_hz)}. Set modem.carrier_hz and modem.bandwidth_hz."
+            f"The modem uses {used}, but the probe sounded only {sounded}. "
+            "Set modem.carrier_hz and modem.bandwidth_hz."
         )
     n_bins = math.ceil(n_taps * modem.bandwidth_hz / rate_hz - 1e-6)
     return (round(offset_hz / rate_hz * n_taps) - n_bins // 2 + np.arange(n_bins)) % n_taps
-
-
-def _band(carrier_hz: float, bandwidth_hz: float) -> str:
-    return f"{carrier_hz - bandwidth_hz / 2:.0f} to {carrier_hz + bandwidth_hz / 2:.0f} Hz"

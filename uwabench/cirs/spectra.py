@@ -9,7 +9,7 @@ from uwadata.arrays import Complexes, Floats
 
 N_BANDS = 8
 TINY = np.float32(1e-12)  # a power, beside a largest tap of 1
-_UNUSED_EDGE = 1 / 32  # of the band, at each end, where modems send no data
+UNUSED_EDGE = 1 / 32  # of the band, at each end, where modems send no data
 _TAPERED_EDGE = 1 / 24
 _BETWEEN_PILOTS = np.array([0.25, 0.5, 0.75])
 
@@ -42,7 +42,7 @@ def tapered(response: Complexes) -> Complexes:
 
 
 def carrying_data(n_pilots: int) -> slice:
-    edge = int(_UNUSED_EDGE * n_pilots)
+    edge = int(UNUSED_EDGE * n_pilots)
     return slice(edge, n_pilots - edge)
 
 

@@ -7,7 +7,7 @@ from scipy.ndimage import uniform_filter1d
 
 from uwadata.arrays import Array, Bools, Floats, Ints
 from uwadata.dataset import Rows
-from uwasim.link.synchronisation import FIRST_ARRIVAL_SHARE, NOISE_MARGIN
+from uwasim.link.synchronisation import clear_taps
 
 NOISE_TAPS = 24
 LEAD_TAPS = 32  # how long before the first arrival a receiver's window usually opens
@@ -47,7 +47,7 @@ def first_and_last(chosen: Bools) -> tuple[Ints, Ints]:
     return chosen.argmax(axis=1), chosen.shape[1] - 1 - chosen[:, ::-1].argmax(axis=1)
 
 
-def first_arrivals(power: Floats, length: Ints | int) -> Ints:
+def first_arrival_on_circle(power: Floats, length: Ints | int) -> Ints:
     """Each row's first clear tap, as rows by 1. The first `length` taps are read as a circle.
 
     The circle is cut where that leaves the least mean delay, so the answer follows any shift.
@@ -57,8 +57,7 @@ def first_arrivals(power: Floats, length: Ints | int) -> Ints:
     excess = np.cumsum(power - power.sum(axis=1, keepdims=True) / length, axis=1)
     cut = np.where(taps < length, excess, np.inf).argmin(axis=1, keepdims=True)
     median = np.take_along_axis(np.sort(power), len(taps) - (length + 1) // 2, axis=1)
-    peak = power.max(axis=1, keepdims=True)
-    clear = power >= np.clip(NOISE_MARGIN * median, FIRST_ARRIVAL_SHARE * peak, peak)
+    clear = clear_taps(power, median)
     later = clear & (taps > cut) & (taps < length)
     first: Ints = np.where(later.any(axis=1), later.argmax(axis=1), clear.argmax(axis=1))
     return first[:, None]
@@ -76,7 +75,7 @@ def placed_taps(power: Floats, n_taps: Ints) -> tuple[Ints, Ints]:
     taps = np.arange(power.shape[1])
     if start.any():
         power = np.take_along_axis(power, (start + taps) % len(taps), axis=1)
-    first = first_arrivals(power, length)
+    first = first_arrival_on_circle(power, length)
     shift = first - lead_of(length)
     moves = np.abs(shift[:, 0]) > _SLACK_TAPS
     moves[moves] = ~_may_be_in_place(power[moves], first[moves], length[moves])

@@ -151,12 +151,12 @@ def score(
 def _parse_sweeps(texts: list[str]) -> dict[str, list[str]]:
     sweeps: dict[str, list[str]] = {}
     for text in texts:
-        key, _, listed = text.replace(" ", "").partition("=")
-        if not (values := re.findall(r"\[.*?\]|[^,]+", listed)):
+        key, _, listed = (part.strip() for part in text.partition("="))
+        if not (values := re.findall(r"\[.*?\]|[^,\s][^,]*", listed)):
             raise UserError(
                 f"--sweep takes a key and values, as in sea.wind_m_s=2,8, not '{text}'."
             )
-        sweeps.setdefault(key, []).extend(values)
+        sweeps.setdefault(key, []).extend(map(str.strip, values))
     return sweeps
 
 

@@ -119,9 +119,9 @@ def rays(
     channel = load_rays(source, parse_settings(settings))
     found, environment = channel.eigenrays, channel.environment
     if plot:
-        FIGURE_FILE.check(plot, channel.sources)
+        FIGURE_FILE.check(plot, channel.files)
     if env:
-        ENV_FILE.check(env, channel.sources)
+        ENV_FILE.check(env, channel.files)
         if env.suffix.lower() != ".env":
             raise UserError(f"End the name {env} with .env.")
         if environment is None:

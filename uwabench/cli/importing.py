@@ -79,7 +79,8 @@ def import_command(
     drop_nan: Annotated[bool, _answer(None, "Leave out rows with NaN.", "--drop-nan")] = False,
 ) -> None:
     """Turn your own CIRs and BERs into a dataset, or export a dataset to MAT or NPZ."""
-    from uwabench.report.summary import headline, printable
+    from uwabench.report.summary import headline
+    from uwabench.report.text import printable
     from uwadata.files import dataset_file, save
     from uwadata.importing import ImportOptions, import_files
     from uwadata.importing.options import listed

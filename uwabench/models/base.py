@@ -61,7 +61,7 @@ def prefixed(prefix: str, arrays: Mapping[str, Array]) -> Arrays:
     return {f"{prefix}/{name}": np.asarray(values) for name, values in arrays.items()}
 
 
-def part(prefix: str, arrays: Mapping[str, Array]) -> Arrays:
+def unprefixed(prefix: str, arrays: Mapping[str, Array]) -> Arrays:
     """The inverse of `prefixed`."""
     start = f"{prefix}/"
     return {name.removeprefix(start): arrays[name] for name in arrays if name.startswith(start)}

@@ -11,7 +11,7 @@ from sklearn.neural_network import MLPRegressor
 from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils.validation import check_is_fitted
 
-from uwabench.models.base import Arrays, BuiltInPredictor, checked_labels, part, prefixed
+from uwabench.models.base import Arrays, BuiltInPredictor, checked_labels, prefixed, unprefixed
 from uwabench.models.cnn.estimator import Cnn, cnn_features
 from uwabench.models.features import cir_features, waveform_features
 from uwabench.models.training import stop_early, validation_rows
@@ -38,7 +38,7 @@ class Dummy(BuiltInPredictor):
 
 
 class Classical(BuiltInPredictor):
-    """A "linear", "mlp", "knn" or "tree" regressor on standardised "waveform", "cir" or "cnn"."""
+    """A "linear", "mlp", "knn" or "tree" regressor on "waveform", "cir" or "cnn" features."""
 
     def __init__(self, regressor: str = "linear", features: str = "cir", seed: int = 0) -> None:
         self.regressor = regressor
@@ -63,7 +63,7 @@ class Classical(BuiltInPredictor):
     def predict(self, X: Rows) -> Floats:
         check_is_fitted(self)
         arrays = self.arrays_
-        features = (self._features(X, part("cnn", arrays)) - arrays["mean"]) / arrays["scale"]
+        features = (self._features(X, unprefixed("cnn", arrays)) - arrays["mean"]) / arrays["scale"]
         return np.clip(_REGRESSORS[self.regressor].predict(arrays, features), 0, 1)
 
     def _features(self, X: Rows, network: Arrays) -> Floats:

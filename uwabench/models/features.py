@@ -12,9 +12,9 @@ from uwadata.arrays import Array, Bools, Floats, Ints
 from uwadata.columns import WAVEFORM_FEATURES
 from uwadata.dataset import Rows
 from uwadata.errors import UserError
+from uwasim.link.synchronisation import ARRIVAL_THRESHOLD
 
 CIR_FEATURES = ("snr_db", "delay_spread_ms")
-ARRIVAL_THRESHOLD = 9.0  # in power: three times the noise's standard deviation
 _LEAST_NOISE = 1e-10  # of the strongest tap, so that a noiseless CIR has a finite SNR
 
 

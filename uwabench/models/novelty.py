@@ -5,7 +5,7 @@ from scipy.spatial import KDTree
 
 from uwabench.cirs.conversion import as_received
 from uwabench.cirs.taps import by_batches, placed_taps, tap_power
-from uwabench.models.base import Arrays, part, prefixed
+from uwabench.models.base import Arrays, prefixed, unprefixed
 from uwabench.models.training import validation_rows
 from uwadata.arrays import Array, Bools, Floats, Ints
 from uwadata.dataset import Rows
@@ -44,7 +44,7 @@ def unfamiliar(region: Arrays, X: Rows) -> Bools:
     X = as_received(X)
     points = by_batches(_shapes, X) / region["scale"]
     flagged: Bools = KDTree(region["examples"]).query(points)[0] > region["radius"]
-    for name, (low, high) in part("range", region).items():
+    for name, (low, high) in unprefixed("range", region).items():
         if (values := X.columns.get(name)) is not None:
             flagged |= (values < low / _FACT_TOLERANCE) | (values > high * _FACT_TOLERANCE)
     return flagged

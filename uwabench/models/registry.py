@@ -23,6 +23,7 @@ class BuiltIn:
     arguments: Mapping[str, str] = field(default_factory=dict)
     uses_jax: bool = False
     in_paper: bool = False
+    needs_raw_cirs: bool = False  # its formulas would misread another form
 
     def __call__(self, seed: int) -> Any:
         predictor_class = pkgutil.resolve_name(f"uwabench.models.{self.target}")
@@ -65,14 +66,30 @@ BUILT_IN = {
         uses_jax=True,
         in_paper=True,
     ),
-    "q-function": BuiltIn("physics.baselines:QFunction", "Error rate from each subcarrier's SNR"),
-    "eesm": BuiltIn("physics.baselines:Eesm", "Calibrated exponential effective-SNR mapping"),
-    "boosted": BuiltIn("physics.baselines:Boosted", "Boosted trees on subcarrier SNR summaries"),
+    "q-function": BuiltIn(
+        "physics.baselines:QFunction", "Error rate from each subcarrier's SNR", needs_raw_cirs=True
+    ),
+    "eesm": BuiltIn(
+        "physics.baselines:Eesm",
+        "Calibrated exponential effective-SNR mapping",
+        needs_raw_cirs=True,
+    ),
+    "boosted": BuiltIn(
+        "physics.baselines:Boosted",
+        "Boosted trees on subcarrier SNR summaries",
+        needs_raw_cirs=True,
+    ),
     "hybrid": BuiltIn(
-        "physics.hybrid:Hybrid", "A network that corrects the analytic error rate", uses_jax=True
+        "physics.hybrid:Hybrid",
+        "A network that corrects the analytic error rate",
+        uses_jax=True,
+        needs_raw_cirs=True,
     ),
     "pretrained": BuiltIn(
-        "physics.pretrained:Pretrained", "hybrid, trained on simulated links", uses_jax=True
+        "physics.pretrained:Pretrained",
+        "hybrid, trained on simulated links",
+        uses_jax=True,
+        needs_raw_cirs=True,
     ),
 }
 MODELS = {name: model.description for name, model in BUILT_IN.items()}

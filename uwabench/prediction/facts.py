@@ -9,6 +9,7 @@ import scipy.fft
 
 from uwabench.cirs.conversion import blank_taps
 from uwabench.cirs.soundings import for_modem
+from uwabench.cirs.spectra import UNUSED_EDGE
 from uwadata.arrays import Array, Complexes
 from uwadata.columns import NO_NOISE_LACKING, one_per_row
 from uwadata.dataset import Dataset
@@ -115,7 +116,7 @@ class Facts:
         facts = modem.link_facts
         if data.carrier_hz is not None and self.carrier_hz is None:
             offset_hz = np.abs(data.carrier_hz - facts.pop("carrier_hz")).max(initial=0)
-            if offset_hz > modem.bandwidth_hz / 32:
+            if offset_hz > UNUSED_EDGE * modem.bandwidth_hz:
                 raise UserError(
                     f"The modem's carrier, {modem.carrier_hz:g} Hz, lies {offset_hz:.0f} Hz from "
                     "that of these CIRs. Choose another modem, or set modem.carrier_hz."

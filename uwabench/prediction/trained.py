@@ -11,7 +11,7 @@ import pandas as pd
 from uwabench.cirs.forms import oddities
 from uwabench.cirs.inputs import Inputs
 from uwabench.models.answers import declares, predicted_ber, predicted_interval
-from uwabench.models.base import MODEL_FILE, Arrays, BuiltInPredictor, part, prefixed
+from uwabench.models.base import MODEL_FILE, Arrays, BuiltInPredictor, prefixed, unprefixed
 from uwabench.models.novelty import familiar_region, unfamiliar
 from uwabench.models.registry import BUILT_IN, MODELS
 from uwabench.prediction.facts import Facts
@@ -187,9 +187,9 @@ def _restored(about: dict[str, Any], arrays: Arrays, path: PathLike) -> TrainedM
     if predictor is None or about["arrays_version"] != predictor.arrays_version:
         raise UserError(f"{path} is from another version of uwabench. Upgrade, or train it again.")
     predictor.set_params(**about["parameters"])
-    if learnt := part("model", arrays):
+    if learnt := unprefixed("model", arrays):
         predictor.arrays_ = learnt
-    trained = TrainedModel(name, predictor, part("region", arrays), about["trained_on"])
+    trained = TrainedModel(name, predictor, unprefixed("region", arrays), about["trained_on"])
     # A missing or misshapen array shows now, when the file can be named as the cause.
     trial = Inputs(np.eye(1, 256, 32), sample_rate_hz=8000, **dict.fromkeys(WAVEFORM_FEATURES, 1))
     trained.answers(trial)

@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from matplotlib.gridspec import GridSpec
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from uwabench.report.summary import printable
+from uwabench.report.text import printable
 from uwabench.scoring.records import TaskRecord
 from uwasim.support.settings import parse_value
 

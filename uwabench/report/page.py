@@ -14,7 +14,7 @@ from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
 from uwabench.models.registry import MODELS
-from uwabench.report import figures, paper_tables, published, standings
+from uwabench.report import figures, paper_tables, published, standings, text
 from uwabench.report.board import Leaderboard
 from uwabench.report.standings import Standings
 from uwabench.scoring.records import TaskRecord
@@ -36,8 +36,8 @@ def render_page(board: Leaderboard) -> str:
         lstrip_blocks=True,
     )
     environment.globals |= {
-        "figure": standings.figure,
-        "limits": standings.limits,
+        "number_text": text.number_text,
+        "limits": text.limits,
         "rank_text": standings.rank_text,
         "league_titles": standings.LEAGUE_TITLES,
         "known": pd.notna,
@@ -102,16 +102,16 @@ class Section:
         return self._by_dataset("augment", figures.augmentation_curves)
 
     @property
-    def first_family(self) -> list[TaskRecord]:
+    def first_group(self) -> list[TaskRecord]:
         """The tasks whose rows are plotted: in-domain ones, in most suites."""
         tasks = self.standings.suite.tasks
         return [task for task in tasks if task.spec.group == tasks[0].spec.group]
 
     def scatter(self) -> str:
-        return figures.predicted_against_true(self.first_family, self.standings.shown["model"])
+        return figures.predicted_against_true(self.first_group, self.standings.shown["model"])
 
     def conditions(self) -> dict[str, str]:
-        tasks = self.first_family[:_MOST_DATASETS_PLOTTED]
+        tasks = self.first_group[:_MOST_DATASETS_PLOTTED]
         n_panels = 8 if len(tasks) <= 2 else 4  # as drawing is most of a cached run's time
         drawn = {t.name: figures.errors_by_condition(t, self.colours, n_panels) for t in tasks}
         return {name: svg for name, svg in drawn.items() if svg}

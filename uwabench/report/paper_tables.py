@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from uwabench.report import published
-from uwabench.report.standings import BLANK, Standings, figure
-from uwabench.report.summary import printable
+from uwabench.report.standings import Standings
+from uwabench.report.text import BLANK, number_text, printable
 from uwabench.scoring.records import TaskRecord
 from uwadata.arrays import Floats
 
@@ -164,7 +164,7 @@ def _rows(
 
 
 def _mean_sd(mean: float, deviation: float, form: str) -> str:
-    return "NaN" if np.isnan(mean) else f"{figure(mean, form)} ({deviation:.1e})"
+    return "NaN" if np.isnan(mean) else f"{number_text(mean, form)} ({deviation:.1e})"
 
 
 def _change(model: str, random: TaskRecord, whole: TaskRecord) -> str:

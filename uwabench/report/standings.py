@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from uwabench.scoring import tables
-from uwabench.scoring.bootstrap import MIN_UNITS
+from uwabench.scoring.bootstrap import FEWEST_UNITS
 from uwabench.scoring.records import DataRecord, SuiteRecord
 
 LEAGUE_TITLES = {
@@ -17,7 +17,6 @@ LEAGUE_TITLES = {
     "own training data": "Ranked apart: models that bring their own training data",
     "reference": "References, not ranked",
 }
-BLANK = "-"
 
 
 @dataclass(frozen=True)
@@ -33,13 +32,13 @@ class Standings:
         return tables.overall_table(self.suite, self.by_task)
 
     @cached_property
-    def by_family(self) -> pd.DataFrame:
-        return tables.family_table(self.suite)
+    def by_group(self) -> pd.DataFrame:
+        return tables.group_table(self.suite)
 
     @cached_property
     def shown(self) -> pd.DataFrame:
         """The overall rows of models that have any result."""
-        return self.overall[self.overall["model"].isin(self.by_family.index)]
+        return self.overall[self.overall["model"].isin(self.by_group.index)]
 
     @cached_property
     def datasets(self) -> list[DataRecord]:
@@ -53,13 +52,16 @@ class Standings:
     @property
     def notes(self) -> list[str]:
         notes = list(self.suite.notes)
-        if (self.by_task["units"] < MIN_UNITS).any():
+        if (self.by_task["units"] < FEWEST_UNITS).any():
             notes.append(
-                f"Where a test set has fewer than {MIN_UNITS} runs of packets there are no "
+                f"Where a test set has fewer than {FEWEST_UNITS} runs of packets there are no "
                 "intervals and no tests for ties, so the order may be chance."
             )
         if (self.by_task["origin"] == "shipped").any():
-            notes.append("Shipped results are shown, whose times are from another machine.")
+            notes.append(
+                "Baseline scores come with the package. Their timings were measured on another "
+                "machine."
+            )
         return notes
 
     @property
@@ -71,14 +73,6 @@ class Standings:
             where = ", ".join(rows["task"]) if len(rows) <= 2 else f"{len(rows)} tasks"
             models[f"{status} on {where}. {reason}"].append(str(model))
         return [f"{', '.join(names)} {problem}" for problem, names in models.items()]
-
-
-def figure(value: Any, form: str = "#.3g") -> str:
-    return BLANK if pd.isna(value) else f"{value:{form}}".rstrip(".")
-
-
-def limits(low: float, high: float, form: str = "#.3g") -> str:
-    return BLANK if pd.isna(low) else f"{figure(low, form)} to {figure(high, form)}"
 
 
 def rank_text(row: Any) -> str:

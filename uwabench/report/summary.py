@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from uwabench.report.text import printable
 from uwadata.arrays import Array, Floats
 from uwadata.columns import LINK_FACTS, WAVEFORM_FEATURES
 from uwadata.dataset import Dataset
@@ -50,11 +51,6 @@ def summarise(data: Dataset, name: str = "Dataset") -> str:
             lines += ["", _row(title, [*_PERCENTILES, "mean"], width)]
             lines += [_row(f"  {n}", _spread(values), width) for n, values in section.items()]
     return "\n".join(map(printable, lines))
-
-
-def printable(text: str) -> str:
-    """`text` without the control characters by which a file's contents could drive a terminal."""
-    return "".join(mark if mark.isprintable() else "?" for mark in text)
 
 
 def _packets(data: Dataset) -> str:

@@ -8,7 +8,8 @@ from matplotlib.figure import Figure, SubFigure
 from scipy.ndimage import gaussian_filter
 
 from uwabench.models.features import arrivals, cir_features
-from uwabench.report.summary import headline, printable
+from uwabench.report.summary import headline
+from uwabench.report.text import printable
 from uwadata.arrays import Floats
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError

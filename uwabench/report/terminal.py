@@ -10,8 +10,8 @@ from rich import box
 from rich.console import Console, RenderableType
 from rich.table import Table
 
-from uwabench.report.standings import LEAGUE_TITLES, Standings, figure, limits, rank_text
-from uwabench.report.summary import printable
+from uwabench.report.standings import LEAGUE_TITLES, Standings, rank_text
+from uwabench.report.text import limits, number_text, printable
 
 MOST_TASK_COLUMNS = 6
 _LOG_WIDTH = 160
@@ -36,17 +36,17 @@ def _parts(standings: Standings, width: int) -> Iterator[RenderableType]:
     yield printable(f"{suite.name}: {tasks} on {data}")
     overall: dict[str, Callable[[Any], str]] = {
         "Rank": rank_text,
-        "MAE": lambda row: figure(row.mae),
+        "MAE": lambda row: number_text(row.mae),
         "95% interval": lambda row: limits(row.mae_low, row.mae_high),
-        "Pearson r": lambda row: figure(row.pearson, "z.2f"),
-        "Skill": lambda row: figure(row.skill, "z.2f"),
+        "Pearson r": lambda row: number_text(row.pearson, "z.2f"),
+        "Skill": lambda row: number_text(row.skill, "z.2f"),
     }
     yield _table(standings, f"Overall, on {suite.kinds} data", overall)
     if n_tasks <= MOST_TASK_COLUMNS or suite.name == "augment":
         mae = standings.by_task.pivot(index="model", columns="task", values="mae")
         mae, title = mae[[task.name for task in suite.tasks]], "MAE by task"
     else:
-        mae, title = standings.by_family, "MAE by kind of task"
+        mae, title = standings.by_group, "MAE by kind of task"
     step = _columns_that_fit(mae, width)
     for first in range(0, mae.shape[1] if n_tasks > 1 else 0, step):
         some = mae.iloc[:, first : first + step]
@@ -69,7 +69,7 @@ def _heading(name: str) -> str:
 
 
 def _lookup(values: "pd.Series[float]") -> Callable[[Any], str]:
-    return lambda row: figure(values[row.model])
+    return lambda row: number_text(values[row.model])
 
 
 def _table(standings: Standings, title: str, columns: dict[str, Callable[[Any], str]]) -> Table:

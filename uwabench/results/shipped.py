@@ -33,14 +33,18 @@ def shipped_suites() -> list[SuiteRecord]:
     outdated = ", ".join(filter(is_outdated, shipped_models()))
     notes = [f"Not shown, as the code has changed since the scores: {outdated}."] * bool(outdated)
 
-    def scored(task: TaskRecord) -> TaskRecord:
-        found = {name: own[task.identity] for name, own in scores.items() if task.identity in own}
-        return task.with_entries(dict(sorted(found.items())) | task.results)
+    def scored(suite: SuiteRecord) -> SuiteRecord:
+        """Two suites may share a task, so a model belongs to one only if it did all of it."""
+        whole = sorted(m for m in scores if all(t.identity in scores[m] for t in suite.tasks))
+        tasks = [
+            task.with_entries(
+                {model: scores[model][task.identity] for model in whole} | task.results
+            )
+            for task in suite.tasks
+        ]
+        return SuiteRecord(name=suite.name, notes=suite.notes + notes, tasks=tasks)
 
-    return [
-        SuiteRecord(name=each.name, notes=each.notes + notes, tasks=[*map(scored, each.tasks)])
-        for each in suites
-    ]
+    return [*map(scored, suites)]
 
 
 def shipped_models() -> list[str]:

@@ -75,7 +75,7 @@ def _obstacle(task: Task, model: Model, flaw: Callable[[TaskData], str | None]) 
     reason = None
     if model.uses_waveform_features and WAVEFORM not in task.spec.inputs:
         reason = "It needs waveform features, and the task's data have none."
-    elif model.is_built_in and BUILT_IN[model.name].target.startswith("physics."):
+    elif model.is_built_in and BUILT_IN[model.name].needs_raw_cirs:
         causes = (
             f"It cannot read '{data.name}'. {flaw(data)}" for data in task.sources if flaw(data)
         )

@@ -18,7 +18,7 @@ from uwadata.arrays import Bools, Floats, Ints
 
 N_DRAWS = 2000
 BLOCK_UNITS = 3
-MIN_UNITS = 10
+FEWEST_UNITS = 10
 ALPHA = 0.05
 
 
@@ -43,7 +43,7 @@ class StudentT:
     def of(cls, tasks: Sequence[Ints]) -> "StudentT":
         """From the units of each task that is averaged. The least informative dataset decides."""
         fewest = min(len(np.unique(unit)) for unit in tasks)
-        if fewest < MIN_UNITS:
+        if fewest < FEWEST_UNITS:
             return cls(np.nan, np.nan)
         by_dataset = np.unique(np.unique(np.concatenate(tasks)) // MAX_UNITS, return_counts=True)[1]
         overlap = _centred_overlap(max(fewest, by_dataset.min()))

@@ -73,7 +73,7 @@ def overall_table(suite: SuiteRecord, by_task: pd.DataFrame) -> pd.DataFrame:
     return _typed(pd.DataFrame(_ranked(rows, losses, student), columns=OVERALL_COLUMNS))
 
 
-def family_table(suite: SuiteRecord) -> pd.DataFrame:
+def group_table(suite: SuiteRecord) -> pd.DataFrame:
     """The geometric mean of MAE, models by families, and NaN where a task is missing."""
     models = dict.fromkeys(model for task in suite.tasks for model in task.results)
     log_mae = pd.DataFrame(

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from uwabench.tasks.data import Data, data_name, is_scenario, load_data
+from uwabench.tasks.data import Data, data_name, load_data
 from uwabench.tasks.task import TaskData
 from uwadata.arrays import Floats
 from uwadata.dataset import Dataset
@@ -17,6 +17,7 @@ from uwadata.errors import UserError
 from uwadata.output import cache_folder
 from uwadata.provenance import digest
 from uwasim.scenario.recipe import load_recipe
+from uwasim.scenario.sites import is_scenario
 
 DataChoice = Data | list[Data] | tuple[Data, ...] | Mapping[str, Data]
 

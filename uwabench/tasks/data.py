@@ -17,8 +17,6 @@ from uwasim.campaigns.replay.replay import replay
 from uwasim.campaigns.simulation import Simulation
 from uwasim.scenario.sites import is_scenario, site_names
 
-__all__ = ["Data", "data_name", "is_scenario", "load_data"]
-
 Data = PathLike | Dataset
 
 

@@ -1,4 +1,4 @@
-"""Ways to cut a source into training and test rows, and to pool training rows.
+"""Ways to cut a dataset into training and test rows, and to pool training rows.
 
 Draws use RandomState, whose stream NumPy has frozen: a split must never change between releases.
 """

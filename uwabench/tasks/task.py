@@ -56,7 +56,7 @@ class TaskData:
         return self.data.columns["ber"]
 
     def altered(self, change: str, data: Dataset) -> "TaskData":
-        """This source with other data, made from its own by the named `change`."""
+        """The same packets with other values, made from these by the named `change`."""
         return replace(self, data=data, identity=digest(self.identity, change))
 
     @cached_property
@@ -76,7 +76,7 @@ class TaskData:
 
 @dataclass(frozen=True, eq=False)
 class Subset:
-    """Some rows of a source. They are copied out only when a model needs them."""
+    """Some rows of a dataset. They are copied out only when a model needs them."""
 
     source: TaskData
     rows: Ints
@@ -141,7 +141,7 @@ class Fold:
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """Every fold tests rows of one source. A task's rows are those of its folds, end to end."""
+    """Every fold tests rows of one dataset. A task's rows are those of its folds, end to end."""
 
     spec: TaskSpec
     folds: tuple[Fold, ...]

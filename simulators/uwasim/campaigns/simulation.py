@@ -141,7 +141,7 @@ def simulate_to_file(
     HDF5 is streamed. A name that ends in .mat or .npz gets that format, by way of memory.
     """
     simulation = Simulation.of(scenario, packets, seed, settings, oracle)
-    dataset_file("simulated", suffixes=()).check(path, simulation.recipe.sources)
+    dataset_file("simulated", suffixes=()).check(path, simulation.recipe.files)
     if Path(path).suffix.lower() in (".mat", ".npz"):
         data = simulation.dataset(jobs, cluster)
         save(data, path)

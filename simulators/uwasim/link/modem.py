@@ -169,6 +169,10 @@ class _ModemKeys(Settings):
     modem: Modem
 
 
+def band_text(carrier_hz: float, bandwidth_hz: float) -> str:
+    return f"{carrier_hz - bandwidth_hz / 2:.0f} to {carrier_hz + bandwidth_hz / 2:.0f} Hz"
+
+
 def modem_with(values: Toml, settings: Mapping[str, object]) -> Modem:
     """The modem of these `values`, but for `settings` such as {"modem.blocks": 4}."""
     return _ModemKeys.build(override({"modem": values}, settings)).modem

@@ -12,13 +12,12 @@ from uwasim.link.modem import Modem
 from uwasim.link.noise import NoiseSource
 from uwasim.link.receiver import DEFAULT_RECEIVER, Decoded, Receiver
 from uwasim.link.stream import Channel, Clock, Stream
-from uwasim.link.synchronisation import synchronise
+from uwasim.link.synchronisation import ARRIVAL_THRESHOLD, synchronise
 from uwasim.link.waveform import hard_bits, random_bits, transmit
 from uwasim.support.numerics import decibels, mean_power, phasors
 
 ORACLE_DRAWS = 21
 _LEAST_SNR = 0.01  # an estimate by subtraction can come out negative
-_ARRIVAL_OVER_NOISE = 9.0
 
 
 @dataclass(frozen=True)
@@ -148,7 +147,7 @@ def _waveform_columns(
     on_pilots, on_nulls = mean_power(decoded.cir) * modem.n_pilots, decoded.spectra.noise_power
     taps = np.abs(decoded.cir[..., : modem.equaliser_taps]) ** 2
     noise = on_nulls[..., None] / modem.n_pilots
-    threshold = np.minimum(_ARRIVAL_OVER_NOISE * noise, taps.max(axis=-1, keepdims=True))
+    threshold = np.minimum(ARRIVAL_THRESHOLD * noise, taps.max(axis=-1, keepdims=True))
     spread = _rms_spread(np.where(taps >= threshold, taps, 0))
     return {
         "time_snr_db": _snr_db(mean_power(windows), mean_power(silence)),

@@ -6,13 +6,14 @@ import numpy as np
 import scipy.fft
 from scipy.ndimage import uniform_filter1d
 
-from uwadata.arrays import Complexes, Floats, Ints
+from uwadata.arrays import Bools, Complexes, Floats, Ints
 from uwasim.link.modem import Modem
 from uwasim.link.stream import Clock, Stream
 from uwasim.link.waveform import chirp
 from uwasim.support.numerics import fft_size, parabola_top
 
 MAX_STRETCH = 0.007  # a little over 10 m/s
+ARRIVAL_THRESHOLD = 9.0  # the paper's, in power: three times the noise's standard deviation
 FIRST_ARRIVAL_SHARE = 0.05  # of the strongest
 NOISE_MARGIN = 8.0  # times the median tap
 _OVERSAMPLING = 2  # a power profile has twice the signal's bandwidth
@@ -43,20 +44,24 @@ def synchronise(stream: Stream, modem: Modem) -> Clock:
     return Clock(start / modem.bandwidth_hz, stretch)
 
 
-def first_arrival(tap_power: Floats, span: int) -> Ints:
+def first_arrival_in_span(tap_power: Floats, span: int) -> Ints:
     """Each row's first clear tap, in the `span` taps round the circle that hold the most energy."""
     n_taps = tap_power.shape[1]
     start = uniform_filter1d(tap_power, span, mode="wrap").argmax(axis=1) - span // 2
     inside = _from(start, tap_power, span)
-    peak = inside.max(axis=1, keepdims=True)
-    median = np.sort(tap_power)[:, n_taps // 2, None]
-    clear = np.clip(NOISE_MARGIN * median, FIRST_ARRIVAL_SHARE * peak, peak)
-    return np.asarray((start + (inside >= clear).argmax(axis=1)) % n_taps)
+    clear = clear_taps(inside, median=np.sort(tap_power)[:, n_taps // 2, None])
+    return np.asarray((start + clear.argmax(axis=1)) % n_taps)
+
+
+def clear_taps(tap_power: Floats, median: Floats) -> Bools:
+    """Those that may be a first arrival: well above the noise, and not far below the strongest."""
+    peak = tap_power.max(axis=1, keepdims=True)
+    return np.asarray(tap_power >= np.clip(NOISE_MARGIN * median, FIRST_ARRIVAL_SHARE * peak, peak))
 
 
 def _first_peak(profile: Floats, span: int) -> Ints:
     """The top of the rise on which each row's first arrival lies."""
-    first = first_arrival(profile, span)
+    first = first_arrival_in_span(profile, span)
     after = _from(first, profile, span)
     return np.asarray(first + (after[:, :-1] >= after[:, 1:]).argmax(axis=1))
 

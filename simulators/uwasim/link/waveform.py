@@ -21,6 +21,12 @@ def qam_geometry(bits_per_symbol: Ints | int) -> tuple[Floats, Floats]:
     return n_levels, np.sqrt(3 / (n_axes * (n_levels**2 - 1)))
 
 
+def neighbours_a_bit(bits_per_symbol: Ints | int) -> Floats:
+    """The mean number of decision boundaries next to a symbol, for each of its bits."""
+    n_levels, _ = qam_geometry(bits_per_symbol)
+    return np.asarray(2 * (1 - 1 / n_levels) / np.log2(n_levels))
+
+
 def random_bits(rng: np.random.Generator, modem: Modem) -> Bools:
     """A packet's payload, with axes (block, bit)."""
     shape = (modem.blocks, modem.n_bits)

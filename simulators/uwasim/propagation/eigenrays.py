@@ -15,7 +15,7 @@ from uwasim.propagation.environment import Environment
 
 MAX_PATHS = 200_000
 # How often each family crosses the water above, between and below the two ends, cycles aside.
-FAMILIES = np.array([[0, 1, 0], [2, 1, 0], [0, 1, 2], [2, 1, 2]])
+RAY_FAMILIES = np.array([[0, 1, 0], [2, 1, 0], [0, 1, 2], [2, 1, 2]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,12 +60,12 @@ class Eigenrays:
 
 def crossings(family: Ints, cycles: Array) -> Array:
     """How often paths cross the water above, between and below the ends: paths x 3."""
-    return np.asarray(FAMILIES[family] + 2 * cycles[:, None])
+    return np.asarray(RAY_FAMILIES[family] + 2 * cycles[:, None])
 
 
 def headings(family: Ints, source_is_shallower: bool) -> tuple[Ints, Ints]:
     """At the source and at the receiver: 1 for a ray that is heading down, else -1."""
-    shallow, deep = 1 - FAMILIES[family, 0], 1 - FAMILIES[family, 2]
+    shallow, deep = 1 - RAY_FAMILIES[family, 0], 1 - RAY_FAMILIES[family, 2]
     return (shallow, deep) if source_is_shallower else (-deep, -shallow)
 
 

@@ -11,7 +11,13 @@ import numpy as np
 
 from uwadata.arrays import Bools, Complexes, Floats, Ints
 from uwasim.propagation.arcs import Layers, Rays
-from uwasim.propagation.eigenrays import FAMILIES, Eigenrays, check_path_count, crossings, headings
+from uwasim.propagation.eigenrays import (
+    RAY_FAMILIES,
+    Eigenrays,
+    check_path_count,
+    crossings,
+    headings,
+)
 from uwasim.propagation.environment import Environment
 
 MAX_FOCUS = 10  # at a caustic, the amplitude over that of spherical spreading
@@ -33,8 +39,8 @@ class _Fan:
     def of(cls, rays: Rays, layers: Layers, range_m: float) -> "_Fan":
         x, dx_dp = layers.travel(rays)
         cycle_m = 2 * x.sum(1, keepdims=True)
-        cycles = (range_m - x @ FAMILIES.T) / cycle_m
-        spread = dx_dp @ FAMILIES.T + 2 * cycles * dx_dp.sum(1, keepdims=True)
+        cycles = (range_m - x @ RAY_FAMILIES.T) / cycle_m
+        spread = dx_dp @ RAY_FAMILIES.T + 2 * cycles * dx_dp.sum(1, keepdims=True)
         return cls(rays, cycles, -spread * rays.slowness_rate_s_m[:, None] / cycle_m)
 
     @property
@@ -162,7 +168,7 @@ def _brackets(fan: _Fan, max_cycles: Floats, environment: Environment) -> tuple[
     counts = np.maximum(most - fewest + 1, 0) * fan.smooth[:, None]
     check_path_count(counts.sum(), environment)
     cell, place = _expand(counts.astype(int).ravel())
-    gap, family = np.divmod(cell, len(FAMILIES))
+    gap, family = np.divmod(cell, len(RAY_FAMILIES))
     return gap, family, fewest.ravel()[cell].astype(int) + place
 
 

@@ -7,7 +7,13 @@ import numpy as np
 
 from uwadata.arrays import Array
 from uwadata.errors import UserError
-from uwasim.propagation.eigenrays import FAMILIES, Eigenrays, check_path_count, crossings, headings
+from uwasim.propagation.eigenrays import (
+    RAY_FAMILIES,
+    Eigenrays,
+    check_path_count,
+    crossings,
+    headings,
+)
 from uwasim.propagation.environment import Environment
 from uwasim.propagation.refraction import refracted_eigenrays
 
@@ -34,7 +40,7 @@ def find_eigenrays(
 @cache
 def _images(n_cycles: int, source_is_shallower: bool) -> tuple[Array, ...]:
     """Crossings, bounces, the surface's sign and headings: all that geometry does not change."""
-    cycles, family = np.divmod(np.arange(n_cycles * len(FAMILIES)), len(FAMILIES))
+    cycles, family = np.divmod(np.arange(n_cycles * len(RAY_FAMILIES)), len(RAY_FAMILIES))
     crossed = crossings(family, cycles)
     surface, bottom = crossed[:, 0] // 2, crossed[:, 2] // 2
     to_degrees = np.degrees(headings(family, source_is_shallower))
@@ -62,10 +68,10 @@ def image_eigenrays(
             ** bottom
         )
         wanted = (np.abs(reflection) >= min_reflection) & (grazing_rad <= max_launch_rad)
-        if not wanted[-2 * len(FAMILIES) :].any():
+        if not wanted[-2 * len(RAY_FAMILIES) :].any():
             break
         n_cycles *= 5
-        check_path_count(n_cycles * len(FAMILIES), environment)
+        check_path_count(n_cycles * len(RAY_FAMILIES), environment)
     kept = wanted.nonzero()[0]
     kept = kept[height_m[kept].argsort(kind="stable")]
     distance_m, grazing_rad = distance_m[kept], grazing_rad[kept]

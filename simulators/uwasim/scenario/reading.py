@@ -14,7 +14,7 @@ from uwadata.output import PathLike
 from uwasim.link.modem import Modem, modem_with
 from uwasim.propagation.bellhop.arrivals import read_arrivals
 from uwasim.propagation.bellhop.env import read_env
-from uwasim.propagation.bellhop.files import POSITIONS, text_of
+from uwasim.propagation.bellhop.files import BELLHOP_POSITIONS, text_of
 from uwasim.propagation.environment import Environment, Profile
 from uwasim.propagation.water import profile_of
 from uwasim.scenario.sites import is_scenario, site_names, site_path
@@ -36,12 +36,12 @@ def read_scenario(scenario: PathLike, settings: Mapping[str, object]) -> tuple[T
         water.pop("profile_columns", None)  # they describe the file that is being replaced
     table = override(table, settings)
 
-    sources = [path]
+    files = [path]
 
     def named_file(key: str, name: str) -> Path:
         """A file's own references start from its folder; an override's, from where we are."""
-        sources.append(Path(name) if key in settings else path.parent / name)
-        return sources[-1]
+        files.append(Path(name) if key in settings else path.parent / name)
+        return files[-1]
 
     if isinstance(name := table.get("environment"), str):
         place = read_env(named_file("environment", name), **_positions(table))
@@ -53,7 +53,7 @@ def read_scenario(scenario: PathLike, settings: Mapping[str, object]) -> tuple[T
         table["arrivals"] = read_arrivals(
             named_file("arrivals", name), **_positions(table)
         ).records()
-    return table, sources
+    return table, files
 
 
 def load_modem(modem: Modem | PathLike, settings: Mapping[str, object]) -> Modem:
@@ -83,7 +83,7 @@ def _positions(table: Toml) -> dict[str, float]:
     """Those that the scenario fixes, which choose among the positions in a Bellhop file."""
     geometry = table.get("geometry")
     stated = geometry.items() if isinstance(geometry, dict) else ()
-    return {key: v for key, v in stated if key in POSITIONS and isinstance(v, int | float)}
+    return {key: v for key, v in stated if key in BELLHOP_POSITIONS and isinstance(v, int | float)}
 
 
 def _with_cast(water: Toml, path_of: Callable[[str], Path]) -> Toml:
@@ -107,7 +107,9 @@ def _profile_table(profile: Profile) -> Toml:
 
 def _environment_table(place: Environment) -> Toml:
     return {
-        "geometry": {key: float(getattr(place, key)) for key in ("water_depth_m", *POSITIONS)},
+        "geometry": {
+            key: float(getattr(place, key)) for key in ("water_depth_m", *BELLHOP_POSITIONS)
+        },
         "water": {
             "profile": _profile_table(place.profile),
             "density_kg_m3": float(place.water_density_kg_m3),

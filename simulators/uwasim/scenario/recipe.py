@@ -15,7 +15,7 @@ from uwadata.arrays import Floats
 from uwadata.errors import UserError
 from uwadata.output import PathLike
 from uwadata.provenance import digest
-from uwasim.propagation.bellhop.files import POSITIONS
+from uwasim.propagation.bellhop.files import BELLHOP_POSITIONS
 from uwasim.scenario.reading import read_scenario
 from uwasim.scenario.schema import Scenario
 from uwasim.support.settings import KeyPath, Toml, assign
@@ -58,8 +58,8 @@ def drifting_quantile(
 def _tones(key: str, seed: tuple[int, ...]) -> tuple[Floats, Floats]:
     """One tone from each equal share of a Cauchy spectrum, whose transform is the exponential."""
     stream = np.random.SeedSequence(seed, spawn_key=(0, zlib.crc32(key.encode())))
-    keys, phase = np.random.default_rng(stream).random((2, _N_TONES))
-    return np.tan(np.pi / 2 * (np.arange(_N_TONES) + keys) / _N_TONES), 2 * np.pi * phase
+    offset, phase = np.random.default_rng(stream).random((2, _N_TONES))
+    return np.tan(np.pi / 2 * (np.arange(_N_TONES) + offset) / _N_TONES), 2 * np.pi * phase
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Recipe:
 
     table: Toml
     ranges: Mapping[KeyPath, Range]
-    sources: tuple[Path, ...]
+    files: tuple[Path, ...]
     identity: str = ""
 
     def nominal(self) -> Scenario:
@@ -105,9 +105,9 @@ def load_recipe(scenario: PathLike, settings: Mapping[str, object] | None = None
 
     `settings` overrides dotted keys, such as {"sea.wind_m_s": [2, 8]}.
     """
-    table, sources = read_scenario(scenario, settings or {})
-    given = Recipe(table, _find_ranges(table), tuple(sources))
-    moved = [key_of(p) for p in given.ranges if p[0] == "geometry" and p[-1] in POSITIONS]
+    table, files = read_scenario(scenario, settings or {})
+    given = Recipe(table, _find_ranges(table), tuple(files))
+    moved = [key_of(p) for p in given.ranges if p[0] == "geometry" and p[-1] in BELLHOP_POSITIONS]
     if moved and table.get("arrivals") is not None:
         raise UserError(f"Given arrivals are for one position, so '{moved[0]}' cannot be a range.")
     _check_extremes(given)
@@ -115,7 +115,7 @@ def load_recipe(scenario: PathLike, settings: Mapping[str, object] | None = None
     # The length is left out, so that the first packets of a long run are those of a short one.
     own_draws = _digest({key: value for key, value in changed.items() if key != "packets"})
     complete["draws"] = complete["draws"] or own_draws
-    return Recipe(complete, given.ranges, given.sources, _digest(changed))
+    return Recipe(complete, given.ranges, given.files, _digest(changed))
 
 
 def _dumped(recipe: Recipe, exclude_defaults: bool) -> Toml:

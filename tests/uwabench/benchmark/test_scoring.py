@@ -82,7 +82,7 @@ def test_no_mean_skips_a_missing_task(toy):
     row = board.overall.set_index("model").loc["NeedsManyRows"]
     assert row.tasks_missing == 2
     assert row[["mae", "rank", "skill", "worst_site_mae"]].isna().all()
-    assert board.standings[0].by_family.loc["NeedsManyRows"].isna().all()
+    assert board.standings[0].by_group.loc["NeedsManyRows"].isna().all()
 
 
 def test_each_family_weighs_the_same_overall(toy):

@@ -7,6 +7,7 @@ from uwabench.models.registry import MODELS
 from uwabench.results import shipped
 from uwabench.results.merging import on_same_data
 from uwabench.running.entrants import resolve_model
+from uwabench.running.lineup import PAPER_MODELS
 from uwabench.scoring.sums import describe_task
 from uwabench.tasks.catalogue import Catalogue
 from uwabench.tasks.suites import build_suites
@@ -27,7 +28,8 @@ def test_the_shipped_tasks_are_the_built_in_ones():
         assert [task.name for task in record.tasks] == [task.name for task in suite.tasks]
         for stored, task in zip(record.tasks, suite.tasks, strict=True):
             assert on_same_data(stored, describe_task(task)), f"{task.name} changed. {RENEW}"
-            assert record.name == "paper" or stored.results.keys() >= MODELS.keys()
+            expected = PAPER_MODELS if record.name == "paper" else MODELS
+            assert stored.results.keys() - {"last-ber"} == {*expected, "oracle"}
 
 
 def test_a_sample_of_every_models_scores_comes_out_again():

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 
 from uwabench import Inputs, load_data, load_model
-from uwabench.models.base import MODEL_FILE, part
+from uwabench.models.base import MODEL_FILE, unprefixed
 from uwabench.models.physics import pretraining, random_links
 from uwabench.models.physics.baselines import QFunction
 from uwabench.models.physics.pretrained import SHIPPED, Pretrained
@@ -23,10 +23,10 @@ def test_no_site_is_among_the_links_that_it_learnt_from():
         for site in map(Recipe.nominal, sites)
         for value in (site.modem.carrier_hz, site.geometry.water_depth_m, site.geometry.range_m)
     }
-    for family in random_links.families(1, seed=1):
-        link = load_recipe(random_links.SCENARIO, family.settings)
+    for kind in random_links.link_kinds(1, seed=1):
+        link = load_recipe(random_links.SCENARIO, kind.settings)
         assert link.table["draws"] not in [site.table["draws"] for site in sites]
-        drawn = link.scenario(link.weather(family.seed, 0))
+        drawn = link.scenario(link.weather(kind.seed, 0))
         place = drawn.geometry
         assert not fixed & {drawn.modem.carrier_hz, place.water_depth_m, place.range_m}
 
@@ -82,12 +82,12 @@ def test_train_fine_tunes_it(cli, sea, tmp_path):
 
 
 def test_the_pretraining_command_makes_usable_weights(tmp_path, monkeypatch, sea, mae):
-    few = random_links.families(600, seed=1)[::8]
-    monkeypatch.setattr(pretraining, "families", lambda packets, seed: few)
+    few = random_links.link_kinds(600, seed=1)[::8]
+    monkeypatch.setattr(pretraining, "link_kinds", lambda packets, seed: few)
     monkeypatch.setattr(pretraining, "SETTINGS", {})
     pretraining.pretrain(tmp_path / "weights.npz", jobs=1)
     model, (_, stored) = Pretrained(), MODEL_FILE.read(tmp_path / "weights.npz")
-    assert part("region", stored).keys() == model.own_region.keys()
-    shipped, model.arrays_ = model.arrays_, part("model", stored)
+    assert unprefixed("region", stored).keys() == model.own_region.keys()
+    shipped, model.arrays_ = model.arrays_, unprefixed("model", stored)
     assert model.arrays_.keys() == shipped.keys()
     assert mae(model, sea) < 2 * mae(Pretrained(), sea)

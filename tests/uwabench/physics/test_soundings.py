@@ -91,6 +91,11 @@ def test_a_probe_foretells_the_modems_errors_on_still_echoes(still_links, model)
         assert np.median(model().predict(X)) == pytest.approx(ber, rel=0.2)
 
 
+def test_pretrained_is_too_high_on_still_echoes_by_no_more_than_the_manual_says(still_links):
+    ratios = [np.median(Pretrained().predict(X)) / ber for X, ber in still_links]
+    assert 0.8 < min(ratios) <= max(ratios) < 1.6
+
+
 def test_the_intervals_from_a_probe_hold_the_errors_on_still_echoes(still_links):
     for X, ber in still_links:
         low, high = Pretrained().predict_interval(X).T
@@ -98,8 +103,8 @@ def test_the_intervals_from_a_probe_hold_the_errors_on_still_echoes(still_links)
 
 
 def test_a_probe_foretells_the_modems_errors_at_sea():
-    links = random_links.families(290, seed=10_000)[::2]
-    sounded = concatenate([random_links.simulate_family(link)[1] for link in links])
+    links = random_links.link_kinds(290, seed=10_000)[::2]
+    sounded = concatenate([random_links.simulate_kind(link)[1] for link in links])
     ber = Pretrained().predict(Inputs.of(sounded))
     assert ber.mean() == pytest.approx(sounded.ber.mean(), rel=0.2)
     assert (

@@ -12,7 +12,7 @@ from uwasim.link.noise import Noise
 from uwasim.link.packet import count_errors, send_packet, to_dataset
 from uwasim.link.receiver import Receiver, Symbols
 from uwasim.link.stream import Clock
-from uwasim.link.synchronisation import first_arrival, synchronise
+from uwasim.link.synchronisation import first_arrival_in_span, synchronise
 from uwasim.link.waveform import random_bits, transmit
 
 DENSITY = 32
@@ -121,5 +121,5 @@ def test_the_first_arrival_is_the_first_clear_tap_near_the_bulk_of_the_energy(sh
     profile = np.full((2, 256), 1e-4)
     profile[:, [0, 4, 10, 150]] = 0.04, 0.06, 1, 0.3  # too weak, first, strongest, far away
     profile[1] += 0.01  # in which 0.06 is no longer clear
-    found = first_arrival(np.roll(profile, shift, axis=1), span=16)
+    found = first_arrival_in_span(np.roll(profile, shift, axis=1), span=16)
     assert ((found - shift) % 256).tolist() == [4, 10]

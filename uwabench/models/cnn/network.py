@@ -18,7 +18,7 @@ from uwabench.models.base import Arrays
 from uwabench.models.cnn.layers import convolve_drop_pool
 from uwabench.models.cnn.settings import CnnSettings
 from uwabench.models.cnn.windows import augmented
-from uwabench.models.networks import TrainState, Weights, architecture_of
+from uwabench.models.flax_state import TrainState, Weights, architecture_of
 from uwabench.models.training import stop_early
 from uwadata.arrays import Array, Bools, Floats, Ints
 from uwadata.progress import track

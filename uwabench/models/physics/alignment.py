@@ -4,11 +4,11 @@ import numpy as np
 
 from uwabench.cirs.conversion import as_received
 from uwabench.cirs.spectra import abs_squared, at_pilots, tapered, to_taps
-from uwabench.cirs.taps import LEAD_TAPS, first_arrivals
+from uwabench.cirs.taps import LEAD_TAPS, first_arrival_on_circle
 from uwabench.models.physics.link import Link, by_link
 from uwadata.arrays import Array, Complexes, Ints
 from uwadata.dataset import Rows
-from uwasim.link.synchronisation import first_arrival
+from uwasim.link.synchronisation import first_arrival_in_span
 from uwasim.support.numerics import phasors
 
 _MISPLACED = 1.2  # times the energy that a well-placed window leaves out
@@ -26,7 +26,7 @@ def aligned(cir: Complexes, window: int, lead_taps: int) -> Complexes:
     cycles_a_bin = np.angle(np.vecdot(response[:, 1:], response[:, :-1])) / np.float32(2 * np.pi)
     bins = np.arange(n_taps, dtype=np.float32) - n_taps // 2
     centred = to_taps(response * phasors(cycles_a_bin[:, None] * bins))
-    first = first_arrival(abs_squared(centred), window - lead_taps)
+    first = first_arrival_in_span(abs_squared(centred), window - lead_taps)
     return _rolled(centred, first - lead_taps, n_taps)
 
 
@@ -36,7 +36,7 @@ def in_window(cir: Complexes, window: int) -> Complexes:
     A receiver sets its window on the arrivals, wherever they lie in the CIR that was stored.
     """
     tap_power, n_taps = abs_squared(cir), cir.shape[1]
-    first = first_arrivals(tap_power, n_taps)[:, 0]
+    first = first_arrival_on_circle(tap_power, n_taps)[:, 0]
     opening = first - _typical_lead(window)
     least = _rolled(tap_power, opening + window, n_taps - window).sum(axis=1)
     is_misplaced = (tap_power[:, window:].sum(axis=1) > _MISPLACED * least) | (first < _LEAST_LEAD)
@@ -48,7 +48,7 @@ def usual_lead(X: Rows) -> int:
 
     def firsts(cir: Complexes, link: Link, rows: Ints) -> Ints:
         return np.column_stack(
-            [first_arrival(abs_squared(cir), link.window), np.full(len(cir), link.window)]
+            [first_arrival_in_span(abs_squared(cir), link.window), np.full(len(cir), link.window)]
         )
 
     first, window = by_link(firsts, as_received(X)).T

@@ -9,7 +9,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
-from uwabench.models.base import Arrays, BuiltInPredictor, checked_labels, part, prefixed
+from uwabench.models.base import Arrays, BuiltInPredictor, checked_labels, prefixed, unprefixed
 from uwabench.models.features import cir_features
 from uwabench.models.physics.link import bits_per_symbol
 from uwabench.models.physics.subcarriers import SNR_DB, error_rate, snr_shares
@@ -115,7 +115,7 @@ class Boosted(BuiltInPredictor):
         features = summaries(X)
         root = features[:, 0] + self.arrays_["start"]
         for number in range(self.arrays_["n_trees"]):
-            root += tree_values(part(str(number), self.arrays_), features)
+            root += tree_values(unprefixed(str(number), self.arrays_), features)
         return np.asarray(np.clip(root, 0, 1) ** 2)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from uwabench.models.base import Arrays, BuiltInPredictor, checked_labels, part, prefixed
+from uwabench.models.base import Arrays, BuiltInPredictor, checked_labels, prefixed, unprefixed
 from uwabench.models.physics.alignment import usual_lead
 from uwabench.models.physics.margins import HybridInputs, hybrid_inputs
 from uwabench.models.physics.settings import HybridSettings
@@ -79,7 +79,7 @@ class Hybrid(BuiltInPredictor):
         ranges = _stretched(self.arrays_, inputs)
         n_packets = len(X) / _ROWS_A_PACKET if X.packet is None else len(np.unique(X.packet))
         tuning = rounds(
-            part("net", self.arrays_),
+            unprefixed("net", self.arrays_),
             _normalised(ranges, inputs, settings.fallback_rate),
             ber,
             np.arange(len(X)),
@@ -109,7 +109,7 @@ class Hybrid(BuiltInPredictor):
         check_is_fitted(self)
         inputs = hybrid_inputs(X, int(self.arrays_["lead_taps"]))
         inputs = _normalised(self.arrays_, inputs, self.settings.fallback_rate)
-        return widen(quantiles(part("net", self.arrays_), inputs), self.arrays_["widening"])
+        return widen(quantiles(unprefixed("net", self.arrays_), inputs), self.arrays_["widening"])
 
 
 def _feature_ranges(inputs: HybridInputs) -> Arrays:

@@ -27,7 +27,7 @@ from uwabench.models.physics.separation import Separation, separate
 from uwabench.models.physics.subcarriers import histogram
 from uwadata.arrays import Complexes, Floats, Ints
 from uwadata.dataset import Rows
-from uwasim.link.waveform import qam_geometry
+from uwasim.link.waveform import neighbours_a_bit, qam_geometry
 
 N_BAND_FEATURES = 6
 N_ROW_FEATURES = 23
@@ -111,8 +111,7 @@ def _margin_shares(channel: Complexes, estimate: Complexes, noise: Floats, bits:
     place = np.clip(np.arcsinh(margin) / _STEP - _FIRST, 0, len(MARGINS) - 1.001)
     place += (np.arange(n_pilots)[data] * N_BANDS // n_pilots * len(MARGINS)).astype(np.float32)
     shares = histogram(place.reshape(n_rows, 6 * place.shape[-1]), N_BANDS * len(MARGINS))
-    boundaries = 2 * (1 - 1 / n_levels) / float(np.log2(n_levels))
-    return boundaries * shares.reshape(n_rows, N_BANDS, len(MARGINS))
+    return float(neighbours_a_bit(bits)) * shares.reshape(n_rows, N_BANDS, len(MARGINS))
 
 
 def _features(

@@ -11,7 +11,7 @@ import optax
 from flax import nnx
 
 from uwabench.models.base import Arrays
-from uwabench.models.networks import TrainState, architecture_of
+from uwabench.models.flax_state import TrainState, architecture_of
 from uwabench.models.physics.margins import MARGINS, N_BAND_FEATURES, N_ROW_FEATURES, HybridInputs
 from uwabench.models.physics.settings import HybridSettings
 from uwadata.arrays import Floats, Ints

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
-from uwabench.models.base import MODEL_FILE, Arrays, part
+from uwabench.models.base import MODEL_FILE, Arrays, unprefixed
 from uwabench.models.physics.hybrid import Hybrid
 from uwadata.dataset import Rows
 
@@ -21,14 +21,14 @@ class Pretrained(Hybrid):
 
     def __init__(self, changes: dict[str, Any] | None = None, seed: int = 0) -> None:
         super().__init__(changes, seed)
-        self.arrays_ = part("model", _shipped())
+        self.arrays_ = unprefixed("model", _shipped())
 
     @property
     def own_region(self) -> Arrays:
-        return part("region", _shipped())
+        return unprefixed("region", _shipped())
 
     def fit(self, X: Rows, y: ArrayLike) -> Self:
-        self.arrays_ = part("model", _shipped())
+        self.arrays_ = unprefixed("model", _shipped())
         return self
 
 

@@ -9,7 +9,7 @@ from uwabench.models.base import MODEL_FILE, prefixed
 from uwabench.models.novelty import familiar_region
 from uwabench.models.physics.hybrid import Hybrid
 from uwabench.models.physics.pretrained import SHIPPED
-from uwabench.models.physics.random_links import families, simulate_family
+from uwabench.models.physics.random_links import link_kinds, simulate_kind
 from uwadata.dataset import concatenate
 from uwadata.progress import track
 from uwasim.campaigns.simulation import SIMULATOR_VERSION
@@ -30,8 +30,8 @@ def pretrain(
     out: Path = SHIPPED, packets: int = 29_400, seed: int = 1, jobs: int | None = None
 ) -> None:
     """Train hybrid on randomised simulated links, and save its arrays."""
-    work = families(packets, seed)
-    parts = track(parallel_map(simulate_family, work, jobs), "Simulating", len(work))
+    work = link_kinds(packets, seed)
+    parts = track(parallel_map(simulate_kind, work, jobs), "Simulating", len(work))
     views = [concatenate(view) for view in zip(*parts, strict=True)]
     examples = [(Inputs.of(view, packets=True), view.columns["ber"]) for view in views]
     model = Hybrid(SETTINGS, seed).fit_together(examples)

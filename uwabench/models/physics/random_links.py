@@ -12,11 +12,11 @@ from uwabench.cirs.soundings import for_modem
 from uwabench.cirs.spectra import abs_squared
 from uwadata.dataset import Dataset, concatenate
 from uwadata.provenance import Provenance
-from uwasim.campaigns.sounding.probe import LEAD_TAPS
+from uwasim.campaigns.sounding.probe import PROBE_LEAD_TAPS
 from uwasim.link.modem import Modem
 from uwasim.link.noise import NoiseSource
 from uwasim.link.packet import send_packet, to_dataset
-from uwasim.link.synchronisation import first_arrival
+from uwasim.link.synchronisation import first_arrival_in_span
 from uwasim.scenario.realisation import ambient_noise, sea_channel
 from uwasim.scenario.recipe import load_recipe
 from uwasim.sea.channel import SeaChannel
@@ -73,7 +73,7 @@ _PROBE_TAPS = (256, 512, 1024)
 _PROBE_BINS = 4096
 
 
-class Family(NamedTuple):
+class LinkKind(NamedTuple):
     """Packets with one kind of water, motion and modem."""
 
     settings: dict[str, object]
@@ -81,26 +81,26 @@ class Family(NamedTuple):
     seed: int
 
 
-def families(packets: int, seed: int) -> list[Family]:
+def link_kinds(packets: int, seed: int) -> list[LinkKind]:
     """Every combination, sharing about `packets` equally. Their seeds count up from `seed`."""
     kinds = list(itertools.product(_WATERS, _MOTIONS, _MODEMS))
     each = -(-packets // len(kinds))
     return [
-        Family(water | motion | modem, each, seed + number)
+        LinkKind(water | motion | modem, each, seed + number)
         for number, (water, motion, modem) in enumerate(kinds)
     ]
 
 
-def simulate_family(family: Family) -> tuple[Dataset, Dataset]:
+def simulate_kind(kind: LinkKind) -> tuple[Dataset, Dataset]:
     """Its blocks as the pilots show them, and half of them as a probe does, with the same BER."""
-    by_pilots, by_probe = zip(*_packets(family), strict=True)
+    by_pilots, by_probe = zip(*_packets(kind), strict=True)
     return concatenate(by_pilots), concatenate(by_probe)
 
 
-def _packets(family: Family) -> Iterator[tuple[Dataset, Dataset]]:
-    recipe, rng = load_recipe(SCENARIO, family.settings), np.random.default_rng(family.seed)
-    for number in range(family.packets):
-        scenario = recipe.scenario(recipe.weather(family.seed, number))
+def _packets(kind: LinkKind) -> Iterator[tuple[Dataset, Dataset]]:
+    recipe, rng = load_recipe(SCENARIO, kind.settings), np.random.default_rng(kind.seed)
+    for number in range(kind.packets):
+        scenario = recipe.scenario(recipe.weather(kind.seed, number))
         modem, (noise, noise_upa) = scenario.modem, ambient_noise(scenario)
         channel = sea_channel(scenario, 0.0, rng, unit_upa=noise_upa)
         reception = send_packet(channel, modem, noise, rng, snr_db=scenario.noise.snr_db)
@@ -125,7 +125,7 @@ def _sounded(
     ambient = scipy.fft.fft(noise.draw(rng, (1, len(blocks), _PROBE_BINS))[0]) * dechirp
     cir = scipy.fft.ifft(level * responses + ambient / np.sqrt(gain))
     n_taps = int(rng.choice([taps for taps in _PROBE_TAPS if taps >= modem.n_pilots]))
-    first = first_arrival(abs_squared(cir), n_taps // 2)[:, None] - LEAD_TAPS
+    first = first_arrival_in_span(abs_squared(cir), n_taps // 2)[:, None] - PROBE_LEAD_TAPS
     soundings = Dataset(
         np.take_along_axis(cir, (first + np.arange(n_taps)) % _PROBE_BINS, axis=1),
         provenance=blocks.provenance,

@@ -19,7 +19,7 @@ from uwabench.models.physics.alignment import in_window
 from uwabench.models.physics.link import Link, by_link, processing_gain
 from uwadata.arrays import Complexes, Floats, Ints
 from uwadata.dataset import Rows
-from uwasim.link.waveform import qam_geometry
+from uwasim.link.waveform import neighbours_a_bit, qam_geometry
 
 _STEP_DB = 0.5
 SNR_DB = np.arange(-20, 45 + _STEP_DB, _STEP_DB)
@@ -69,8 +69,7 @@ def error_rate(snr: Floats, bits_per_symbol: Ints) -> Floats:
 
     It is exact for BPSK and QPSK: Q(sqrt(2 snr)) and Q(sqrt(snr)).
     """
-    n_levels, half_step = qam_geometry(bits_per_symbol)
-    neighbours = 2 * (1 - 1 / n_levels) / np.log2(n_levels)
+    neighbours, half_step = neighbours_a_bit(bits_per_symbol), qam_geometry(bits_per_symbol)[1]
     return np.asarray(neighbours * ndtr(-half_step * np.sqrt(2 * snr)))
 
 

@@ -21,7 +21,7 @@ from uwadata.sources.catalogue import fetched, files_named, is_public
 from uwasim.campaigns.replay.channel import ReplayedChannel, stretch_samples
 from uwasim.campaigns.replay.noise import ArrayNoise, sloping_noise
 from uwasim.campaigns.replay.ready import HYDROPHONES
-from uwasim.link.modem import Modem, modem_with
+from uwasim.link.modem import Modem, band_text, modem_with
 from uwasim.link.noise import Noise, NoiseSource
 from uwasim.link.packet import send_packet, to_dataset
 from uwasim.support.workers import parallel_map
@@ -219,13 +219,9 @@ def fit_modem(measured: MeasuredChannel, n_files: int, settings: Mapping[str, ob
 def _check_band(measured: MeasuredChannel, modem: Modem) -> None:
     needed_hz = modem.bandwidth_hz + 2 * abs(modem.carrier_hz - measured.carrier_hz)
     if needed_hz > measured.bandwidth_hz * (1 + 1e-4):
+        used, sounded = (band_text(of.carrier_hz, of.bandwidth_hz) for of in (modem, measured))
         raise UserError(
-            f"The waveform spans {_band(modem)}, but {measured.name} was sounded only from "
-            f"{_band(measured)}, and nothing is known of the rest. Lower modem.bandwidth_hz, or "
+            f"The waveform spans {used}, but {measured.name} was sounded only from "
+            f"{sounded}, and nothing is known of the rest. Lower modem.bandwidth_hz, or "
             "leave it and modem.carrier_hz unset to fit the sounded band."
         )
-
-
-def _band(link: Modem | MeasuredChannel) -> str:
-    half_hz = link.bandwidth_hz / 2
-    return f"{link.carrier_hz - half_hz:g} to {link.carrier_hz + half_hz:g} Hz"

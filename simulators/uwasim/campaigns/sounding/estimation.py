@@ -10,7 +10,7 @@ from scipy import fft, linalg, signal
 from uwadata.arrays import Complexes, Floats
 from uwadata.formats.audio import Audio
 from uwasim.campaigns.sounding.detection import Detection
-from uwasim.campaigns.sounding.probe import LEAD_TAPS, SOUND_SPEED_M_S, Search
+from uwasim.campaigns.sounding.probe import PROBE_LEAD_TAPS, SOUND_SPEED_M_S, Search
 from uwasim.support.numerics import parabola_top, phasors
 
 _OVERSAMPLING = 4
@@ -79,15 +79,15 @@ class Estimator:
         middles = np.rint([arrival.time_s * self._audio.rate_hz for arrival in arrivals])
         starts = middles.astype(int) - self._n_samples // 2
         span = self._audio.read(starts.min(), np.ptp(starts) + self._n_samples)
-        responses: dict[int, Sounding] = {}
+        soundings: dict[int, Sounding] = {}
         for channel in sorted(range(len(arrivals)), key=lambda c: -arrivals[c].power):
             samples = span[channel, starts[channel] - starts.min() :][: self._n_samples]
             arrival = arrivals[channel]._replace(time_s=middles[channel] / self._audio.rate_hz)
-            guide = None if arrival.power else next(iter(responses.values()))
-            responses[channel] = self._response(samples, arrival, guide)
-        return [responses[channel] for channel in range(len(arrivals))]
+            guide = None if arrival.power else next(iter(soundings.values()))
+            soundings[channel] = self._sounding(samples, arrival, guide)
+        return [soundings[channel] for channel in range(len(arrivals))]
 
-    def _response(self, samples: Floats, arrival: Detection, guide: Sounding | None) -> Sounding:
+    def _sounding(self, samples: Floats, arrival: Detection, guide: Sounding | None) -> Sounding:
         probe = self._search.probe
         heard = fft.rfft(fft.ifftshift(samples))[self._band]
         speed_m_s = guide.speed_m_s if guide else self._speed(heard, arrival.scale)
@@ -98,7 +98,7 @@ class Estimator:
         first, level = self._first_arrival(matched) or (guide.first_tap if guide else 0.0, 0.0)
         cir = self._taps(matched, first)
         # What seemed the first arrival may have been a side lobe of a code, which is now gone.
-        power = abs(np.convolve(cir, [1, 2, 1], "same")[LEAD_TAPS:]) ** 2
+        power = abs(np.convolve(cir, [1, 2, 1], "same")[PROBE_LEAD_TAPS:]) ** 2
         if (n_empty := int((power >= level / 4 * power.max()).argmax())) > 1:
             first += n_empty
             cir = self._taps(matched, first)
@@ -157,7 +157,7 @@ class Estimator:
 
         It is so placed that the strongest falls on a tap. None if there is only noise.
         """
-        n_after = _OVERSAMPLING * (self._search.n_taps - LEAD_TAPS)
+        n_after = _OVERSAMPLING * (self._search.n_taps - PROBE_LEAD_TAPS)
         n_before = n_after // 2 if self._crowded else n_after  # or the last probe's echoes count
         n_spread = _OVERSAMPLING * self._spread
         lags = np.arange(-n_spread - n_before, n_spread + n_after)
@@ -181,7 +181,7 @@ class Estimator:
         return float(lag / _OVERSAMPLING - n_earlier // _OVERSAMPLING), level / power[strongest]
 
     def _taps(self, matched: Complexes, first: float) -> Complexes:
-        matched = matched * self._delay(LEAD_TAPS - first)
+        matched = matched * self._delay(PROBE_LEAD_TAPS - first)
         if self._crowded:
             return self._among_neighbours(matched)
         return _lags(matched)[: self._search.n_taps] @ self._unmixing

@@ -25,7 +25,7 @@ SOUND_SPEED_M_S = 1500.0
 MAX_SPEED_M_S = 30.0
 MIN_TAPS, MAX_TAPS = 64, 4096
 # At least 32 taps before the first arrival, whose time is known to within a few.
-LEAD_TAPS = 36
+PROBE_LEAD_TAPS = 36
 # The share of a probe's duration within which no other transmission can begin.
 _EXCLUSIVE = 0.75
 # Doppler only spreads a sweep out in time, as transducers and multipath also do. So a sweep
@@ -196,7 +196,7 @@ class Search:
     @property
     def response_s(self) -> float:
         """How long the response lasts after its first arrival."""
-        return (self.n_taps - LEAD_TAPS) / self.probe.bandwidth_hz
+        return (self.n_taps - PROBE_LEAD_TAPS) / self.probe.bandwidth_hz
 
     @property
     def exclusive_s(self) -> float:

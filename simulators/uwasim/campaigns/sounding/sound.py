@@ -68,7 +68,7 @@ def sound(
         estimate = Estimator(audio, search, crowded)
         packets = [estimate(transmission) for transmission in track(found, "Estimating")]
     packets, remark = _without_clipping(packets, recording, keep_clipped)
-    rows = [response for packet in packets for response in packet]
+    rows = [sounding for packet in packets for sounding in packet]
     description = f"{len(packets)} transmissions of {probe} in {Path(recording).name}{remark}"
     return Dataset(
         np.stack([row.cir for row in rows]),
@@ -98,7 +98,7 @@ def _without_clipping(
     packets: list[list[Sounding]], recording: PathLike, keep: bool
 ) -> tuple[list[list[Sounding]], str]:
     """The transmissions to store, and what the description must say of the clipped ones."""
-    clipped = np.array([[response.clipped for response in packet] for packet in packets])
+    clipped = np.array([[sounding.clipped for sounding in packet] for packet in packets])
     spoilt = np.asarray(clipped.any(axis=1))
     if not spoilt.any():
         return packets, ""

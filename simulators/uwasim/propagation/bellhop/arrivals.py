@@ -7,7 +7,7 @@ import numpy as np
 from uwadata.arrays import Floats
 from uwadata.errors import UserError
 from uwadata.output import PathLike
-from uwasim.propagation.bellhop.files import POSITIONS, choose_one, text_of
+from uwasim.propagation.bellhop.files import BELLHOP_POSITIONS, choose_one, text_of
 from uwasim.propagation.eigenrays import Eigenrays
 
 MAX_BYTES = 500_000_000
@@ -58,11 +58,13 @@ def read_arrivals(
         numbers = _Numbers(text[tag.end() :] if tag else text)
         (frequency_hz,) = numbers.take(1)
         if tag:
-            listed = [numbers.take(numbers.count(1)) for _ in POSITIONS]
+            listed = [numbers.take(numbers.count(1)) for _ in BELLHOP_POSITIONS]
         else:  # older releases give the three counts first
-            listed = [numbers.take(count) for count in [numbers.count(1) for _ in POSITIONS]]
+            listed = [
+                numbers.take(count) for count in [numbers.count(1) for _ in BELLHOP_POSITIONS]
+            ]
         wanted = (source_depth_m, receiver_depth_m, range_m)
-        chosen = tuple(map(_index, POSITIONS, listed, wanted))
+        chosen = tuple(map(_index, BELLHOP_POSITIONS, listed, wanted))
         for source in range(len(listed[0])):
             numbers.count()  # the most arrivals at any receiver
             for receiver in range(len(listed[1]) * len(listed[2])):

@@ -8,7 +8,7 @@ import numpy as np
 from uwadata.errors import UserError
 from uwadata.output import OutputKind, PathLike
 from uwadata.provenance import digest
-from uwasim.propagation.bellhop.files import POSITIONS, Records, choose_one, text_of
+from uwasim.propagation.bellhop.files import BELLHOP_POSITIONS, Records, choose_one, text_of
 from uwasim.propagation.environment import DB_PER_NEPER, Bottom, Environment, Profile
 
 MAX_BYTES = 10_000_000
@@ -60,7 +60,7 @@ def read_env(
     The keywords replace the file's positions, and are needed where it lists several. The fan of
     beams, the step and the formula for absorption are left behind: eigenrays need none of them.
     """
-    wanted = dict(zip(POSITIONS, (source_depth_m, receiver_depth_m, range_m), strict=True))
+    wanted = dict(zip(BELLHOP_POSITIONS, (source_depth_m, receiver_depth_m, range_m), strict=True))
     with text_of(path, MAX_BYTES) as text:
         records = Records(text)
         records.line("the title")
@@ -74,7 +74,7 @@ def read_env(
             records.numbers("temperature, salinity, pH and depth", 4)
         profile, water = _read_water(records, top[0])
         bottom = _read_bottom(records, water, top[2], frequency_hz)
-        listed = {key: records.vector(what) for key, what in POSITIONS.items()}
+        listed = {key: records.vector(what) for key, what in BELLHOP_POSITIONS.items()}
         listed["range_m"] *= 1000
         _check_run(records, profile.depth_m[-1])
         positions = {}

@@ -12,7 +12,7 @@ from uwadata.errors import UserError
 from uwadata.output import PathLike
 
 # In the order in which both kinds of file list them.
-POSITIONS = {
+BELLHOP_POSITIONS = {
     "source_depth_m": "source depths",
     "receiver_depth_m": "receiver depths",
     "range_m": "ranges",
@@ -47,7 +47,9 @@ def choose_one(key: str, listed_m: Floats) -> UserError:
     shown = [f"{value:g}" for value in listed_m[:8]]
     if len(listed_m) > len(shown):
         shown[-2:] = ["...", f"{listed_m[-1]:g}"]
-    return UserError(f"Its {POSITIONS[key]} are {', '.join(shown)} m. Set {key} to one of them.")
+    return UserError(
+        f"Its {BELLHOP_POSITIONS[key]} are {', '.join(shown)} m. Set {key} to one of them."
+    )
 
 
 class Records:
