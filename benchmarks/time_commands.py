@@ -30,10 +30,10 @@ CASES = {
         "'space08-sim', 'out.h5', packets={packets}",
     ),
     "info": ("info pairs.h5", "summarise", "uwabench.load('pairs.h5'), 'pairs'"),
-    "import": ("import pairs.mat -o out.h5", "import_files", "'pairs.mat'"),
-    "replay": ("replay channel.mat -o out.h5", "replay", "'channel.mat'"),
+    "import": ("import pairs.mat -o imported.h5", "import_files", "'pairs.mat'"),
+    "replay": ("replay channel.mat -o replayed.h5", "replay", "'channel.mat'"),
     "sound": (
-        "sound sea.wav --chirp 10000 14000 0.1 -o out.h5",
+        "sound sea.wav --chirp 10000 14000 0.1 -o sounded.h5",
         "sound",
         "'sea.wav', uwabench.Probe.chirp(10e3, 14e3, 0.1)",
     ),
