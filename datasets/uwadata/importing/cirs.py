@@ -97,7 +97,9 @@ def read_cirs(
     if not names.is_called(first, "cir"):
         decisions.add(f"The CIRs are {first}.")
     if first.own_name == "H" and not options.domain:
-        decisions.add("If 'H' holds frequency responses instead, pass --domain frequency.")
+        decisions.add(
+            "If 'H' holds frequency responses instead, import it with --domain frequency."
+        )
     values = first.read()
     if first.is_complex or options.parts:
         return values, axes
