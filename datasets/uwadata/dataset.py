@@ -187,8 +187,7 @@ def concatenate(datasets: Sequence[Dataset], *, renumber_packets: bool = True) -
     cir = np.concatenate([np.pad(d.cir, ((0, 0), (0, width - d.cir.shape[1]))) for d in datasets])
     columns = _join(_with_forms(datasets))
     knows_packets = any(data.packet is not None for data in datasets)
-    share_packets = _are_slices_of_one(datasets, columns) or _are_drawn_alike(datasets, columns)
-    if renumber_packets and knows_packets and not share_packets:
+    if renumber_packets and knows_packets and not _share_packets(datasets, columns):
         columns["packet"] = _distinct_packets(datasets)
     return Dataset(
         cir,
@@ -213,6 +212,10 @@ def _with_forms(datasets: Sequence[Dataset]) -> list[dict[str, Array]]:
 def _join(tables: Sequence[Mapping[str, Array]]) -> dict[str, Array]:
     shared = [name for name in tables[0] if all(name in table for table in tables)]
     return {name: np.concatenate([table[name] for table in tables]) for name in shared}
+
+
+def _share_packets(datasets: Sequence[Dataset], columns: Mapping[str, Array]) -> bool:
+    return _are_slices_of_one(datasets, columns) or _are_drawn_alike(datasets, columns)
 
 
 def _are_slices_of_one(datasets: Sequence[Dataset], columns: Mapping[str, Array]) -> bool:

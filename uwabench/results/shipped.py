@@ -28,10 +28,11 @@ class _Score(Record):
 
 def shipped_suites() -> list[SuiteRecord]:
     """Every shipped suite, without the models whose code has changed since."""
-    suites = read_records(FOLDER / _TASKS, SuiteRecord) if (FOLDER / _TASKS).exists() else []
-    scores = {name: scores_of(name) for name in shipped_models() if not is_outdated(name)}
-    outdated = ", ".join(filter(is_outdated, shipped_models()))
-    notes = [f"Not shown, as the code has changed since the scores: {outdated}."] * bool(outdated)
+    models = shipped_models()
+    outdated = [name for name in models if is_outdated(name)]
+    scores = {name: scores_of(name) for name in models if name not in outdated}
+    note = f"Not shown, as the code has changed since the scores: {', '.join(outdated)}."
+    notes = [note] if outdated else []
 
     def scored(suite: SuiteRecord) -> SuiteRecord:
         """Two suites may share a task, so a model belongs to one only if it did all of it."""
@@ -44,7 +45,7 @@ def shipped_suites() -> list[SuiteRecord]:
         ]
         return SuiteRecord(name=suite.name, notes=suite.notes + notes, tasks=tasks)
 
-    return [*map(scored, suites)]
+    return [*map(scored, _bare_suites())]
 
 
 def shipped_models() -> list[str]:
@@ -53,13 +54,13 @@ def shipped_models() -> list[str]:
 
 def scores_of(model: str) -> dict[str, Result]:
     """By the identity of their tasks."""
-    stamp = {"fingerprint": _stamp_file(model).read_text("utf-8").strip()}
+    stamped = {"fingerprint": _stamp_of(model)}
     scores = read_records(FOLDER / f"{model}.npz", _Score)
-    return {score.task_identity: score.result.model_copy(update=stamp) for score in scores}
+    return {score.task_identity: score.result.model_copy(update=stamped) for score in scores}
 
 
 def is_outdated(model: str) -> bool:
-    return _stamp_file(model).read_text("utf-8").strip() != BUILT_IN[model].fingerprint
+    return _stamp_of(model) != BUILT_IN[model].fingerprint
 
 
 def stamp(model: str, fingerprint: str) -> None:
@@ -81,7 +82,7 @@ class ShippedResults:
 
 def ship(suites: Sequence[SuiteRecord]) -> None:
     """Write the files of the built-in models in `suites`, and that of the tasks if any is new."""
-    tasks, known = [task for suite in suites for task in suite.tasks], shipped_suites()
+    tasks, known = [task for suite in suites for task in suite.tasks], _bare_suites()
     for task in tasks:
         for model, absence in task.absences.items():
             if model in BUILT_IN and absence.status == "failed":
@@ -95,6 +96,15 @@ def ship(suites: Sequence[SuiteRecord]) -> None:
         if scores:
             write_records(scores, FOLDER / f"{model}.npz", compress=True)
             stamp(model, scores[0].result.fingerprint)
+
+
+def _bare_suites() -> list[SuiteRecord]:
+    """The shipped tasks and their references, without any model."""
+    return read_records(FOLDER / _TASKS, SuiteRecord) if (FOLDER / _TASKS).exists() else []
+
+
+def _stamp_of(model: str) -> str:
+    return _stamp_file(model).read_text("utf-8").strip()
 
 
 def _stamp_file(model: str) -> Path:

@@ -49,7 +49,7 @@ class Cache:
 
     def load(self, fit: Fit) -> Prediction | None:
         """None if there is no entry, or one that fails its archive's checksum."""
-        if not (entry := self._entry(fit)) or not (fit.model.is_built_in or self.resume):
+        if not (fit.model.is_built_in or self.resume) or not (entry := self._entry(fit)):
             return None
         try:
             times, arrays = _ENTRY.read(entry)

@@ -102,10 +102,10 @@ def _references(task: Task, lineup: Lineup, ready: dict[str, Result]) -> Entries
     for name, get in answers.items():
         if not (get and lineup.shows(name) and task.spec.target == "ber"):
             continue
-        entries[name] = ready.get(name) or score_predictions(
-            task,
-            [Prediction(get()[fold.test.rows]) for fold in task.folds],
-            league="reference",
-            fingerprint=name,
-        )
+        if name in ready:
+            entries[name] = ready[name]
+            continue
+        ber = get()
+        folds = [Prediction(ber[fold.test.rows]) for fold in task.folds]
+        entries[name] = score_predictions(task, folds, league="reference", fingerprint=name)
     return entries
