@@ -27,7 +27,7 @@ def simulated(site, seed):
         pilots = np.zeros(modem.subcarriers, complex)
         pilots[modem.carriers.pilots] = modem.carriers.pilot_symbols
         block = np.pad(np.fft.ifft(pilots), (0, modem.period_samples - modem.subcarriers))
-        sent, starts = np.zeros(modem.packet_samples, np.complex64), modem.block_starts
+        sent, starts = np.zeros(modem.packet_samples, np.complex64), modem.layout.blocks
         sent[starts.start : starts.stop] = np.tile(block, modem.blocks)
         clocks = []
 

@@ -14,7 +14,7 @@ from uwasim.support.numerics import chebyshev_nodes
 MODEM = Modem(offset_search=0, lead_taps=10)
 N_TAPS, N_INSTANTS, N_FFT = 128, 4, 1280
 N_PACKETS = 6
-STARTS = np.array(MODEM.block_starts)
+STARTS = np.array(MODEM.layout.blocks)
 INSTANTS = STARTS[:, None] - STARTS[0] + chebyshev_nodes(N_INSTANTS) * (N_FFT - 1)
 # 15 dB on each active subcarrier, when those have unit power.
 NOISE_POWER = 10**-1.5
@@ -40,7 +40,7 @@ def uwabench_link(taps, rng):
     """Our link's BER on one packet."""
     bits = random_bits(rng, MODEM)
     blocks, responses = modulate(bits, MODEM), scipy.fft.fft(taps[None], N_FFT)
-    clean = carry(blocks, responses, STARTS, MODEM.block_starts, MODEM.window_samples)
+    clean = carry(blocks, responses, STARTS, MODEM.layout.blocks, MODEM.window_samples)
     windows = Noise().draw(rng, clean.shape)
     windows *= (NOISE_POWER * MODEM.subcarriers / N_ACTIVE) ** 0.5
     windows += clean

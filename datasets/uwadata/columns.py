@@ -25,6 +25,8 @@ COLUMNS = {
     "ber": Column("label", low=0, high=1),
     "n_errors": Column("label", whole=True, low=0),
     "ber_oracle": Column("label", low=0, high=1),
+    "decoded_ber": Column("label", low=0, high=1),
+    "block_failed": Column("label", whole=True, low=0, high=1),
     "packet": Column("position", whole=True),
     "block": Column("position", whole=True),
     "hydrophone": Column("position", whole=True),
@@ -36,6 +38,11 @@ COLUMNS = {
     "equaliser_taps": Column("link", whole=True, low=1),
     "n_bits": Column("link", whole=True, low=1),
     "bits_per_symbol": Column("link", whole=True, low=1),
+    "estimate_age_s": Column("link", low=0),
+    "sparse_estimator": Column("link", whole=True, low=0, high=1),
+    "banded_depth": Column("link", whole=True, low=0),
+    "n_combined": Column("link", whole=True, low=1),
+    "code_rate": Column("link", low=0, high=1),
     "bandwidth_hz": Column("link", low=1),
     "link_snr_db": Column("link", low=-100, high=UNSTATED_SNR_DB),
     "link_sir_db": Column("link", low=-100, high=UNSTATED_SNR_DB),
@@ -54,6 +61,15 @@ NO_NOISE_LACKING = {
     "link_snr_db": UNSTATED_SNR_DB,
     "link_sir_db": UNSTATED_SNR_DB,
     "erased_noise_power": 0.0,
+}
+# What a dataset without these columns means: comb pilots, least squares, a one-tap equaliser,
+# each hydrophone alone, and no code.
+USUAL_RECEIVER = {
+    "estimate_age_s": 0.0,
+    "sparse_estimator": 0,
+    "banded_depth": 0,
+    "n_combined": 1,
+    "code_rate": 1.0,
 }
 
 

@@ -14,6 +14,7 @@ from uwadata.columns import (
     COLUMNS,
     LINK_FACTS,
     NO_NOISE_LACKING,
+    USUAL_RECEIVER,
     WAVEFORM_FEATURES,
     checked_cir,
     checked_column,
@@ -44,6 +45,11 @@ class Rows:
     equaliser_taps: Ints | None
     n_bits: Ints | None
     bits_per_symbol: Ints | None
+    estimate_age_s: Floats | None
+    sparse_estimator: Ints | None
+    banded_depth: Ints | None
+    n_combined: Ints | None
+    code_rate: Floats | None
     bandwidth_hz: Floats | None
     link_snr_db: Floats | None
     link_sir_db: Floats | None
@@ -114,6 +120,8 @@ class Dataset(Rows):
     ber: Floats | None
     n_errors: Ints | None
     ber_oracle: Floats | None
+    decoded_ber: Floats | None
+    block_failed: Ints | None
     block: Ints | None
     hydrophone: Ints | None
     time_s: Floats | None
@@ -198,14 +206,15 @@ def concatenate(datasets: Sequence[Dataset], *, renumber_packets: bool = True) -
 
 
 def _with_forms(datasets: Sequence[Dataset]) -> list[dict[str, Array]]:
-    """Their columns. One that says what form some CIRs are in must not be lost to the others."""
+    """Their columns. One that says how some rows differ from the usual must not be lost."""
     tables = [dict(data.columns) for data in datasets]
     stated = {name for table in tables for name in table}
     for data, table in zip(datasets, tables, strict=True):
         if "bandwidth_hz" in stated:
             table.setdefault("bandwidth_hz", data.sample_rate_hz)
-        for name in filter(stated.__contains__, NO_NOISE_LACKING):
-            table.setdefault(name, np.full(len(data), NO_NOISE_LACKING[name]))
+        for name, usual in (NO_NOISE_LACKING | USUAL_RECEIVER).items():
+            if name in stated:
+                table.setdefault(name, np.full(len(data), usual))
     return tables
 
 

@@ -91,13 +91,13 @@ class Simulation:
     def parts(self, jobs: int | None = None, cluster: str | None = None) -> Iterator[Dataset]:
         """All the rows, in order, a few packets at a time."""
         nominal = self.recipe.nominal()
-        step = max(1, _ROWS_A_TASK // (nominal.modem.blocks * nominal.geometry.hydrophones))
+        step = max(1, _ROWS_A_TASK // (nominal.modem.n_rows * nominal.geometry.hydrophones))
         tasks = [range(nominal.packets)[n : n + step] for n in range(0, nominal.packets, step)]
         yield from track(parallel_map(self.packets, tasks, jobs, cluster), "Simulating", len(tasks))
 
     def dataset(self, jobs: int | None = None, cluster: str | None = None) -> Dataset:
         nominal = self.recipe.nominal()
-        n_rows = nominal.packets * nominal.modem.blocks * nominal.geometry.hydrophones
+        n_rows = nominal.packets * nominal.modem.n_rows * nominal.geometry.hydrophones
         if 8 * n_rows * nominal.modem.n_pilots > MAX_LOADED_BYTES:
             raise UserError(
                 f"{n_rows:,} rows would take over {MAX_LOADED_BYTES // 2**30} GiB of memory. "

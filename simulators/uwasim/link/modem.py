@@ -1,57 +1,58 @@
-"""A zero-padded OFDM modem's settings, and its map of subcarriers."""
+"""An OFDM modem's settings: its waveform, its packet and its receiver."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import lru_cache
-from typing import Literal, Self
+from collections.abc import Callable, Mapping
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from uwadata.arrays import Complexes, Ints
-from uwasim.support.numerics import phasors
+from uwasim.link.carriers import Carriers, Pairs, Role, even_map, mapped_carriers
+from uwasim.link.layout import Layout
 from uwasim.support.settings import Settings, Toml, override
 
 BITS_PER_SYMBOL = {"bpsk": 1, "qpsk": 2, "16qam": 4}
-
-
-@dataclass(frozen=True)
-class Carriers:
-    """What each subcarrier holds. Indices count from the carrier, so half of them are negative."""
-
-    pilots: Ints  # evenly spaced and rising
-    pilot_symbols: Complexes
-    data: Ints
-    nulls: Ints
-
-    @property
-    def pilot_spacing(self) -> int:
-        return int(self.pilots[1] - self.pilots[0])
-
-    @property
-    def middle_pilot(self) -> int:
-        """The subcarrier that is the CIR's zero frequency."""
-        return int(self.pilots[len(self.pilots) // 2])
+MAX_UNEVEN_PILOTS = 4096  # their estimator is a square matrix
+_SHORTEST_CHIRP = 16
 
 
 class Modem(Settings):
-    """A packet is a chirp, a pause, the blocks with their guards, a pause and a second chirp.
+    """A packet is a preamble, a pause, the blocks with their guards, a pause and a postamble.
 
     The baseband sample rate is the bandwidth. The defaults are those taken for SPACE08.
     """
 
     carrier_hz: float = Field(13_000.0, gt=0, le=1e6)
     bandwidth_hz: float = Field(9765.625, ge=10)
-    subcarriers: int = Field(1024, ge=64, le=16_384)
+    subcarriers: int = Field(1024, ge=8, le=16_384)
     pilot_spacing: int = Field(4, ge=2, le=16)
-    nulls: int = Field(96, ge=4)
+    nulls: int = Field(96, ge=0)
+    carrier_map: tuple[Literal[0, 1, 2, 3], ...] | None = None  # in place of those two
+    pilot_symbols: Pairs | None = None
+    training_interval: int = Field(0, ge=0, le=200)  # data blocks after each training block
+    guard: Literal["zeros", "cyclic"] = "zeros"
     guard_s: float = Field(0.0246, ge=0, le=2)
-    pause_s: float | None = Field(None, ge=0, le=10)  # by each chirp; None is a block's period
-    blocks: int = Field(20, ge=1, le=200)
+    blocks: int = Field(20, ge=1, le=200)  # of data
     constellation: Literal["bpsk", "qpsk", "16qam"] = "qpsk"
+    code_rate: Literal["1/2", "2/3", "3/4"] | None = None
+
+    preamble: Pairs | None = None  # at baseband, in place of the chirp
+    chirp_s: float | None = Field(None, gt=0, le=10)  # None is a quarter of a block
+    chirp_hz: tuple[float, float] | None = None  # from and to; None is up the band
+    preambles: int = Field(1, ge=1, le=16)
+    postambles: int = Field(1, ge=0, le=16)  # the same signal again, after the blocks
+    preamble_interval_s: float | None = Field(None, gt=0, le=10)  # None is twice their length
+    pause_s: float | None = Field(None, ge=0, le=10)  # before the blocks; None is their period
+    closing_pause_s: float | None = Field(None, ge=0, le=10)  # after them; None is `pause_s`
+
     lead_taps: int = Field(32, ge=0)
     equaliser_share: float = Field(0.5, gt=0, le=1)
     offset_search: float = Field(0.5, ge=0, le=4)  # subcarrier spacings, each way
+    estimator: Literal["least-squares", "omp"] = "least-squares"
+    equaliser: Literal["one-tap", "banded"] = "one-tap"
+    banded_depth: int = Field(1, ge=1, le=4)  # subcarriers on each side
+    combiner: Literal["none", "mrc"] = "none"
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -60,64 +61,168 @@ class Modem(Settings):
                 f"A band of {self.bandwidth_hz:g} Hz about {self.carrier_hz:g} Hz reaches below "
                 "0 Hz. Lower modem.bandwidth_hz or raise modem.carrier_hz."
             )
-        if self.n_pilots * (self.pilot_spacing - 1) <= self.nulls:
-            raise ValueError("Pilots and nulls leave no subcarrier for data. Lower modem.nulls.")
+        if "nulls" not in self.model_fields_set and Role.DATA not in self._roles:
+            self._default("nulls", self.subcarriers * 3 // 32)  # the usual share
+        self._check_carriers()
+        if "lead_taps" not in self.model_fields_set and self.equaliser_taps <= self.lead_taps:
+            self._default("lead_taps", self.equaliser_taps // 4)
         if self.equaliser_taps <= self.lead_taps:
             raise ValueError(
                 f"The equaliser's {self.equaliser_taps} taps end before the first arrival, at tap "
                 f"{self.lead_taps}. Raise modem.equaliser_share or lower modem.lead_taps."
             )
+        self._check_packet()
         return self
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        """Built afresh, as a plain copy would keep the old layout and carriers."""
+        return self.build({**self.model_dump(exclude_unset=True), **(update or {})})
+
+    def _default(self, key: str, value: Any) -> None:
+        """Another default, for a modem that is too small for the usual one."""
+        vars(self)[key] = value
+
+    def _check_carriers(self) -> None:
+        if len(self._roles) != self.subcarriers:
+            raise ValueError(
+                f"modem.carrier_map has {len(self._roles)} values, but modem.subcarriers is "
+                f"{self.subcarriers}. Give one for each subcarrier."
+            )
+        carriers, remedy = self.carriers, "Lower modem.nulls or modem.pilot_spacing."
+        remedy = remedy if self.carrier_map is None else "Mend modem.carrier_map."
+        if not len(carriers.data):
+            raise ValueError(f"Pilots and nulls leave no subcarrier for data. {remedy}")
+        if self.n_pilots < 2:
+            raise ValueError(f"A CIR needs two pilots, or modem.training_interval. {remedy}")
+        if len(carriers.pilot_symbols) != self.n_pilots or not carriers.pilot_symbols.all():
+            raise ValueError(
+                f"modem.pilot_symbols must hold {self.n_pilots} values, one for each pilot and "
+                f"none of them zero. It has {np.count_nonzero(carriers.pilot_symbols)}."
+            )
+        if self.n_pilots > MAX_UNEVEN_PILOTS and not carriers.is_comb:
+            raise ValueError(f"At most {MAX_UNEVEN_PILOTS} pilots may be spaced unevenly. {remedy}")
+        outside = max(
+            carriers.pilots[0] - carriers.data[0], carriers.data[-1] - carriers.pilots[-1]
+        )
+        if outside > 2 * carriers.pilot_spacing:
+            raise ValueError(
+                f"Data lie {outside} subcarriers beyond the last pilot, where the channel is "
+                "unknown. Mark those as 3 in modem.carrier_map, or set modem.training_interval."
+            )
+
+    def _check_packet(self) -> None:
+        if self.blocks % self.blocks_a_row:
+            raise ValueError(
+                f"modem.blocks is {self.blocks}, but must be a multiple of "
+                f"modem.training_interval, which is {self.training_interval}."
+            )
+        if self.guard == "cyclic" and self.guard_s * self.bandwidth_hz > self.subcarriers:
+            raise ValueError(
+                "A cyclic prefix cannot be longer than its block. Lower modem.guard_s."
+            )
+        if self.preamble is not None and (self.chirp_s or self.chirp_hz):
+            raise ValueError("Give modem.preamble or a chirp's settings, not both.")
+        if self.preamble is not None and not np.any(self.preamble):
+            raise ValueError("modem.preamble is silent in the modem's band.")
+        middle, sweep = self.chirp_sweep
+        if not (sweep and abs(middle) < 0.5):
+            band = band_text(self.carrier_hz, self.bandwidth_hz)
+            raise ValueError(f"modem.chirp_hz must be two frequencies that sweep through {band}.")
+        if self.preamble_samples < _SHORTEST_CHIRP // 2:
+            raise ValueError(
+                f"The preamble must last at least {_SHORTEST_CHIRP / 2 / self.bandwidth_hz:.2g} s."
+            )
+        if (self.preamble_interval_s or np.inf) * self.bandwidth_hz < self.preamble_samples - 1:
+            raise ValueError("modem.preamble_interval_s is shorter than the preamble itself.")
+
+    @property
+    def _roles(self) -> tuple[int, ...]:
+        if self.carrier_map is not None:
+            return self.carrier_map
+        spacing = None if self.training_interval else self.pilot_spacing
+        return even_map(self.subcarriers, spacing, self.nulls)
+
+    @cached_property
+    def carriers(self) -> Carriers:
+        has_training = self.training_interval > 0
+        return mapped_carriers(self._roles, self.pilot_symbols, has_training, self.equaliser_share)
 
     @property
     def n_pilots(self) -> int:
-        return self.subcarriers // self.pilot_spacing
+        return len(self.carriers.pilots)
 
     @property
     def equaliser_taps(self) -> int:
-        """How many of the CIR's taps the equaliser believes. The rest it takes for noise."""
-        return max(1, round(self.equaliser_share * self.n_pilots))
+        return self.carriers.equaliser_taps
 
     @property
     def bits_per_symbol(self) -> int:
         return BITS_PER_SYMBOL[self.constellation]
 
     @property
+    def blocks_a_row(self) -> int:
+        """A dataset's row is one estimate of the channel, with the data that it equalises."""
+        return self.training_interval or 1
+
+    @property
+    def n_rows(self) -> int:
+        """In a packet, on each hydrophone."""
+        return self.blocks // self.blocks_a_row
+
+    @property
     def n_bits(self) -> int:
-        return len(self.carriers.data) * self.bits_per_symbol
+        """In a row."""
+        return self.blocks_a_row * len(self.carriers.data) * self.bits_per_symbol
+
+    @property
+    def preamble_samples(self) -> int:
+        if self.preamble is not None:
+            return len(self.preamble)
+        usual = max(self.subcarriers // 4, _SHORTEST_CHIRP)
+        return usual if self.chirp_s is None else round(self.chirp_s * self.bandwidth_hz)
+
+    @property
+    def chirp_sweep(self) -> tuple[float, float]:
+        """Its middle and how far it rises, in bandwidths from the carrier."""
+        if self.chirp_hz is None:
+            return 0.0, 1.0
+        start, stop = ((hz - self.carrier_hz) / self.bandwidth_hz for hz in self.chirp_hz)
+        return (start + stop) / 2, stop - start
+
+    @cached_property
+    def layout(self) -> Layout:
+        """As a simulation sends the packet, with every length rounded to whole samples."""
+        return self._layout(round)
+
+    @cached_property
+    def exact_layout(self) -> Layout:
+        """As a recording holds it."""
+        return self._layout(float)
+
+    def _layout(self, rounded: Callable[[float], float]) -> Layout:
+        def samples(seconds: float | None, otherwise: float) -> float:
+            return otherwise if seconds is None else rounded(seconds * self.bandwidth_hz)
+
+        guard, length = samples(self.guard_s, 0), samples(self.chirp_s, self.preamble_samples)
+        period, prefix = self.subcarriers + guard, guard * (self.guard == "cyclic")
+        step = max(samples(self.preamble_interval_s, 2 * length), length)
+        pause = samples(self.pause_s, period)
+        first = (self.preambles - 1) * step + length + pause + prefix
+        n_blocks = self.blocks + self.n_rows * (self.training_interval > 0)
+        blocks = tuple(first + period * block for block in range(n_blocks))
+        # The last block's zeros count towards the pause that follows it.
+        closing = max(samples(self.closing_pause_s, pause), guard - prefix)
+        after = [blocks[-1] + self.subcarriers + closing + step * n for n in range(self.postambles)]
+        preambles = (*(step * n for n in range(self.preambles)), *after)
+        return Layout(preambles, self.preamble_samples, blocks, self.subcarriers, prefix, period)
 
     @property
     def period_samples(self) -> int:
-        """From the start of one block to the start of the next."""
-        return self.subcarriers + round(self.guard_s * self.bandwidth_hz)
-
-    @property
-    def chirp_samples(self) -> int:
-        return self.subcarriers // 4
-
-    @property
-    def block_starts(self) -> range:
-        """The sample at which each block is sent, counting from the start of the first chirp."""
-        pause = self.period_samples if self.pause_s is None else self.pause_s * self.bandwidth_hz
-        first = self.chirp_samples + round(pause)
-        return range(first, first + self.blocks * self.period_samples, self.period_samples)
-
-    @property
-    def chirp_starts(self) -> range:
-        """The last block's guard counts towards the pause before the second chirp."""
-        blocks = self.block_starts
-        second = max(blocks.stop, blocks[-1] + self.subcarriers + blocks[0] - self.chirp_samples)
-        return range(0, 2 * second, second)
+        return int(self.layout.period)
 
     @property
     def packet_samples(self) -> int:
-        return self.chirp_starts[1] + self.chirp_samples
-
-    @property
-    def bursts(self) -> Ints:
-        """Where each chirp and block starts and stops, with axes (burst, end). The rest is zero."""
-        chirps = np.add.outer(self.chirp_starts, [0, self.chirp_samples])
-        return np.concatenate([chirps, np.add.outer(self.block_starts, [0, self.subcarriers])])
+        return int(self.layout.end)
 
     @property
     def opening_taps(self) -> int:
@@ -126,7 +231,9 @@ class Modem(Settings):
 
     @property
     def window_samples(self) -> int:
-        """What the receiver reads of a block: no more of the guard than the equaliser spans."""
+        """What the receiver reads of a block: of its zeros, no more than the equaliser spans."""
+        if self.guard == "cyclic":
+            return self.subcarriers
         return min(self.period_samples, self.subcarriers + self.equaliser_taps)
 
     @property
@@ -135,31 +242,36 @@ class Modem(Settings):
 
     @property
     def blocks_s(self) -> float:
-        return self.blocks * self.period_s
+        return len(self.layout.blocks) * self.period_s
 
     @property
     def first_block_s(self) -> float:
-        return self.block_starts[0] / self.bandwidth_hz
+        return self.layout.blocks[0] / self.bandwidth_hz
 
     @property
     def packet_s(self) -> float:
         return self.packet_samples / self.bandwidth_hz
 
     @property
-    def carriers(self) -> Carriers:
-        return _carriers(self.subcarriers, self.pilot_spacing, self.nulls)
-
-    @property
     def link_facts(self) -> dict[str, float]:
-        """The Dataset columns that describe this modem's CIRs."""
+        """The Dataset columns that describe this modem's CIRs and any unusual receiver."""
         spacing_hz = self.bandwidth_hz / self.subcarriers
+        unusual = {
+            "estimate_age_s": (self.training_interval > 0)
+            * (self.training_interval + 1)
+            * (self.period_s / 2),
+            "sparse_estimator": int(self.estimator == "omp"),
+            "banded_depth": self.banded_depth * (self.equaliser == "banded"),
+            "code_rate": float(Fraction(self.code_rate or 0)),
+        }
         return {
-            "sample_rate_hz": self.n_pilots * self.pilot_spacing * spacing_hz,
+            "sample_rate_hz": self.carriers.span * spacing_hz,
             "carrier_hz": self.carrier_hz + self.carriers.middle_pilot * spacing_hz,
             "n_pilots": self.n_pilots,
             "equaliser_taps": self.equaliser_taps,
             "n_bits": self.n_bits,
             "bits_per_symbol": self.bits_per_symbol,
+            **{name: value for name, value in unusual.items() if value},
         }
 
 
@@ -176,17 +288,3 @@ def band_text(carrier_hz: float, bandwidth_hz: float) -> str:
 def modem_with(values: Toml, settings: Mapping[str, object]) -> Modem:
     """The modem of these `values`, but for `settings` such as {"modem.blocks": 4}."""
     return _ModemKeys.build(override({"modem": values}, settings)).modem
-
-
-@lru_cache(maxsize=16)
-def _carriers(subcarriers: int, pilot_spacing: int, n_nulls: int) -> Carriers:
-    """Pilots on a comb; a quarter of the nulls at each band edge and the rest spread evenly."""
-    spanned = np.arange(subcarriers - subcarriers % pilot_spacing) - subcarriers // 2
-    pilots = spanned[pilot_spacing // 2 :: pilot_spacing]  # none on the very edge of the band
-    free = np.setdiff1d(spanned, pilots)
-    n_edge = n_nulls // 4
-    inner, n_inner = free[n_edge:-n_edge], n_nulls - 2 * n_edge
-    data = np.delete(inner, ((np.arange(n_inner) + 0.5) * len(inner) / n_inner).astype(int))
-    # Random phases keep the pilots' energy spread evenly over the block.
-    quadrants = np.random.default_rng(0).integers(4, size=len(pilots))
-    return Carriers(pilots, phasors((quadrants + 0.5) / 4), data, np.setdiff1d(free, data))

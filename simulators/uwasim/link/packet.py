@@ -1,7 +1,7 @@
 """One packet, from bits through a channel to CIRs and counted errors."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,8 +10,9 @@ from uwadata.dataset import Dataset
 from uwadata.provenance import Provenance
 from uwasim.link.modem import Modem
 from uwasim.link.noise import NoiseSource
+from uwasim.link.preamble import preamble
 from uwasim.link.receiver import DEFAULT_RECEIVER, Decoded, Receiver
-from uwasim.link.stream import Channel, Clock, Stream
+from uwasim.link.stream import Channel, Clock, Starts, Stream
 from uwasim.link.synchronisation import ARRIVAL_THRESHOLD, synchronise
 from uwasim.link.waveform import hard_bits, random_bits, transmit
 from uwasim.support.numerics import decibels, mean_power, phasors
@@ -22,7 +23,7 @@ _LEAST_SNR = 0.01  # an estimate by subtraction can come out negative
 
 @dataclass(frozen=True)
 class Reception:
-    """A decoded packet. `cir` has the axes (hydrophone, block, tap), and the rest broadcast to the
+    """A decoded packet. `cir` has the axes (hydrophone, row, tap), and the rest broadcast to the
     first two. So hydrophones that were combined all get the combined block's label."""
 
     cir: Complexes  # in units of the noise's rms
@@ -65,15 +66,15 @@ class _NoisyStream:
     """
 
     clean: Stream
-    modem: Modem
     noise: NoiseSource
     rng: np.random.Generator
     snr_db: float | None
+    energy: float  # that was sent in each window
     snr: Floats = field(init=False)  # the truth, for each window that was last read
 
-    def __call__(self, clock: Clock, starts: range, n_samples: int) -> Complexes:
+    def __call__(self, clock: Clock, starts: Starts, n_samples: int) -> Complexes:
         clean = self.clean(clock, starts, n_samples)
-        signal = mean_power(clean) * (n_samples / self.modem.subcarriers)
+        signal = mean_power(clean) * (n_samples / self.energy)
         level = 1.0
         if self.snr_db is not None and signal.any():
             level = float(np.sqrt(10 ** (self.snr_db / 10) / signal.mean(dtype=np.float64)))
@@ -102,36 +103,63 @@ def send_packet(
 
     def send() -> tuple[Bools, _NoisyStream]:
         bits = random_bits(rng, modem)
-        return bits, _NoisyStream(channel.receive(transmit(bits, modem)), modem, noise, rng, snr_db)
+        clean = channel.receive(transmit(bits, modem))
+        return bits, _NoisyStream(clean, noise, rng, snr_db, energy=modem.subcarriers)
 
     bits, stream = send()
-    clock = synchronise(stream, modem)
-    windows = stream(clock, modem.block_starts, modem.window_samples)
+    preamble_energy = round(float(np.sum(abs(preamble(modem)) ** 2)))
+    clock = synchronise(replace(stream, energy=preamble_energy), modem)
+    windows = stream(clock, modem.layout.blocks, modem.window_samples)
     silence = noise.draw(rng, (len(windows), 1, modem.subcarriers))
-    decoded = receiver.decode(windows, modem)
+    heard = receive(windows, silence, bits, modem, receiver=receiver)
+
+    def errors_again() -> Ints:
+        """With fresh bits and noise, on the same channel and the same clock."""
+        bits, stream = send()
+        windows = stream(clock, modem.layout.blocks, modem.window_samples)
+        return count_errors(receiver.decode(windows, modem), bits, modem)
+
+    columns = dict(heard.columns)
+    if oracle:  # drawn last, so that asking for it changes nothing else
+        counts = [errors_again() for _ in range(ORACLE_DRAWS)]
+        columns["ber_oracle"] = np.median(counts, axis=0) / modem.n_bits
+    return Reception(heard.cir, columns, {"snr_db": decibels(_by_row(stream.snr, modem))})
+
+
+def receive(
+    windows: Complexes,
+    silence: Complexes,
+    bits: Bools,
+    modem: Modem,
+    *,
+    sent: Complexes | None = None,
+    receiver: Receiver = DEFAULT_RECEIVER,
+) -> Reception:
+    """Decode a packet's `windows`, and label each row with its errors against `bits`.
+
+    `silence` is one window of the noise before the packet. `sent` is as in `Receiver.decode`.
+    """
+    decoded = receiver.decode(windows, modem, sent)
     n_errors = count_errors(decoded, bits, modem)
-    hydrophone, block = np.arange(len(windows))[:, None], np.arange(modem.blocks)
+    hydrophone, row = np.arange(len(windows))[:, None], np.arange(modem.n_rows)
     columns: dict[str, Array | float] = {
         "hydrophone": hydrophone,
-        "block": block,
-        "time_s": block * modem.period_s,
+        "block": row,
+        "time_s": row * (windows.shape[1] // modem.n_rows * modem.period_s),
         "n_taps": decoded.cir.shape[-1],
         **modem.link_facts,
         "n_errors": n_errors,
         "ber": n_errors / modem.n_bits,
         **_waveform_columns(windows, silence, decoded, modem),
     }
+    if len(n_errors) < len(windows):
+        columns["n_combined"] = len(windows)
+    return Reception(decoded.cir, columns, {})
 
-    def errors_again() -> Ints:
-        """With fresh bits and noise, on the same channel and the same clock."""
-        bits, stream = send()
-        windows = stream(clock, modem.block_starts, modem.window_samples)
-        return count_errors(receiver.decode(windows, modem), bits, modem)
 
-    if oracle:  # drawn last, so that asking for it changes nothing else
-        counts = [errors_again() for _ in range(ORACLE_DRAWS)]
-        columns["ber_oracle"] = np.median(counts, axis=0) / modem.n_bits
-    return Reception(decoded.cir, columns, {"snr_db": decibels(stream.snr)})
+def _by_row(by_block: Floats, modem: Modem) -> Floats:
+    """The mean over the blocks that share an estimate."""
+    return np.asarray(by_block.reshape(len(by_block), modem.n_rows, -1).mean(axis=-1))
 
 
 def count_errors(decoded: Decoded, bits: Bools, modem: Modem) -> Ints:
@@ -144,13 +172,14 @@ def _waveform_columns(
     windows: Complexes, silence: Complexes, decoded: Decoded, modem: Modem
 ) -> dict[str, Floats]:
     """The features that need more than a CIR (the paper's Table 1). `silence` precedes a packet."""
-    on_pilots, on_nulls = mean_power(decoded.cir) * modem.n_pilots, decoded.spectra.noise_power
+    on_pilots = mean_power(decoded.cir) * modem.n_pilots
+    on_nulls = _by_row(decoded.spectra.noise_power, modem)
     taps = np.abs(decoded.cir[..., : modem.equaliser_taps]) ** 2
     noise = on_nulls[..., None] / modem.n_pilots
     threshold = np.minimum(ARRIVAL_THRESHOLD * noise, taps.max(axis=-1, keepdims=True))
     spread = _rms_spread(np.where(taps >= threshold, taps, 0))
     return {
-        "time_snr_db": _snr_db(mean_power(windows), mean_power(silence)),
+        "time_snr_db": _snr_db(_by_row(mean_power(windows), modem), mean_power(silence)),
         "pilot_snr_db": _snr_db(on_pilots, on_nulls),
         "rms_delay_spread_s": spread / modem.bandwidth_hz,
     }

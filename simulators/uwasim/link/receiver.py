@@ -11,11 +11,14 @@ from typing import NamedTuple
 import numpy as np
 import scipy.fft
 
-from uwadata.arrays import Complexes, Floats
-from uwasim.link.modem import Carriers, Modem
+from uwadata.arrays import Complexes, Floats, Ints
+from uwasim.link.carriers import Carriers
+from uwasim.link.modem import Modem
 from uwasim.support.numerics import chebyshev_nodes, chebyshev_weights, mean_power, phasors, tones
 
 _OFFSET_STEP = 0.005  # subcarrier spacings; half a step of error leaks -47 dB
+_FEWEST_NULLS = 4  # on which to measure noise
+_RIDGE = 1e-4  # keeps the noise in bounds where uneven pilots leave a gap
 
 
 class Spectra(NamedTuple):
@@ -23,11 +26,23 @@ class Spectra(NamedTuple):
 
     values: Complexes
     carriers: Carriers
+    pilot_symbols: Complexes  # (pilot), or (block, pilot) where they change
+    pilot_gains: Complexes  # the channel on each pilot, noise and all
+
+    @classmethod
+    def of(cls, values: Complexes, carriers: Carriers, sent: Complexes | None = None) -> "Spectra":
+        """Only the pilots of `sent`, (block, subcarrier), are read. None is the modem's own."""
+        symbols = carriers.pilot_symbols if sent is None else sent.take(carriers.pilots, axis=-1)
+        return cls(values, carriers, symbols, values.take(carriers.pilots, axis=-1) / symbols)
 
     @property
     def noise_power(self) -> Floats:
-        """Each block's noise and interference on a subcarrier, as the nulls show it."""
-        return mean_power(self.values.take(self.carriers.nulls, axis=-1))
+        """Each block's noise and interference on a subcarrier, from the nulls or the last taps."""
+        carriers = self.carriers
+        if len(carriers.nulls) >= _FEWEST_NULLS:
+            return mean_power(self.values.take(carriers.nulls, axis=-1))
+        pilot_energy = mean_power(self.pilot_symbols) * len(carriers.pilots)
+        return np.asarray(mean_power(_last_taps(self)) * pilot_energy + 1e-30)
 
 
 class Symbols(NamedTuple):
@@ -41,6 +56,9 @@ class Symbols(NamedTuple):
 
 
 class Decoded(NamedTuple):
+    """`cir` is the least-squares estimate, whichever one the equaliser had. It and the `symbols`
+    have a row for each estimate, which with training blocks serves several of the `spectra`."""
+
     spectra: Spectra
     cir: Complexes
     symbols: Symbols
@@ -48,17 +66,44 @@ class Decoded(NamedTuple):
 
 def least_squares(spectra: Spectra) -> Complexes:
     """The CIR from the pilots: as many taps as pilots, noise and all."""
-    pilots, sent = spectra.carriers.pilots, spectra.carriers.pilot_symbols
-    order = np.arange(len(pilots)) - (len(pilots) + 1) // 2  # the middle first
-    gains = spectra.values.take(pilots[order], axis=-1) / sent[order]
-    return scipy.fft.ifft(gains, overwrite_x=True)
+    if not spectra.carriers.is_comb:
+        return spectra.pilot_gains @ _uneven_estimator(spectra.carriers)
+    return scipy.fft.ifft(scipy.fft.ifftshift(spectra.pilot_gains, axes=-1), overwrite_x=True)
+
+
+@lru_cache(maxsize=4)
+def _uneven_estimator(carriers: Carriers) -> Complexes:
+    """The (pilot, tap) matrix that fits the equaliser's taps, and gives the others what is left.
+
+    For pilots on a comb it would be the inverse FFT.
+    """
+    n_pilots, n_used = len(carriers.pilots), carriers.equaliser_taps
+    frequency = (carriers.pilots - carriers.middle_pilot) / carriers.span
+    used, others = np.split(np.exp(-2j * np.pi * np.outer(frequency, range(n_pilots))), [n_used], 1)
+    gram = used.conj().T @ used + _RIDGE * n_pilots * np.eye(n_used)
+    fit = np.linalg.solve(gram, used.conj().T)
+    left = (others.conj().T - others.conj().T @ used @ fit) / n_pilots
+    return np.asarray(np.vstack([fit, left]).T, np.complex64)
+
+
+def _last_taps(spectra: Spectra) -> Complexes:
+    """Those past the equaliser's window, and at least the last quarter."""
+    carriers = spectra.carriers
+    return least_squares(spectra)[
+        ..., min(carriers.equaliser_taps, len(carriers.pilots) * 3 // 4) :
+    ]
+
+
+def response(taps: Complexes, carriers: Carriers, subcarriers: Ints) -> Complexes:
+    """The gain of a CIR's `taps` on these subcarriers."""
+    across_span = scipy.fft.fft(taps, carriers.span)
+    return across_span.take((subcarriers - carriers.middle_pilot) % carriers.span, axis=-1)
 
 
 def zero_forcing(spectra: Spectra, taps: Complexes) -> Symbols:
     """Divide each data subcarrier by the response of `taps`, which it takes to be exact."""
     carriers = spectra.carriers
-    response = scipy.fft.fft(taps, len(carriers.pilots) * carriers.pilot_spacing)
-    gains = response.take(carriers.data - carriers.middle_pilot, axis=-1)
+    gains = response(taps, carriers, carriers.data)
     power_gain = np.abs(gains) ** 2 + 1e-30
     values = spectra.values.take(carriers.data, axis=-1) * gains.conj()
     values *= 1 / power_gain
@@ -82,37 +127,82 @@ class Receiver:
     equaliser: Callable[[Spectra, Complexes], Symbols] = zero_forcing
     combiner: Callable[[Symbols], Symbols] = each_alone
 
-    def decode(self, windows: Complexes, modem: Modem) -> Decoded:
-        """From the `window_samples` of each block, read on a synchronised clock."""
-        spectra = demodulate(windows, modem)
-        cir = self.estimator(spectra)
-        symbols = self.equaliser(spectra, cir[..., : modem.equaliser_taps])
-        return Decoded(spectra, cir, self.combiner(symbols))
+    def decode(self, windows: Complexes, modem: Modem, sent: Complexes | None = None) -> Decoded:
+        """From the `window_samples` of each block, read on a synchronised clock.
+
+        `sent`, with axes (block, subcarrier), gives the pilots if they are not the modem's own.
+        """
+        spectra = piloted = demodulate(windows, modem, sent)
+        if modem.training_interval:
+            piloted, spectra = _training_and_data(spectra, modem.training_interval)
+        cir = least_squares(piloted)
+        estimate = cir if self.estimator is least_squares else self.estimator(piloted)
+        taps = estimate[..., : modem.equaliser_taps]
+        if not modem.training_interval:
+            return Decoded(spectra, cir, self.combiner(self.equaliser(spectra, taps)))
+        taps = np.repeat(taps, modem.training_interval, axis=1)
+        values, snr = self.combiner(self.equaliser(_in_phase(spectra, taps), taps))
+        by_row = (len(values), cir.shape[1], -1)
+        return Decoded(spectra, cir, Symbols(values.reshape(by_row), lambda: snr().reshape(by_row)))
 
 
 DEFAULT_RECEIVER = Receiver()
 
 
-def demodulate(windows: Complexes, modem: Modem) -> Spectra:
-    """Remove each block's residual frequency offset, overlap-add, and transform."""
-    if modem.offset_search:
-        offset = residual_offset(windows, modem)
+def _training_and_data(spectra: Spectra, interval: int) -> tuple[Spectra, Spectra]:
+    """The training blocks, and the data blocks with the gains that those measured."""
+    values, carriers, symbols, gains = spectra
+    symbols = np.broadcast_to(symbols, gains.shape[1:])
+    is_data = np.arange(len(symbols)) % (interval + 1) > 0
+    training = Spectra(values[:, ~is_data], carriers, symbols[~is_data], gains[:, ~is_data])
+    measured = np.repeat(training.pilot_gains, interval, axis=1)
+    return training, Spectra(values[:, is_data], carriers, symbols[is_data], measured)
+
+
+def _in_phase(spectra: Spectra, taps: Complexes) -> Spectra:
+    """Data blocks, turned so that any pilots of their own agree with the channel's estimate."""
+    carriers = spectra.carriers
+    if not len(carriers.tracking):
+        return spectra
+    sent = spectra.pilot_symbols[:, np.searchsorted(carriers.pilots, carriers.tracking)]
+    expected = response(taps, carriers, carriers.tracking) * sent
+    turn = np.vecdot(spectra.values.take(carriers.tracking, axis=-1), expected)
+    return spectra._replace(values=spectra.values * np.sign(turn)[..., None])
+
+
+def demodulate(windows: Complexes, modem: Modem, sent: Complexes | None = None) -> Spectra:
+    """Remove each block's residual frequency offset, overlap-add any zeros, and transform."""
+    has_reference = len(modem.carriers.nulls) >= _FEWEST_NULLS or not modem.training_interval
+    if modem.offset_search and has_reference:
+        offset = residual_offset(windows, modem, sent)
         windows = windows * _unshift(offset, windows.shape[-1], modem.subcarriers)
-    values = _subcarriers(windows if modem.offset_search else windows.copy(), modem.subcarriers)
+        if modem.training_interval:  # an estimate must last, so the phase runs on between blocks
+            steps = (offset + np.roll(offset, 1, axis=-1)) * (modem.period_samples / 2)
+            windows *= phasors(-np.cumsum(steps, axis=-1) / modem.subcarriers)[..., None]
+    else:
+        windows = windows.copy()
+    values = _subcarriers(windows, modem.subcarriers)
     if late := modem.lead_taps - modem.opening_taps:  # the CIR gets its lead all the same
         values *= phasors(-late * np.fft.fftfreq(modem.subcarriers))
-    return Spectra(values, modem.carriers)
+    return Spectra.of(values, modem.carriers, sent)
 
 
-def residual_offset(windows: Complexes, modem: Modem) -> Floats:
+def residual_offset(windows: Complexes, modem: Modem, sent: Complexes | None = None) -> Floats:
     """The offset, in subcarrier spacings, whose removal leaves the least energy on the nulls.
 
-    The nulls vary smoothly with the offset, so a few FFTs interpolate a fine search.
+    Without nulls, the CIR's last taps stand in for them. Both vary smoothly with the offset, so a
+    few FFTs interpolate a fine search.
     """
     trials, offsets, products = _search(modem.offset_search, windows.shape[-1], modem.subcarriers)
     spectra = _subcarriers(windows[..., None, :] * trials, modem.subcarriers)
-    nulls = spectra.take(modem.carriers.nulls, axis=-1).view(np.float32)
-    gram = nulls @ nulls.swapaxes(-1, -2)
+    if len(modem.carriers.nulls) >= _FEWEST_NULLS:
+        empty = spectra.take(modem.carriers.nulls, axis=-1)
+    else:
+        empty = _last_taps(
+            Spectra.of(spectra, modem.carriers, sent if sent is None else sent[:, None])
+        )
+    parts = empty.view(np.float32)
+    gram = parts @ parts.swapaxes(-1, -2)
     energy = gram.reshape(*gram.shape[:-2], -1) @ products
     return np.asarray(offsets[energy.argmin(axis=-1)])
 

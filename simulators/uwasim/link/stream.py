@@ -1,5 +1,6 @@
 """Where the link is cut: a channel turns the samples that are sent into a stream to be read."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -9,6 +10,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from uwadata.arrays import Complexes, Floats, Ints
 from uwasim.support.numerics import chebyshev_weights
+
+Starts = Sequence[float]  # rising; only a recording is read between its samples
 
 _BURSTS_IN_CACHE = 4
 
@@ -36,7 +39,7 @@ class Stream(Protocol):
     On each of them, a packet begins to arrive within about a CIR's length of time zero.
     """
 
-    def __call__(self, clock: Clock, starts: range, n_samples: int, /) -> Complexes:
+    def __call__(self, clock: Clock, starts: Starts, n_samples: int, /) -> Complexes:
         """The windows that open at these samples of `clock`, as (hydrophone, window, sample)."""
 
 
@@ -46,7 +49,7 @@ class Channel(Protocol):
 
 
 def carry(
-    bursts: Complexes, responses: Complexes, firsts: Ints, starts: range, n_samples: int
+    bursts: Complexes, responses: Complexes, firsts: Ints, starts: Starts, n_samples: int
 ) -> Complexes:
     """Pass bursts of samples through a channel that changes while they last, and read windows.
 
@@ -59,7 +62,8 @@ def carry(
     n_hydrophones, n_bursts, n_instants, n_fft = responses.shape
     spectra = scipy.fft.fft(bursts, n_fft, norm="forward")
     weights = np.repeat(chebyshev_weights(n_instants, n_fft), 2, axis=1)  # real and imaginary
-    begin, end = min(firsts.min(), starts[0]), max(firsts.max() + n_fft, starts[-1] + n_samples)
+    opens = np.array(starts, int)
+    begin, end = min(firsts.min(), opens[0]), max(firsts.max() + n_fft, opens[-1] + n_samples)
     heard = np.zeros((n_hydrophones, end - begin), np.complex64)
     for burst in range(0, n_bursts, _BURSTS_IN_CACHE):
         few = slice(burst, burst + _BURSTS_IN_CACHE)
@@ -68,5 +72,4 @@ def carry(
         arrived = np.einsum("hbqt,qt->bht", frozen.view(np.float32), weights).view(np.complex64)
         for first, samples in zip(firsts[few] - begin, arrived, strict=True):
             heard[:, first : first + n_fft] += samples
-    windows = sliding_window_view(heard, n_samples, axis=1)
-    return windows[:, starts[0] - begin :: starts.step][:, : len(starts)]
+    return np.ascontiguousarray(sliding_window_view(heard, n_samples, axis=1)[:, opens - begin])

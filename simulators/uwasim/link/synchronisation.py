@@ -7,9 +7,10 @@ import scipy.fft
 from scipy.ndimage import uniform_filter1d
 
 from uwadata.arrays import Bools, Complexes, Floats, Ints
+from uwasim.link.layout import Layout
 from uwasim.link.modem import Modem
+from uwasim.link.preamble import preamble
 from uwasim.link.stream import Clock, Stream
-from uwasim.link.waveform import chirp
 from uwasim.support.numerics import fft_size, parabola_top
 
 MAX_STRETCH = 0.007  # a little over 10 m/s
@@ -19,27 +20,31 @@ NOISE_MARGIN = 8.0  # times the median tap
 _OVERSAMPLING = 2  # a power profile has twice the signal's bandwidth
 
 
-def synchronise(stream: Stream, modem: Modem) -> Clock:
+def synchronise(stream: Stream, modem: Modem, layout: Layout | None = None) -> Clock:
     """Set each hydrophone's clock so that its windows open `opening_taps` before a first arrival.
 
-    A matched filter gives the delay profile at each chirp, and their shift gives the stretch.
+    A matched filter gives the delay profile at the first and last preambles, and their shift gives
+    the stretch.
     """
-    n_chirp, apart = modem.chirp_samples, modem.chirp_starts.step
+    n_chirp, apart = modem.preamble_samples, (layout or modem.layout).preambles[-1]
     most_drift = int(MAX_STRETCH * apart) + 1
-    n_samples = fft_size(2 * (modem.n_pilots + most_drift) + n_chirp // 2)
+    n_samples = fft_size(
+        2 * (modem.n_pilots + most_drift) + max(n_chirp // 2, n_chirp - modem.n_pilots)
+    )
     sooner = (n_samples - n_chirp) // 2
-    heard = stream(Clock(), range(-sooner, 2 * apart - sooner, apart), n_samples)
-    rising = scipy.fft.fftshift(scipy.fft.fft(heard) * _matched(n_chirp, n_samples), axes=-1)
+    heard = stream(Clock(), (-sooner, apart - sooner), n_samples)
+    rising = scipy.fft.fftshift(scipy.fft.fft(heard) * _matched(modem, n_samples), axes=-1)
     amplitude = abs(scipy.fft.ifft(rising, _OVERSAMPLING * n_samples))
 
-    drift = _drift(amplitude, _OVERSAMPLING * most_drift)
-    stretch = drift / (_OVERSAMPLING * apart)
+    drift = _drift(amplitude, _OVERSAMPLING * most_drift) * (apart > 0)
+    stretch = drift / (_OVERSAMPLING * max(apart, 1))
     profile = amplitude[:, 0] ** 2
     for row, late, shift in zip(profile, amplitude[:, 1], drift, strict=True):
         row += np.roll(late, -round(shift)) ** 2
     first = _first_peak(profile, _OVERSAMPLING * (modem.equaliser_taps - modem.lead_taps))
     # The filter times a chirp's middle, and takes a Doppler shift downwards for more delay.
-    bias = stretch * n_chirp * (0.5 + modem.carrier_hz / modem.bandwidth_hz)
+    middle, sweep = modem.chirp_sweep
+    bias = stretch * n_chirp * (0.5 + (modem.carrier_hz / modem.bandwidth_hz + middle) / sweep)
     start = first / _OVERSAMPLING - sooner - bias - modem.opening_taps
     return Clock(start / modem.bandwidth_hz, stretch)
 
@@ -85,5 +90,5 @@ def _drift(amplitude: Floats, limit: int) -> Floats:
 
 
 @lru_cache(maxsize=8)
-def _matched(n_chirp: int, n_fft: int) -> Complexes:
-    return scipy.fft.fft(chirp(n_chirp), n_fft).conj()
+def _matched(modem: Modem, n_fft: int) -> Complexes:
+    return scipy.fft.fft(preamble(modem), n_fft).conj()

@@ -4,14 +4,14 @@ A symbol is one Gray-coded level on each axis: two levels for BPSK and QPSK, fou
 A block's bits run through its data subcarriers, and in each through the real axis first.
 """
 
-from functools import cache, lru_cache
+from functools import cache
 
 import numpy as np
 import scipy.fft
 
 from uwadata.arrays import Bools, Complexes, Floats, Ints
 from uwasim.link.modem import Modem
-from uwasim.support.numerics import phasors
+from uwasim.link.preamble import preamble
 
 
 def qam_geometry(bits_per_symbol: Ints | int) -> tuple[Floats, Floats]:
@@ -28,47 +28,53 @@ def neighbours_a_bit(bits_per_symbol: Ints | int) -> Floats:
 
 
 def random_bits(rng: np.random.Generator, modem: Modem) -> Bools:
-    """A packet's payload, with axes (block, bit)."""
-    shape = (modem.blocks, modem.n_bits)
-    octets = np.frombuffer(rng.bytes(modem.blocks * modem.n_bits // 8 + 1), np.uint8)
-    return np.unpackbits(octets, count=modem.blocks * modem.n_bits).view(bool).reshape(shape)
+    """A packet's payload, with axes (row, bit)."""
+    n_bits = modem.n_rows * modem.n_bits
+    octets = np.frombuffer(rng.bytes(n_bits // 8 + 1), np.uint8)
+    return np.unpackbits(octets, count=n_bits).view(bool).reshape(modem.n_rows, -1)
 
 
 def transmit(bits: Bools, modem: Modem) -> Complexes:
     """A whole packet at complex baseband."""
-    sent = np.zeros(modem.packet_samples, np.complex64)
-    for start in modem.chirp_starts:
-        sent[start : start + modem.chirp_samples] = chirp(modem.chirp_samples)
-    periods = sent[modem.block_starts.start : modem.block_starts.stop].reshape(modem.blocks, -1)
-    periods[:, : modem.subcarriers] = modulate(bits, modem)
+    layout, sent = modem.layout, np.zeros(modem.packet_samples, np.complex64)
+    for start in map(int, layout.preambles):
+        sent[start : start + layout.preamble_samples] = preamble(modem)
+    blocks, prefix = modulate(bits, modem), int(layout.prefix)
+    periods = sent[int(layout.blocks[0]) - prefix :][: len(blocks) * modem.period_samples]
+    periods = periods.reshape(len(blocks), -1)
+    periods[:, :prefix] = blocks[:, modem.subcarriers - prefix :]
+    periods[:, prefix : prefix + modem.subcarriers] = blocks
     return sent
-
-
-@lru_cache(maxsize=8)
-def chirp(n_samples: int) -> Complexes:
-    """A linear sweep up the band. A quarter of a block long, it has one block's energy.
-
-    Its peaks are still below a block's, and so short a sweep is hardly shifted by the waves.
-    """
-    return 2 * phasors((np.arange(n_samples) - (n_samples - 1) / 2) ** 2 / (2 * n_samples))
 
 
 def modulate(bits: Bools, modem: Modem) -> Complexes:
     """The blocks without their guards, with axes (block, sample) and unit mean power."""
-    n_axes, depth, half_step = _axes(modem.bits_per_symbol)
-    carriers = modem.carriers
-    gray = bits.view(np.uint8).reshape(len(bits), -1, n_axes, depth)
+    blocks: Complexes = scipy.fft.ifft(sent_symbols(bits, modem), norm="forward", overwrite_x=True)
+    blocks *= modem.carriers.block_energy**-0.5
+    return blocks
+
+
+def sent_symbols(bits: Bools, modem: Modem) -> Complexes:
+    """Every block's subcarriers in the order of an FFT, training blocks included."""
+    carriers, n_data = modem.carriers, modem.blocks_a_row
+    n_training = int(modem.training_interval > 0)
+    rows = np.zeros((len(bits), n_training + n_data, modem.subcarriers), np.complex64)
+    rows[..., carriers.pilots] = carriers.pilot_symbols
+    data = qam_symbols(bits, modem.bits_per_symbol)
+    rows[:, n_training:, carriers.data] = data.reshape(len(bits), n_data, -1)
+    return rows.reshape(-1, modem.subcarriers)
+
+
+def qam_symbols(bits: Bools, bits_per_symbol: int) -> Complexes:
+    """The inverse of `hard_bits`."""
+    n_axes, depth, half_step = _axes(bits_per_symbol)
+    gray = bits.view(np.uint8).reshape(*bits.shape[:-1], -1, n_axes, depth)
     levels = gray[..., 0]
     for place in range(1, depth):
         levels = 2 * levels + ((levels & 1) ^ gray[..., place])
     axes = np.zeros((*levels.shape[:-1], 2), np.float32)
     axes[..., :n_axes] = (levels - np.float32((2**depth - 1) / 2)) * (2 * half_step)
-    spectrum = np.zeros((len(bits), modem.subcarriers), np.complex64)
-    spectrum[:, carriers.data] = axes.view(np.complex64)[..., 0]
-    spectrum[:, carriers.pilots] = carriers.pilot_symbols
-    blocks: Complexes = scipy.fft.ifft(spectrum, norm="forward", overwrite_x=True)
-    blocks *= (len(carriers.data) + len(carriers.pilots)) ** -0.5
-    return blocks
+    return axes.view(np.complex64)[..., 0]
 
 
 def hard_bits(symbols: Complexes, bits_per_symbol: int) -> Bools:

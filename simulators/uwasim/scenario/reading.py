@@ -59,7 +59,7 @@ def read_scenario(scenario: PathLike, settings: Mapping[str, object]) -> tuple[T
 def load_modem(modem: Modem | PathLike, settings: Mapping[str, object]) -> Modem:
     """A modem, or that of a site or of a .toml file's [modem] table, with keys overridden."""
     if isinstance(modem, Modem):
-        return modem_with(modem.model_dump(), settings)
+        return modem_with(modem.model_dump(exclude_unset=True), settings)
     if (values := read_scenario(modem, {})[0].get("modem")) is None:
         raise UserError(f"{modem} has no [modem] table.")
     return modem_with(values, settings)

@@ -11,7 +11,7 @@ import scipy.fft
 from uwadata.arrays import Complexes, Floats, Ints
 from uwadata.errors import UserError
 from uwasim.link.modem import Modem
-from uwasim.link.stream import Clock, Stream, carry
+from uwasim.link.stream import Clock, Starts, Stream, carry
 from uwasim.sea.paths import MovingPaths
 from uwasim.sea.reverberation import Tail
 from uwasim.support.numerics import (
@@ -73,8 +73,8 @@ class SeaChannel:
     def receive(self, sent: Complexes) -> Stream:
         return partial(self._read, sent)
 
-    def _read(self, sent: Complexes, clock: Clock, starts: range, n_samples: int) -> Complexes:
-        if (key := (clock, starts, n_samples)) not in self._last:
+    def _read(self, sent: Complexes, clock: Clock, starts: Starts, n_samples: int) -> Complexes:
+        if (key := (clock, tuple(starts), n_samples)) not in self._last:
             self._last.clear()
             self._last[key] = self._passage(*key)
         if (passage := self._last[key]) is None:
@@ -88,8 +88,8 @@ class SeaChannel:
         times = np.add.outer(starts, np.arange(n_samples)) / self.modem.bandwidth_hz
         return heard * phasors(passage.doppler_hz * times)
 
-    def _passage(self, clock: Clock, starts: range, n_samples: int) -> _Passage | None:
-        modem, bursts = self.modem, self.modem.bursts
+    def _passage(self, clock: Clock, starts: Starts, n_samples: int) -> _Passage | None:
+        modem, bursts = self.modem, self.modem.layout.bursts
         firsts, lasts, delay_rate = self._extents(clock, bursts)
         opens = np.array(starts)[:, None]
         is_heard = ((firsts < opens + n_samples) & (opens < lasts)).any(axis=0)

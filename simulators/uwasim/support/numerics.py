@@ -31,8 +31,8 @@ def tones(rates: Floats, points: Floats) -> Complexes:
     A coarse tone times a fine one is four times as fast.
     """
     coarse_and_fine = np.append(points[::_FINE_BINS], points[:_FINE_BINS] - points[0])
-    both = phasors(rates[..., None] * coarse_and_fine)
-    product = both[..., :-_FINE_BINS, None] * both[..., None, -_FINE_BINS:]
+    both, n_fine = phasors(rates[..., None] * coarse_and_fine), min(len(points), _FINE_BINS)
+    product = both[..., :-n_fine, None] * both[..., None, -n_fine:]
     return product.reshape(*rates.shape, -1)[..., : len(points)]
 
 

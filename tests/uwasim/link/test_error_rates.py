@@ -26,7 +26,7 @@ def received(modem, taps, snr, rng):
     bits = random_bits(rng, modem)
     responses = np.fft.fft(taps, 1280).astype(np.complex64)[:, :, None]
     n_active = len(modem.carriers.data) + len(modem.carriers.pilots)
-    blocks, starts = modulate(bits, modem), modem.block_starts
+    blocks, starts = modulate(bits, modem), modem.layout.blocks
     clean = carry(blocks, responses, np.array(starts), starts, modem.window_samples)
     clean = clean * (n_active / modem.subcarriers) ** 0.5
     noise_power = modem.subcarriers / modem.window_samples / snr

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from uwadata.errors import UserError
-from uwasim.link.modem import Carriers, Modem, modem_with
+from uwasim.link.carriers import Carriers
+from uwasim.link.modem import Modem, modem_with
 from uwasim.link.packet import count_errors
 from uwasim.link.receiver import Receiver, Spectra, least_squares, residual_offset, zero_forcing
 from uwasim.link.waveform import hard_bits, modulate, random_bits
@@ -61,7 +62,8 @@ def test_estimator_and_equaliser_agree_with_plain_least_squares_on_another_map()
     rng, index = np.random.default_rng(2), np.arange(-40, 60)
     pilots, data = index[::4], index[index % 4 != 0]
     sent = np.exp(2j * np.pi * rng.random(len(pilots)))
-    spectra = Spectra(rng.normal(size=256).view(complex), Carriers(pilots, sent, data, index[:0]))
+    carriers = Carriers(pilots, sent, data, index[:0], index[:0], 0.5)
+    spectra = Spectra.of(rng.normal(size=256).view(complex), carriers)
     fourier = np.exp(-2j * np.pi * np.outer(index - pilots[12], np.arange(11)) / 100)
     taps = np.linalg.lstsq(fourier[::4], spectra.values[pilots] / sent)[0]
     assert least_squares(spectra)[:11] == pytest.approx(taps)
@@ -78,7 +80,8 @@ def test_receiver_reproduces_the_measured_pairs(shared):
 
     for row, (spectrum, block) in enumerate(zip(link["received"], pairs["block"], strict=True)):
         sent = link["sent"][int(block)]
-        spectra = Spectra(spectrum * late, Carriers(pilots, sent[pilots], data, nulls))
+        carriers = Carriers(pilots, sent[pilots], data, nulls, index[:0], 223 / 476)
+        spectra = Spectra.of(spectrum * late, carriers)
         cir = least_squares(spectra)
         wrong = hard_bits(zero_forcing(spectra, cir[:223]).values, 2) != hard_bits(sent[data], 2)
         assert wrong.sum() == round(pairs["ber"][row] * 2640)

@@ -67,7 +67,7 @@ def test_the_chirps_give_the_first_arrival_and_the_speed(delay_s, speed_m_s, **s
 def test_an_arrival_that_has_faded_at_the_first_chirp_is_still_the_first():
     modem = Modem(blocks=2)
     sent = transmit(random_bits(np.random.default_rng(0), modem), modem)
-    faded_in = np.where(np.arange(len(sent)) > modem.chirp_samples, sent, 0)
+    faded_in = np.where(np.arange(len(sent)) > modem.preamble_samples, sent, 0)
     samples = recorded(sent, modem, [0.004], [0]) + 0.8 * recorded(faded_in, modem, [0.001], [0])
     clock = synchronise(stream_of(samples, modem), modem)
     assert (clock.start_s - 0.001) * modem.bandwidth_hz == pytest.approx(-modem.lead_taps, abs=0.5)
@@ -92,7 +92,7 @@ def test_a_noisy_array_of_samples_is_decoded_with_each_hydrophone_on_its_own_clo
     stream = stream_of(samples, modem)
 
     def ber(clock):
-        windows = stream(clock, modem.block_starts, modem.window_samples)
+        windows = stream(clock, modem.layout.blocks, modem.window_samples)
         return count_errors(Receiver().decode(windows, modem), bits, modem) / modem.n_bits
 
     assert ber(synchronise(stream, modem)).max() == 0

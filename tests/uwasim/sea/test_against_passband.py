@@ -31,7 +31,7 @@ def transmitted_envelope(blocks, channel):
     envelope = np.pad(symbols, [(MARGIN_BLOCKS, MARGIN_BLOCKS), (0, period - symbols.shape[1])])
     frequency = np.fft.fftfreq(envelope.size, 1 / OVERSAMPLING)
     envelope = np.fft.ifft(np.fft.fft(envelope.ravel()) * channel.band_gain(frequency))
-    first = MARGIN_BLOCKS * period + OVERSAMPLING // 2 - OVERSAMPLING * modem.block_starts[0]
+    first = MARGIN_BLOCKS * period + OVERSAMPLING // 2 - OVERSAMPLING * modem.layout.blocks[0]
     return (np.arange(len(envelope)) - first) / (OVERSAMPLING * modem.bandwidth_hz), envelope
 
 
@@ -107,7 +107,7 @@ def test_fast_link_agrees_with_passband_simulation(settings):
     stream, blocks = channel.receive(transmit(bits, modem)), modulate(bits, modem)
     clock = synchronise(stream, modem)
 
-    fast = demodulate(stream(clock, modem.block_starts, modem.window_samples), modem).values[1]
+    fast = demodulate(stream(clock, modem.layout.blocks, modem.window_samples), modem).values[1]
     plain = passband_subcarriers(blocks, channel, clock, hydrophone=1)
 
     assert error_db(fast, plain) < -40
@@ -121,7 +121,7 @@ def test_fast_link_follows_motion_that_the_receiver_has_not_removed():
     bits = random_bits(rng, modem)
     stream, blocks = channel.receive(transmit(bits, modem)), modulate(bits, modem)
 
-    fast = demodulate(stream(clock, modem.block_starts, modem.window_samples), modem).values[0]
+    fast = demodulate(stream(clock, modem.layout.blocks, modem.window_samples), modem).values[0]
     plain = passband_subcarriers(blocks, channel, clock, hydrophone=0)
 
     # Shifted by two subcarriers, the outermost pilot leaves the band, and the fast link folds it.
@@ -135,7 +135,7 @@ def test_a_chirp_that_has_drifted_far_arrives_whole(speed_m_s):
     scenario = load_recipe("space08-sim", settings | long).nominal()
     rng, modem = np.random.default_rng(8), scenario.modem
     stream = sea_channel(scenario, 0, rng).receive(transmit(random_bits(rng, modem), modem))
-    apart = round(modem.chirp_starts[1] / (1 - speed_m_s / 1500))
+    apart = round(modem.layout.preambles[1] / (1 - speed_m_s / 1500))
     starts = range(-500, apart, apart)
     first, last = np.sum(abs(stream(Clock(), starts, 1200)[0]) ** 2, axis=-1)
     assert last == pytest.approx(first, rel=0.01)

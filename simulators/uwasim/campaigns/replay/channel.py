@@ -10,7 +10,7 @@ from uwadata.arrays import Complexes, Floats
 from uwadata.formats.channels import MeasuredChannel
 from uwasim.campaigns.replay.filtering import Interpolator, Upsampler, VaryingFilter
 from uwasim.link.modem import Modem
-from uwasim.link.stream import Clock, Stream
+from uwasim.link.stream import Clock, Starts, Stream
 from uwasim.support.numerics import phasors
 
 _upsampler = lru_cache(maxsize=2)(Upsampler)
@@ -48,7 +48,7 @@ class ReplayedChannel:
             sent = sent * phasors(self._shift * np.arange(len(sent)))
         return partial(self._read, self._filter(sent))
 
-    def _read(self, filtered: Complexes, clock: Clock, starts: range, n_samples: int) -> Complexes:
+    def _read(self, filtered: Complexes, clock: Clock, starts: Starts, n_samples: int) -> Complexes:
         times_s = np.add.outer(starts, np.arange(n_samples)).ravel() / self._modem.bandwidth_hz
         position, cycles = self._path(self.origin_s + clock.stream_time_s(times_s), times_s)
         heard = Interpolator(position, len(filtered), self._filter.n_samples).read(filtered)

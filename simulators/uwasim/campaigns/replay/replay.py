@@ -24,6 +24,7 @@ from uwasim.campaigns.replay.ready import HYDROPHONES
 from uwasim.link.modem import Modem, band_text, modem_with
 from uwasim.link.noise import Noise, NoiseSource
 from uwasim.link.packet import send_packet, to_dataset
+from uwasim.support.settings import Toml
 from uwasim.support.workers import parallel_map
 
 MAX_CIR_BYTES = 2**31
@@ -170,7 +171,7 @@ def _noise_source(noise: PathLike, modem: Modem, hydrophones: Sequence[int]) -> 
 def _jobs(
     plan: _Plan, files: Mapping[float, tuple[Path, ...]], n_stretches: int, n_packets: int
 ) -> Iterator[_Job]:
-    rows_a_packet = plan.passes * len(plan.hydrophones) * plan.modem.blocks
+    rows_a_packet = plan.passes * len(plan.hydrophones) * plan.modem.n_rows
     if 8 * n_packets * rows_a_packet * plan.modem.n_pilots > MAX_CIR_BYTES:
         raise UserError(
             f"{n_packets * rows_a_packet:,} rows would take more than {MAX_CIR_BYTES // 2**30} "
@@ -203,7 +204,8 @@ def _run(plan: _Plan, job: _Job) -> Dataset:
 
 def fit_modem(measured: MeasuredChannel, n_files: int, settings: Mapping[str, object]) -> Modem:
     """The default modem, moved to the sounded band. `settings` such as modem.blocks overrule it."""
-    chosen = {"carrier_hz": measured.carrier_hz, "bandwidth_hz": measured.flat_bandwidth_hz}
+    chosen: Toml = {"carrier_hz": measured.carrier_hz, "bandwidth_hz": measured.flat_bandwidth_hz}
+    chosen["blocks"] = settings.get("modem.training_interval") or Modem().blocks
     modem = modem_with(chosen, settings)
     _check_band(measured, modem)
     shortest_s, longest_s = np.array([modem.equaliser_taps, modem.n_pilots]) / modem.bandwidth_hz
@@ -212,7 +214,8 @@ def fit_modem(measured: MeasuredChannel, n_files: int, settings: Mapping[str, ob
     modem = modem_with(chosen, settings)
     stretch_s = measured.duration_s / np.ceil(WANTED_PACKETS / n_files)
     n_blocks = modem.blocks + (stretch_s - measured.delay_span_s - modem.packet_s) // modem.period_s
-    chosen["blocks"] = int(np.clip(n_blocks, _MIN_BLOCKS, Modem().blocks))
+    n_rows = np.clip(n_blocks, _MIN_BLOCKS, Modem().blocks) // (modem.training_interval + 1)
+    chosen["blocks"] = max(int(n_rows), 1) * modem.blocks_a_row
     return modem_with(chosen, settings)
 
 
