@@ -11,6 +11,13 @@ from uwadata.provenance import Kind
 
 commands = typer.Typer()
 
+SampleRate = Annotated[
+    float | None, typer.Option(metavar="HZ", help="Of an array whose file does not state it.")
+]
+VariableName = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The recording, if its file has several arrays.")
+]
+
 
 @commands.command()
 def fetch(
@@ -85,7 +92,7 @@ def replay(
 @commands.command()
 def sound(
     recording: Annotated[
-        Path, typer.Argument(help="A WAV or FLAC file with any number of channels.")
+        Path, typer.Argument(help="WAV, FLAC, or an array in a MAT, NumPy or text file.")
     ],
     output: Output,
     probe: Annotated[Path | None, typer.Option(help="A WAV file of one transmission.")] = None,
@@ -105,6 +112,8 @@ def sound(
         bool, typer.Option("--keep-clipped", help="Store clipped transmissions too.")
     ] = False,
     kind: Annotated[Kind, typer.Option(help="For a recording not made in water.")] = "measured",
+    sample_rate: SampleRate = None,
+    variable: VariableName = None,
 ) -> None:
     """Find each transmission of a probe in a recording, and estimate its CIR on every channel."""
     from uwadata.files import dataset_file, save
@@ -123,6 +132,8 @@ def sound(
         min_interval_s=min_interval,
         keep_clipped=keep_clipped,
         kind=kind,
+        sample_rate_hz=sample_rate,
+        variable=variable,
     )
     save(data, output)
     print(data.provenance.description)

@@ -1,13 +1,15 @@
 """Sound files of any length, read a stretch at a time."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import soundfile
 
-from uwadata.arrays import Floats
+from uwadata.arrays import Array, Floats
 from uwadata.errors import UserError, existing_file
 from uwadata.output import PathLike
 
@@ -24,26 +26,22 @@ _SIZES = {
 _FAITHFUL = ("PCM", "FLOAT", "DOUBLE", "ULAW", "ALAW", "ALAC")  # ways to store a sample
 
 
+@dataclass(frozen=True)
 class Audio:
-    """An open sound file. Full scale is 1, whatever the format of its samples."""
+    """An open recording."""
 
-    def __init__(self, file: soundfile.SoundFile) -> None:
-        self._file = file
-        self.name: str = file.name
-        self.rate_hz: float = file.samplerate
-        self.n_samples: int = file.frames
-        self.n_channels: int = file.channels
+    name: str
+    rate_hz: float
+    n_samples: int
+    n_channels: int
+    fetch: Callable[[int, int], Array]  # channels by samples, from a start to a stop within it
 
     def read(self, first: int, count: int) -> Floats:
         """Channels by `count` samples from `first` on, with zeros outside the recording."""
         samples = np.zeros((self.n_channels, count), np.float32)
         start, stop = max(first, 0), min(first + count, self.n_samples)
         if start < stop:
-            self._file.seek(start)
-            found = self._file.read(stop - start, "float32", always_2d=True)
-            if len(found) < stop - start:
-                raise _truncated(self.name)
-            samples[:, start - first : stop - first] = found.T
+            samples[:, start - first : stop - first] = self.fetch(start, stop)
         if not np.isfinite(samples).all():
             time_s = (first + np.isfinite(samples).all(axis=0).argmin()) / self.rate_hz
             raise UserError(f"{self.name} has a NaN or infinite sample at {time_s:.3f} s.")
@@ -52,24 +50,31 @@ class Audio:
 
 @contextmanager
 def open_audio(path: PathLike) -> Iterator[Audio]:
-    """Open a whole WAV, RF64, W64, AIFF, AU or FLAC file."""
+    """Open a whole WAV, RF64, W64, AIFF, AU or FLAC file. Full scale is 1 in each."""
     try:
         with soundfile.SoundFile(str(existing_file(path))) as file:
             _check_format(file)
             _check_whole(file)
-            yield Audio(file)
+            yield Audio(
+                file.name, file.samplerate, file.frames, file.channels, partial(_samples, file)
+            )
     except soundfile.LibsndfileError as error:
         raise UserError(
             f"{path} is not a WAV file, or is corrupt ({error.error_string.strip()})"
         ) from error
 
 
+def _samples(file: soundfile.SoundFile, start: int, stop: int) -> Array:
+    file.seek(start)
+    found: Array = file.read(stop - start, "float32", always_2d=True)
+    if len(found) < stop - start:
+        raise _truncated(file.name)
+    return found.T
+
+
 def _check_format(file: soundfile.SoundFile) -> None:
     if file.format.startswith("MAT"):  # libsndfile takes any matrix for samples
-        raise UserError(
-            f"{file.name} is a MAT file. Save the recording as WAV, with audiowrite. "
-            "For CIRs, use 'uwabench import'."
-        )
+        raise UserError(f"{file.name} is a MAT file. End its name in .mat.")
     if not file.subtype.startswith(_FAITHFUL):
         raise UserError(
             f"{file.name} is compressed as {file.subtype_info}. Lossy compression changes the "
@@ -92,7 +97,7 @@ def _check_whole(file: soundfile.SoundFile) -> None:
     if file.frames == 0:
         raise UserError(f"{file.name} holds no samples.")
     try:
-        Audio(file).read(file.frames - 1, 1)
+        _samples(file, file.frames - 1, file.frames)
     except soundfile.LibsndfileError as error:
         raise _truncated(file.name) from error
 

@@ -2,8 +2,9 @@
 
 import csv
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -67,19 +68,49 @@ def read_table(path: PathLike) -> Table:
 
 
 def parse_table(text: str) -> Table:
-    lines = [
-        _Line(number, line)
-        for number, line in enumerate(text.split("\n"), start=1)
-        if line.strip(' \t\xa0,;"') and not _RULE.fullmatch(line)
-    ]
+    with _csv_errors():
+        return _table(*_layout(_filled_lines(text)))
+
+
+def parse_parts(head: str, rest: Iterable[str]) -> Iterator[Table]:
+    """A long table, part by part. `head` settles its layout, and every part is whole lines."""
+    with _csv_errors():
+        names, rows, delimiter = _layout(_filled_lines(head))
+        yield (first := _table(names, rows, delimiter))
+        number, width = head.count("\n") + 1, first.values.shape[1]
+        for text in rest:
+            lines = text.split("\n")
+            # Among semicolons a point may mark thousands, which NumPy would take for decimals.
+            values = None if delimiter == ";" or text.isspace() else _loaded(lines, delimiter)
+            if values is not None and values.shape[1] == width:
+                yield replace(first, values=values)
+            elif more := [line for line in _filled_lines(text, number) if not line.is_comment]:
+                part = _table(names, [rows[-1], *more], delimiter)  # which must be like that row
+                yield replace(part, values=part.values[1:])
+            number += len(lines) - 1
+
+
+@contextmanager
+def _csv_errors() -> Iterator[None]:
     try:
-        names, rows, delimiter = _layout(lines)
-        values = _plain_values([row.text for row in rows], delimiter)
-        if values is not None and (names is None or len(names) == values.shape[1]):
-            return Table(names, values, range(values.shape[1]))
-        return _cell_by_cell(rows, delimiter, names)
+        yield
     except csv.Error as error:
         raise UserError(str(error)) from error
+
+
+def _filled_lines(text: str, first_number: int = 1) -> list[_Line]:
+    return [
+        _Line(number, line)
+        for number, line in enumerate(text.split("\n"), start=first_number)
+        if line.strip(' \t\xa0,;"') and not _RULE.fullmatch(line)
+    ]
+
+
+def _table(names: list[str] | None, rows: Sequence[_Line], delimiter: str | None) -> Table:
+    values = _plain_values([row.text for row in rows], delimiter)
+    if values is not None and (names is None or len(names) == values.shape[1]):
+        return Table(names, values, range(values.shape[1]))
+    return _cell_by_cell(rows, delimiter, names)
 
 
 def read_text(path: PathLike) -> str:
@@ -220,9 +251,12 @@ def _plain_values(texts: Sequence[str], delimiter: str | None) -> Array | None:
     elif _may_group(".", texts, delimiter):
         return None
     spelled = (text.replace("i", "j") for text in texts)
+    return _loaded(spelled, delimiter, complex if is_complex else float)
+
+
+def _loaded(texts: Iterable[str], delimiter: str | None, dtype: type = float) -> Array | None:
     try:
-        dtype = complex if is_complex else float
-        return np.loadtxt(spelled, dtype, None, delimiter, quotechar='"', ndmin=2)
+        return np.loadtxt(texts, dtype, None, delimiter, quotechar='"', ndmin=2)
     except ValueError:
         return None
 

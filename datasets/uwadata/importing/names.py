@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 
 from uwadata.columns import COLUMNS
 from uwadata.errors import UserError
-from uwadata.formats.variables import Variable
+from uwadata.formats.variables import Variable, matching
 from uwadata.importing.options import ABSENT, ImportOptions, listed
 
 POSITIONS = ("packet", "block", "hydrophone")
@@ -110,16 +110,6 @@ def wanted(variables: Sequence[Variable], options: ImportOptions) -> list[Variab
     found = [v for name in (*COLUMNS, "kind") for v in named_as(variables, name, options)]
     found += [v for name in options.conditions for v in matching(variables, name)]
     return [v for v in variables if v in found or is_condition(v)]
-
-
-def matching(variables: Sequence[Variable], name: str) -> list[Variable]:
-    """The variables that the user may mean by `name`, a whole dotted name or its end."""
-    folded = name.lower().replace("/", ".").lstrip(".")
-    return (
-        [v for v in variables if v.name == name]
-        or [v for v in variables if v.name.lower() == folded]
-        or [v for v in variables if v.name.lower().endswith(f".{folded}")]
-    )
 
 
 def named(variables: Sequence[Variable], name: str) -> Variable | None:

@@ -224,9 +224,15 @@ def test_mistakes_are_named(wav, attempt, message):
         attempt(wav)
 
 
-def test_a_mat_file_is_not_taken_for_a_recording(tmp_path):
-    io.savemat(tmp_path / "pairs.mat", {"fs": 48_000.0, "ber": np.zeros((1, 100))})
-    with pytest.raises(UserError, match="is a MAT file"):
+def test_an_array_serves_as_a_recording(tmp_path):
+    io.savemat(tmp_path / "sea.mat", {"rx": heard([0.2], 0.6), "tx": heard([0], 0.1)})
+    data = sound(tmp_path / "sea.mat", CHIRP, sample_rate_hz=RATE, variable="rx")
+    assert_has_paths(data.cir[0], 0.002)
+
+
+def test_a_file_of_cirs_is_not_taken_for_a_recording(tmp_path):
+    io.savemat(tmp_path / "pairs.mat", {"fs": 48_000.0, "cir": np.ones((9, 100)) * 1j})
+    with pytest.raises(UserError, match="For CIRs, use 'uwabench import'"):
         sound(tmp_path / "pairs.mat", CHIRP)
 
 

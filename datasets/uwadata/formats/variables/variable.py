@@ -105,6 +105,16 @@ class Variable:
         return self.dtype.kind == "U"
 
 
+def matching(variables: Sequence[Variable], name: str) -> list[Variable]:
+    """The variables that the user may mean by `name`, a whole dotted name or its end."""
+    folded = name.lower().replace("/", ".").lstrip(".")
+    return (
+        [v for v in variables if v.name == name]
+        or [v for v in variables if v.name.lower() == folded]
+        or [v for v in variables if v.name.lower().endswith(f".{folded}")]
+    )
+
+
 def stacked(elements: Sequence[Sequence[Variable]], shape: tuple[int, ...]) -> Iterator[Variable]:
     """The variables of a cell or struct array, each with the array's axes before its own."""
     by_name: dict[str, list[Variable]] = {}

@@ -9,7 +9,8 @@ from threadpoolctl import threadpool_limits
 from uwadata.arrays import Bools, Floats
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError
-from uwadata.formats.audio import Audio, open_audio
+from uwadata.formats.audio import Audio
+from uwadata.formats.recordings import open_recording
 from uwadata.formats.storage import MAX_LOADED_BYTES
 from uwadata.output import PathLike
 from uwadata.progress import track
@@ -30,6 +31,8 @@ def sound(
     min_interval_s: float | None = None,
     keep_clipped: bool = False,
     kind: Kind = "measured",
+    sample_rate_hz: float | None = None,
+    variable: str | None = None,
 ) -> Dataset:
     """One impulse response for each transmission of `probe` and each channel of `recording`.
 
@@ -40,10 +43,15 @@ def sound(
     `min_interval_s` is the least time from one transmission to the next, if it is known.
     Clipped transmissions are left out, or refused if they are many, unless `keep_clipped`.
     State another `kind` for a recording that was not made in water.
+    For an array in a MAT, NumPy or text file, `sample_rate_hz` and `variable` give its rate and
+    its name where the file leaves them open.
     """
     probe = probe if isinstance(probe, Probe) else Probe.read(probe)
     search = Search(probe, taps, max_speed_m_s, min_interval_s)
-    with open_audio(recording) as audio, threadpool_limits(1, "blas"):  # the products are small
+    with (
+        open_recording(recording, rate_hz=sample_rate_hz, variable=variable) as audio,
+        threadpool_limits(1, "blas"),  # the products are small
+    ):
         if probe.high_hz > audio.rate_hz / 2:
             raise UserError(
                 f"The probe reaches {probe.high_hz:g} Hz, but {recording} is sampled at "

@@ -1,0 +1,57 @@
+"""One array of numbers from a file that may hold several."""
+
+from collections.abc import Sequence
+
+from uwadata.arrays import Array
+from uwadata.errors import UserError, about
+from uwadata.formats.variables import Variable, matching, open_variables
+from uwadata.output import PathLike
+
+_PARTS = [("re", "im"), ("real", "imag"), ("real", "imaginary"), ("i", "q")]
+
+
+def read_numbers(path: PathLike, variable: str | None = None, option: str = "--variable") -> Array:
+    """The real or complex array in a MAT, HDF5, NPY, NPZ or text file, less its axes of length one.
+
+    `variable` names it where the file holds several, and `option` is how a user gives that name.
+    Two arrays or columns with names such as 're' and 'im' are the parts of one.
+    """
+    with about(path), open_variables(path) as variables:
+        everything = [*variables.values()]
+        if variable is not None:
+            return called(everything, variable).read().squeeze()
+        arrays = {v.name.lower(): v for v in everything if holds_numbers(v) and v.size > 1}
+        for real, imag in _PARTS:
+            if {real, imag} <= arrays.keys() and arrays[real].shape == arrays[imag].shape:
+                return (arrays[real].read() + 1j * arrays[imag].read()).squeeze()
+        # A table without a header is offered whole, and then column by column.
+        whole = [v for v in everything[:1] if "complex_columns" in variables]
+        return the_one(whole or [*arrays.values()], everything, option).read().squeeze()
+
+
+def holds_numbers(variable: Variable) -> bool:
+    return variable.is_real or variable.is_complex
+
+
+def called(variables: Sequence[Variable], name: str) -> Variable:
+    """The array of numbers that a user means by `name`."""
+    found = matching(variables, name)
+    if len(found) != 1:
+        how_many = "several variables" if found else "no variable"
+        raise UserError(f"it has {how_many} called '{name}'. It holds {_listed(variables)}.")
+    if not holds_numbers(found[0]):
+        raise UserError(f"{found[0]} is not a plain array of numbers. Save it as one.")
+    return found[0]
+
+
+def the_one(candidates: Sequence[Variable], variables: Sequence[Variable], option: str) -> Variable:
+    """The only candidate among a file's `variables`, or the question that settles it."""
+    if not candidates:
+        raise UserError(f"it has no array of numbers that fits. It holds {_listed(variables)}.")
+    if len(candidates) > 1:
+        raise UserError(f"it holds {_listed(candidates)}. Choose one with {option}.")
+    return candidates[0]
+
+
+def _listed(variables: Sequence[Variable]) -> str:
+    return ", ".join(map(str, variables[:12])) + " and more" * (len(variables) > 12) or "nothing"
