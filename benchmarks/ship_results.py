@@ -12,7 +12,7 @@ import uwabench
 from uwabench.models.registry import BUILT_IN
 from uwabench.results import shipped
 
-SUITES = ("core", "paper", "stress", "quick")
+SUITES = ("core", "paper", "stress", "receivers", "measured", "quick")
 # One kind of processor repeats a score exactly. Another rounds differently, and must renew.
 TOLERANCE = 1e-3
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pandas as pd
 
@@ -19,7 +20,7 @@ from uwabench.scoring.sums import score_predictions
 from uwabench.tasks.catalogue import Catalogue, DataChoice, by_name
 from uwabench.tasks.families import SUITES, WAVEFORM
 from uwabench.tasks.suites import Suite, build_suites
-from uwabench.tasks.task import Fold, Task
+from uwabench.tasks.task import Fold, Subset, Task, extras_of
 from uwadata.dataset import Dataset, concatenate
 from uwadata.errors import UserError
 from uwadata.formats.storage import write_dataset
@@ -32,7 +33,8 @@ ANSWER = "ber_predicted"
 INTERVAL = ["ber_low", "ber_high"]
 INSTRUCTIONS = f"""\
 For each fold N, start from an untrained model, fit it on train-N.h5 (then on adapt-N.h5, if there
-is one) and predict the BER of every row of test-N.h5, each from that row alone.
+is one) and predict the BER of every row of test-N.h5, each from that row alone. Where
+there is a file such as test-N-extras.h5, its arrays are optional inputs for the same rows.
 
 Let nothing pass from one fold to another. In cross-validation the training file of one fold holds
 the labels of the other folds' test rows, and scoring cannot tell whether they were used.
@@ -62,6 +64,10 @@ def export(
         for number, fold in enumerate(built.folds, start=1):
             for name, shown in _files(fold, built.spec.target, waveform).items():
                 write_dataset(shown, scratch / f"{name}-{number}.h5")
+            for name, parts in _parts(fold).items():
+                if extras := extras_of(parts, built.spec.inputs):
+                    with h5py.File(scratch / f"{name}-{number}-extras.h5", "w") as file:
+                        file.update(extras)
         (scratch / "README.txt").write_text(f"{task}\n\n{INSTRUCTIONS}", encoding="utf-8")
         template = _positions(built, waveform).assign(**{ANSWER: np.nan})
         template.to_csv(scratch / TEMPLATE, index=False)
@@ -122,10 +128,15 @@ def _files(fold: Fold, target: str, waveform: bool) -> dict[str, Dataset]:
         label = {target: data.columns[target]} if labelled else {}
         return Dataset(X.cir, provenance=kind, conditions=None, **label, **X.columns)
 
-    files = {"train": shown(concatenate([part.data for part in fold.train]), labelled=True)}
-    if fold.shots:
-        files["adapt"] = shown(fold.shots.data, labelled=True)
-    return files | {"test": shown(fold.shuffled_test(), labelled=False)}
+    return {
+        name: shown(concatenate([part.data for part in parts]), labelled=name != "test")
+        for name, parts in _parts(fold).items()
+    }
+
+
+def _parts(fold: Fold) -> dict[str, Sequence[Subset]]:
+    shots = {"adapt": [fold.shots]} if fold.shots else {}
+    return {"train": fold.train, **shots, "test": [fold.shuffled_test()]}
 
 
 def _positions(task: Task, waveform: bool) -> pd.DataFrame:

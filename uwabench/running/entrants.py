@@ -10,7 +10,10 @@ from uwabench.models.answers import declares
 from uwabench.models.registry import BUILT_IN, MODELS, BuiltIn
 from uwabench.running.isolation import Answer, CrashError, in_new_process
 from uwabench.running.user_code import PickleError, UserFile, UserObject
+from uwabench.tasks.families import HISTORY, HYDROPHONES
 from uwadata.errors import UserError, unknown_name
+
+_ASKS = {HYDROPHONES: "uses_other_hydrophones", HISTORY: "uses_history"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +29,7 @@ class Model:
     uses_waveform_features: bool = False
     brings_training_data: bool = False
     adapts: bool = False
+    extra_inputs: tuple[str, ...] = ()
 
     @property
     def is_built_in(self) -> bool:
@@ -80,5 +84,6 @@ def _name_of(source: object) -> str:
 def _declarations(build: Callable[[int], Any]) -> dict[str, Any]:
     predictor, names = build(0), ("uses_waveform_features", "brings_training_data")
     return {name: declares(predictor, name) for name in names} | {
-        "adapts": hasattr(predictor, "adapt")
+        "adapts": hasattr(predictor, "adapt"),
+        "extra_inputs": tuple(each for each, name in _ASKS.items() if declares(predictor, name)),
     }

@@ -15,7 +15,8 @@ from uwabench.models.training import shared_training
 from uwabench.running.cache import Cache, Fit
 from uwabench.running.entrants import Model
 from uwabench.running.fitting import Outcome, Question, fit_and_answer, training_pair
-from uwabench.tasks.task import Fold, Subset, Task
+from uwabench.tasks.task import Fold, Subset, Task, extras_of
+from uwadata.arrays import Floats
 from uwadata.dataset import Dataset, concatenate
 from uwadata.errors import UserError
 from uwadata.progress import track
@@ -120,17 +121,19 @@ def _do(job: Job) -> dict[Place, Outcome]:
 
 def _answers(job: Job, model: Model, train: Dataset) -> list[Outcome]:
     """The model gets the test rows shuffled, and nothing of them but its inputs."""
-    folds, labelled = (
-        job.work[model].values(),
-        partial(training_pair, model, target=job.target),
-    )
+    folds = job.work[model].values()
+
+    def labelled(data: Dataset, parts: Sequence[Subset]) -> tuple[Inputs, Floats]:
+        X, y = training_pair(model, data, job.target)
+        return X.replace(**extras_of(parts, model.extra_inputs)), y
 
     def question(fold: Fold) -> Question:
         shown = fold.shuffled_test()
-        shots = fold.shots and model.adapts and labelled(fold.shots.data)
-        return Question(Inputs.of(shown, waveform=model.uses_waveform_features), shots or None)
+        X = Inputs.of(shown.data, waveform=model.uses_waveform_features)
+        shots = fold.shots and model.adapts and labelled(fold.shots.data, [fold.shots])
+        return Question(X.replace(**extras_of([shown], model.extra_inputs)), shots or None)
 
-    pair, questions = labelled(train), [*map(question, folds)]
+    pair, questions = labelled(train, job.train), [*map(question, folds)]
     try:
         answers = model.call(partial(fit_and_answer, model, job.seed, pair, questions))
     except UserError as crash:

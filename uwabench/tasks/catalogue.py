@@ -17,7 +17,7 @@ from uwadata.errors import UserError
 from uwadata.output import cache_folder
 from uwadata.provenance import digest
 from uwasim.scenario.recipe import load_recipe
-from uwasim.scenario.sites import is_scenario
+from uwasim.scenario.sites import is_scenario, site_names
 
 DataChoice = Data | list[Data] | tuple[Data, ...] | Mapping[str, Data]
 
@@ -68,12 +68,18 @@ class Catalogue:
     def is_scenario(self, name: str) -> bool:
         return is_scenario(self.given.get(name, name))
 
-    def source(self, name: str, **recipe: Any) -> TaskData:
+    def source(self, name: str, *, shows_hydrophones: bool = False, **recipe: Any) -> TaskData:
         """The data called `name`. A scenario takes `packets`, `seed` and `settings` too."""
-        recipe = {"seed": 0, **self._size(name), **recipe} if self.is_scenario(name) else {}
-        key = digest(name, recipe)
+        if self.is_scenario(name):
+            size = self._size(name)
+            settings = {**size.get("settings", {}), **recipe.get("settings", {})}
+            recipe = {"seed": 0, **size, **recipe, "settings": settings}
+        else:
+            recipe = {}
+        key = digest(name, recipe, name in self.given and name in site_names(), shows_hydrophones)
         if key not in self._loaded:
-            self._loaded[key] = self._load(name, recipe)
+            loaded = self._load(name, recipe)
+            self._loaded[key] = replace(loaded, shows_hydrophones=shows_hydrophones)
         return self._loaded[key]
 
     def _size(self, name: str) -> dict[str, Any]:

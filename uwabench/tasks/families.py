@@ -11,6 +11,8 @@ from uwadata.errors import UserError, unknown_name
 
 CIR = "cir"
 WAVEFORM = "waveform features"
+HYDROPHONES = "other hydrophones"
+HISTORY = "history"
 
 
 @dataclass(frozen=True)
@@ -109,6 +111,34 @@ FAMILIES = {
             "Predict the BER one second or one packet ahead.",
         ),
         Family(
+            "receiver",
+            "receivers:in_domain",
+            ("{data}/{receiver}",),
+            "SITE/RECEIVER",
+            "Cross-validation on the labels of least-squares, omp, banded or mrc.",
+        ),
+        Family(
+            "receiver-transfer",
+            "receivers:transfer",
+            ("{data}/{origin}/{receiver}",),
+            "SITE/FROM/TO",
+            "Train on one receiver's labels and test on another's.",
+        ),
+        Family(
+            "receiver-few-shot",
+            "receivers:few_shot",
+            ("{data}/{origin}/{receiver}/{shots}",),
+            "SITE/FROM/TO/PACKETS",
+            "The same, with a few packets that the other receiver has labelled.",
+        ),
+        Family(
+            "from-simulation",
+            "measured:from_simulation",
+            ("{data}/{training}",),
+            "DATA/sites|phones",
+            "Train on the built-in sites or on simulated phones, and test on all of DATA.",
+        ),
+        Family(
             "stress",
             "stress:stress",
             ("{data}/{key}", "{data}/{key}={value}"),
@@ -140,6 +170,8 @@ SUITES = {
     "paper": "Tables 1 to 6 of Lucas and Wang (2022), in their protocol and with packets whole.",
     "core": "In-domain, future, transfer, unseen, few-shot and forecast tasks on all the sites.",
     "stress": "Train at nominal conditions, then shift one at a time.",
+    "receivers": "In-domain, transfer and few-shot tasks between four receivers.",
+    "measured": "In-domain, unseen and from simulation, on the recordings of 'fetch aquaapp'.",
     "augment": "Train on your --data alone, on simulation alone and on both, as its share grows.",
 }
 

@@ -1,22 +1,26 @@
 """Forecasts: the CIR of one block is the input, and the BER of a later block is the label.
 
-No block is both an input and a target, or a model could look up the answer among its inputs.
+No target is an input or part of a history, or a model could look up the answer among its inputs.
 """
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from uwabench.cirs.inputs import Inputs
+from uwabench.cirs.inputs import Extras, Inputs, cirs_at
 from uwabench.tasks import splits
 from uwabench.tasks.catalogue import Catalogue
 from uwabench.tasks.task import Fold, TaskData
 from uwadata.arrays import Floats, Ints
+from uwadata.dataset import Dataset
 from uwadata.errors import UserError, unknown_name
 
 HORIZON_S = 1.0
 HORIZON_TOLERANCE_S = 0.33
+HISTORY_BLOCKS = 64
+HISTORY_CIRS = 8
 
 
 def forecast(catalogue: Catalogue, data: str, horizon: str) -> tuple[Fold, ...]:
@@ -100,4 +104,23 @@ def _paired(source: TaskData, horizon: str, inputs: Ints, targets: Ints) -> Task
         row=source.row[targets],
         oracle=oracle if redraw else None,
         last_ber=source.ber[inputs],
+        history=partial(_history, source.data, _past_rows(source, inputs, targets)),
     )
+
+
+def _past_rows(source: TaskData, inputs: Ints, targets: Ints) -> Ints:
+    """Each input row, then those before it on its hydrophone that are no targets, and then -1."""
+    blocks = _blocks(source).sort_values(["hydrophone", "packet", "step"])
+    blocks = blocks[~blocks["row"].isin(targets)]
+    rows, n_before = blocks["row"].to_numpy(), blocks.groupby("hydrophone").cumcount().to_numpy()
+    place, back = pd.Index(rows).get_indexer(pd.Index(inputs))[:, None], np.arange(HISTORY_BLOCKS)
+    return np.where(back <= n_before[place], rows[np.maximum(place - back, 0)], -1)
+
+
+def _history(data: Dataset, past_rows: Ints, rows: Ints) -> Extras:
+    past, time_s = past_rows[rows], data.columns["time_s"]
+    return {
+        "past_cirs": cirs_at(data, past[:, :HISTORY_CIRS]),
+        "past_ber": np.where(past < 0, np.nan, data.columns["ber"][past]),
+        "past_age_s": np.where(past < 0, np.nan, time_s[past[:, :1]] - time_s[past]),
+    }

@@ -1,6 +1,7 @@
 """Tasks that ask how far what was learnt carries: to other packets, times and sites."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from uwadata.errors import UserError
 from uwasim.scenario.sites import site_names
 
 N_DRAWS = 3
+AQUAAPP = ("aquaapp-bridge", "aquaapp-lake", "aquaapp-lake-20m", "aquaapp-harbour")
 
 
 def in_domain(catalogue: Catalogue, data: str) -> tuple[Fold, ...]:
@@ -30,21 +32,26 @@ def transfer(catalogue: Catalogue, origin: str, data: str) -> tuple[Fold, ...]:
 def unseen(catalogue: Catalogue, data: str) -> tuple[Fold, ...]:
     """The other sites are the user's other datasets, if there are any, and never a twin."""
     target = catalogue.source(data)
-    others = [other for other in _others(catalogue, data) if not _same_site(other, target)]
+    others = _others(catalogue, data, AQUAAPP if data in AQUAAPP else site_names())
+    others = [other for other in others if not _same_site(other, target)]
     if not others:
         raise UserError(f"The other data are from the site of '{data}'. Add another site's.")
     return (Fold(splits.capped(splits.apart_from(target, others)), Subset.whole(target)),)
 
 
 def few_shot(catalogue: Catalogue, origin: str, data: str, shots: str) -> tuple[Fold, ...]:
-    """Each draw takes its packets from the target's past, and all are tested on its future."""
     target = catalogue.source(data)
+    return with_shots(splits.apart_from(target, [catalogue.source(origin)]), target, shots)
+
+
+def with_shots(train: Sequence[Subset], target: TaskData, shots: str) -> tuple[Fold, ...]:
+    """Each draw takes its packets from the target's past, and all are tested on its future."""
     past, later = splits.past_and_future(target)
-    n_packets = _count(shots, len(np.unique(past.packet)), f"packets from the past of '{data}'")
-    whole = splits.apart_from(target, [catalogue.source(origin)])
+    most = len(np.unique(past.packet))
+    n_packets = _count(shots, most, f"packets from the past of '{target.name}'")
     draws = [splits.drawn_packets(past, n_packets, draw) for draw in range(N_DRAWS)]
-    train = splits.capped(whole, splits.MAX_POOLED_ROWS - max(map(len, draws)))
-    return tuple(Fold(train, later, shots=draw) for draw in draws)
+    capped = splits.capped(train, splits.MAX_POOLED_ROWS - max(map(len, draws)))
+    return tuple(Fold(capped, later, shots=draw) for draw in draws)
 
 
 def augment(catalogue: Catalogue, data: str, training: str, percent: str = "") -> tuple[Fold, ...]:
@@ -56,7 +63,7 @@ def augment(catalogue: Catalogue, data: str, training: str, percent: str = "") -
         raise UserError("The training must be 'simulation', 'alone=PERCENT' or 'both=PERCENT'.")
     train: tuple[Subset, ...] = ()
     if training != "alone":
-        others = _others(catalogue, data)
+        others = _others(catalogue, data, site_names())
         if real := [other.name for other in others if other.data.provenance.kind == "measured"]:
             raise UserError(
                 f"Only the first --data is augmented, and '{real[0]}' is no simulation."
@@ -69,8 +76,8 @@ def augment(catalogue: Catalogue, data: str, training: str, percent: str = "") -
     return (Fold(train, later),)
 
 
-def _others(catalogue: Catalogue, data: str) -> list[TaskData]:
-    names = catalogue.given if catalogue.given.keys() - {data} else site_names()
+def _others(catalogue: Catalogue, data: str, built_in: Sequence[str]) -> list[TaskData]:
+    names = catalogue.given if catalogue.given.keys() - {data} else built_in
     return [catalogue.source(name) for name in names if name != data]
 
 
@@ -82,6 +89,7 @@ def _same_site(other: TaskData, target: TaskData) -> bool:
 
 
 def _site(name: str) -> str:
+    name = name.removesuffix("-20m") if name in AQUAAPP else name  # one lake at two ranges
     return name.removesuffix("-sim").removesuffix("-replay")
 
 

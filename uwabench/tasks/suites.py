@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from uwabench.tasks import stress
+from uwabench.tasks import measured, receivers, stress
 from uwabench.tasks.catalogue import Catalogue
 from uwabench.tasks.families import FAMILIES, SUITES, WAVEFORM, TaskSpec, parse_task
+from uwabench.tasks.generalisation import AQUAAPP
 from uwabench.tasks.paper import PROTOCOLS, the_pair
 from uwabench.tasks.task import Task
 from uwadata.errors import UserError
@@ -37,13 +38,13 @@ class Suite:
 
 
 def build_task(spec: TaskSpec, catalogue: Catalogue) -> Task:
-    """The task, which offers waveform features only if all of its data have them."""
+    """The task, with the inputs that its data can offer."""
     make_folds = pkgutil.resolve_name(f"{__package__}.{FAMILIES[spec.family].folds}")
     task = Task(spec, make_folds(catalogue, **spec.parameters))
-    if all(source.data.has_waveform_features for source in task.sources):
-        return task
-    inputs = tuple(each for each in spec.inputs if each != WAVEFORM)
-    return replace(task, spec=replace(spec, inputs=inputs))
+    has_features = all(source.data.has_waveform_features for source in task.sources)
+    inputs = [each for each in spec.inputs if has_features or each != WAVEFORM]
+    extras = sorted(task.tested_on.extra_inputs)
+    return replace(task, spec=replace(spec, inputs=(*inputs, *extras)))
 
 
 def build_suites(names: Sequence[str], catalogue: Catalogue, sweeps: stress.Sweeps) -> list[Suite]:
@@ -67,9 +68,14 @@ def _suite(name: str, catalogue: Catalogue, sweeps: stress.Sweeps) -> Suite:
     if name == "quick":
         catalogue = replace(catalogue, share=QUICK_SHARE, n_folds=QUICK_FOLDS)
     specs = list(_specs(name, catalogue, sweeps))
-    if name != "stress":  # so that bad data stop the run, and are not passed over below
-        for data in catalogue.given:
+    if name not in (
+        "stress",
+        "receivers",
+    ):  # so that bad data stop the run, and are not passed over below
+        for data in catalogue.given or (AQUAAPP if name == "measured" else ()):
             catalogue.source(data)
+    if name == "measured":
+        _check_measured(catalogue)
     tasks, refusals = [], {}
     for spec in track(specs, "Preparing data"):
         try:
@@ -82,6 +88,12 @@ def _suite(name: str, catalogue: Catalogue, sweeps: stress.Sweeps) -> Suite:
         raise UserError(next(iter(refusals.values())))
     left_out = [f"{task} is left out: {reason}" for task, reason in refusals.items()]
     return Suite(name, tuple(tasks), (*_notes(name, tasks, catalogue), *left_out))
+
+
+def _check_measured(catalogue: Catalogue) -> None:
+    for name in catalogue.given:
+        if (kind := catalogue.source(name).data.provenance.kind) != "measured":
+            raise UserError(f"The suite 'measured' is for recordings, and '{name}' is {kind}.")
 
 
 def _specs(suite: str, catalogue: Catalogue, sweeps: stress.Sweeps) -> Iterator[TaskSpec]:
@@ -105,6 +117,19 @@ def _specs(suite: str, catalogue: Catalogue, sweeps: stress.Sweeps) -> Iterator[
             for data in given or [stress.SITE]:
                 shifts = _shifts(sweeps, catalogue.is_scenario(data))
                 yield from tasks("stress", [{"data": data}], [{"key": "nominal"}, *shifts])
+        case "receivers":
+            sites, names = _each("data", given or receivers.SITES), receivers.RECEIVERS
+            swaps = [{"origin": old, "receiver": new} for old, new in permutations(names, 2)]
+            yield from tasks("receiver", sites, _each("receiver", names))
+            yield from tasks("receiver-transfer", sites, swaps)
+            from_plain, shots = swaps[: len(names) - 1], [{"shots": receivers.SHOTS}]
+            yield from tasks("receiver-few-shot", sites, from_plain, shots)
+        case "measured":
+            sites = _each("data", given or AQUAAPP)
+            trainings = _each("training", ["sites"] if given else measured.TRAININGS)
+            yield from tasks("in-domain", sites)
+            yield from tasks("unseen", sites if len(sites) > 1 else [])
+            yield from tasks("from-simulation", trainings, sites)
         case "augment":
             if not given:
                 raise UserError("Name the data to augment: uwabench run augment --data FILE")
@@ -154,4 +179,4 @@ def _notes(suite: str, tasks: Sequence[Task], catalogue: Catalogue) -> tuple[str
             notes.append(f"{task.name} has {len(task.folds)} folds, one for each of its packets.")
         if task.tested_on.data.packet is None:
             notes.append(f"{task.tested_on.name} names no packets, so runs of rows are kept whole.")
-    return tuple(dict.fromkeys(notes))
+    return (*dict.fromkeys(notes), *measured.noise_note([task.tested_on for task in tasks]))

@@ -1,14 +1,15 @@
 """A task: folds, each of which says what a model trains on and what it is tested on."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from uwabench.tasks.families import TaskSpec
+from uwabench.cirs.inputs import Extras, is_combined, joined_extras, other_hydrophones
+from uwabench.tasks.families import HISTORY, HYDROPHONES, TaskSpec
 from uwadata.arrays import Array, Floats, Ints
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError
@@ -38,6 +39,8 @@ class TaskData:
     row: Ints  # of each label, in the dataset that the user knows
     oracle: Callable[[], Floats] | None = None  # a call, because the redraws are dear
     last_ber: Floats | None = None
+    history: Callable[[Ints], Extras] | None = None  # of the given rows
+    shows_hydrophones: bool = False  # even where the receiver does not combine them
 
     @classmethod
     def of(cls, name: str, data: Dataset, weather: str | None = None) -> "TaskData":
@@ -54,6 +57,15 @@ class TaskData:
     @property
     def ber(self) -> Floats:
         return self.data.columns["ber"]
+
+    @property
+    def extra_inputs(self) -> set[str]:
+        """What a model may ask to find inside each row."""
+        offers = {
+            HISTORY: self.history,
+            HYDROPHONES: self.shows_hydrophones or is_combined(self.data),
+        }
+        return {name for name, is_offered in offers.items() if is_offered}
 
     def altered(self, change: str, data: Dataset) -> "TaskData":
         """The same packets with other values, made from these by the named `change`."""
@@ -92,6 +104,12 @@ class Subset:
     def data(self) -> Dataset:
         return self.source.data[self.rows]
 
+    def extras(self, wanted: Collection[str]) -> Extras:
+        """Those of the `wanted` extra inputs that the data offer."""
+        source, offered = self.source, self.source.extra_inputs.intersection(wanted)
+        past = source.history(self.rows) if source.history and HISTORY in offered else {}
+        return past | (other_hydrophones(source.data, self.rows) if HYDROPHONES in offered else {})
+
     def column(self, name: str) -> Floats:
         return self.source.data.columns[name][self.rows]
 
@@ -112,6 +130,10 @@ class Subset:
 
     def of_packets(self, packets: Ints) -> "Subset":
         return Subset(self.source, self.rows[np.isin(self.packet, packets)])
+
+
+def extras_of(parts: Sequence[Subset], wanted: Collection[str]) -> Extras:
+    return joined_extras([(len(part), part.extras(wanted)) for part in parts])
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,8 +157,8 @@ class Fold:
         """The order in which a model is shown the test rows, so that neighbours tell it nothing."""
         return np.random.RandomState(1).permutation(len(self.test))
 
-    def shuffled_test(self) -> Dataset:
-        return self.test.source.data[self.test.rows[self.shuffle()]]
+    def shuffled_test(self) -> Subset:
+        return Subset(self.test.source, self.test.rows[self.shuffle()])
 
 
 @dataclass(frozen=True, eq=False)

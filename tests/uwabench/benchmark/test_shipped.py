@@ -22,7 +22,9 @@ def test_every_model_is_shipped_from_its_present_code():
 
 def test_the_shipped_tasks_are_the_built_in_ones():
     records = shipped.shipped_suites()
-    assert [record.name for record in records] == ["core", "paper", "stress", "quick"]
+    names = ["core", "paper", "stress", "receivers", "measured", "quick"]
+    assert [record.name for record in records] == names
+    del records[names.index("measured")]  # whose data are not here
     suites = build_suites([record.name for record in records], Catalogue({}, jobs=1), {})
     for record, suite in zip(records, suites, strict=True):
         assert [task.name for task in record.tasks] == [task.name for task in suite.tasks]
