@@ -11,7 +11,7 @@ from uwadata.provenance import Provenance
 from uwasim.link.modem import Modem
 from uwasim.link.noise import NoiseSource
 from uwasim.link.preamble import preamble
-from uwasim.link.receiver import DEFAULT_RECEIVER, Decoded, Receiver
+from uwasim.link.receiver import Decoded, Receiver
 from uwasim.link.stream import Channel, Clock, Starts, Stream
 from uwasim.link.synchronisation import ARRIVAL_THRESHOLD, synchronise
 from uwasim.link.waveform import hard_bits, random_bits, transmit
@@ -92,14 +92,16 @@ def send_packet(
     *,
     snr_db: float | None = None,
     oracle: bool = False,
-    receiver: Receiver = DEFAULT_RECEIVER,
+    receiver: Receiver | None = None,
 ) -> Reception:
     """Send random bits through `channel`, add `noise`, and decode every hydrophone.
 
     The noise has unit power, so the channel's gain sets the SNR, unless `snr_db` is given: then
     the source's level is set to make that the packet's mean SNR in band. A packet that the
     receiver fails to find is decoded all the same, and comes out with a BER near one half.
+    The `receiver` is by default the one that the modem's keys describe.
     """
+    receiver = receiver or Receiver.of(modem)
 
     def send() -> tuple[Bools, _NoisyStream]:
         bits = random_bits(rng, modem)
@@ -133,13 +135,13 @@ def receive(
     modem: Modem,
     *,
     sent: Complexes | None = None,
-    receiver: Receiver = DEFAULT_RECEIVER,
+    receiver: Receiver | None = None,
 ) -> Reception:
     """Decode a packet's `windows`, and label each row with its errors against `bits`.
 
     `silence` is one window of the noise before the packet. `sent` is as in `Receiver.decode`.
     """
-    decoded = receiver.decode(windows, modem, sent)
+    decoded = (receiver or Receiver.of(modem)).decode(windows, modem, sent)
     n_errors = count_errors(decoded, bits, modem)
     hydrophone, row = np.arange(len(windows))[:, None], np.arange(modem.n_rows)
     columns: dict[str, Array | float] = {

@@ -13,6 +13,8 @@ from uwadata.arrays import Bools, Complexes, Floats, Ints
 from uwasim.link.modem import Modem
 from uwasim.link.preamble import preamble
 
+_LEAST_EXPONENT = -60  # far from where single precision underflows, and turns slow
+
 
 def qam_geometry(bits_per_symbol: Ints | int) -> tuple[Floats, Floats]:
     """The levels on each axis of a square constellation of unit power, and half of their step."""
@@ -91,15 +93,39 @@ def hard_bits(symbols: Complexes, bits_per_symbol: int) -> Bools:
 def soft_bits(symbols: Complexes, snr: Floats, bits_per_symbol: int) -> Floats:
     """Each bit's log-likelihood ratio, ln P(1) / P(0), in Gaussian noise at each symbol's SNR."""
     n_axes, depth, half_step = _axes(bits_per_symbol)
-    points = half_step * np.arange(1 - 2**depth, 2**depth, 2, dtype=np.float32)
-    distance = np.subtract.outer(points, _coordinates(symbols, n_axes))
-    likelihood = -(distance**2) * np.repeat(snr, n_axes, -1)
-    labels = hard_bits(points + 0j, bits_per_symbol).reshape(len(points), -1)[:, :depth]
-    ratios = [
-        np.logaddexp.reduce(likelihood[is_one]) - np.logaddexp.reduce(likelihood[~is_one])
-        for is_one in labels.T
-    ]
+    if depth == 1:
+        return _coordinates(symbols * (4 * half_step * snr), n_axes)
+    levels, likelihood = _likelihoods(symbols, snr, bits_per_symbol)
+    labels = hard_bits(levels + 0j, bits_per_symbol).reshape(len(levels), -1)[:, :depth]
+    ratios = [np.log(likelihood[is_one].sum(0) / likelihood[~is_one].sum(0)) for is_one in labels.T]
     return np.stack(ratios, -1).reshape(*symbols.shape[:-1], -1)
+
+
+def soft_symbols(symbols: Complexes, snr: Floats, bits_per_symbol: int) -> tuple[Complexes, Floats]:
+    """The mean and the variance of what was sent, given each symbol and its SNR."""
+    n_axes, depth, half_step = _axes(bits_per_symbol)
+    if depth == 1:
+        mean = half_step * np.tanh(soft_bits(symbols, snr / 2, bits_per_symbol))
+        variance = half_step**2 - mean**2
+    else:
+        levels, likelihood = _likelihoods(symbols, snr, bits_per_symbol)
+        total, first, second = np.tensordot([levels**0, levels, levels**2], likelihood, 1)
+        mean = first / total
+        variance = second / total - mean**2
+    variance = np.maximum(variance, 0)
+    if n_axes == 1:
+        return mean.astype(np.complex64), variance
+    return mean.view(np.complex64), variance[..., ::2] + variance[..., 1::2]
+
+
+def _likelihoods(symbols: Complexes, snr: Floats, bits_per_symbol: int) -> tuple[Floats, Floats]:
+    """The levels of an axis, and along a new first axis how likely each is beside the likeliest."""
+    n_axes, depth, half_step = _axes(bits_per_symbol)
+    levels = half_step * np.arange(1 - 2**depth, 2**depth, 2, dtype=np.float32)
+    exponent = np.subtract.outer(levels, _coordinates(symbols, n_axes)) ** 2
+    exponent -= exponent.min(axis=0)
+    exponent *= -np.repeat(snr, n_axes, -1)
+    return levels, np.exp(np.maximum(exponent, _LEAST_EXPONENT, out=exponent), out=exponent)
 
 
 def _coordinates(symbols: Complexes, n_axes: int) -> Floats:

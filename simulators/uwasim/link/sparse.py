@@ -1,0 +1,119 @@
+"""A sparse estimate of the channel, by orthogonal matching pursuit (OMP).
+
+On the pilots' subcarriers k, the channel is taken to be
+
+    H(k) = A(k) sum over paths of gain exp(-2j pi k delay / span)
+
+where A is the smooth shape that the transducers give the band.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.fft
+from numpy.lib.stride_tricks import sliding_window_view
+
+from uwadata.arrays import Complexes, Floats, Ints
+from uwasim.link.spectra import TINY, Spectra, pilot_noise
+
+OVERSAMPLING = 4  # delays in each tap
+MAX_PATHS = 256
+_FALSE_SHARE = 0.2  # of the paths that are kept, about this share may be noise
+_MOST_SNR = 1e4  # on a pilot; single precision could not pursue the paths much further
+_LEAST_NEW = 1e-3  # the share of a path's energy that those before it must leave unexplained
+_SUB_BANDS, _FEWEST_IN_SUB_BAND = 8, 4
+_VALUES_AT_ONCE = 2**22
+
+
+class WholeCir(NamedTuple):
+    """An estimate that needs no window. Its `span` taps can hold delays between the taps."""
+
+    taps: Complexes
+
+
+def matching_pursuit(spectra: Spectra) -> WholeCir:
+    """The few paths within the equaliser's window that explain each block's pilots.
+
+    Each pilot counts by its SNR. Paths are added, strongest first, while they stand out from the
+    noise. The threshold falls as more are found (Benjamini and Hochberg's rule), so a channel that
+    is not sparse keeps most of its energy too.
+    """
+    carriers, gains = spectra.carriers, spectra.pilot_gains
+    n_grid, n_taps = OVERSAMPLING * carriers.span, carriers.equaliser_taps
+    margin = (carriers.span - np.ptp(carriers.pilots)) // 2
+    band = np.arange(carriers.span) + carriers.pilots[0] - margin
+    places = carriers.pilots - band[0]
+
+    noise = pilot_noise(spectra) / abs(spectra.pilot_symbols) ** 2
+    shape = _band_shape(abs(gains) ** 2, noise, places, carriers.span)
+    flat = gains / shape[..., places]
+    noise = noise / shape[..., places] ** 2
+    weights = 1 / (noise + (abs(flat) ** 2).mean(axis=-1, keepdims=True) / _MOST_SNR + TINY)
+    total = weights.sum(axis=-1, keepdims=True)
+
+    def by_delay(on_pilots: Complexes | Floats) -> Complexes:
+        spread = np.zeros((gains[..., 0].size, n_grid), np.complex64)
+        spread[:, places] = on_pilots.reshape(len(spread), -1)
+        return scipy.fft.ifft(spread, norm="forward", overwrite_x=True)[:, : OVERSAMPLING * n_taps]
+
+    correlation, kernel = by_delay(flat * (weights / np.sqrt(total))), by_delay(weights / total)
+    thresholds = np.log(n_taps / (_FALSE_SHARE * np.arange(1, min(n_taps, MAX_PATHS) + 1)))
+    step = max(1, _VALUES_AT_ONCE // (len(thresholds) * kernel.shape[1]))
+    paths = np.concatenate(
+        [
+            pursue(correlation[row : row + step], kernel[row : row + step], thresholds)
+            for row in range(0, len(kernel), step)
+        ]
+    )
+    across_band = scipy.fft.fft(paths, n_grid)[:, : carriers.span].reshape(*gains.shape[:-1], -1)
+    across_band *= shape / np.sqrt(total)
+    return WholeCir(scipy.fft.ifft(np.roll(across_band, band[0] - carriers.middle_pilot, axis=-1)))
+
+
+def pursue(correlation: Complexes, kernel: Complexes, thresholds: Floats) -> Complexes:
+    """OMP on many signals at once, for atoms of unit energy whose Gram matrix is Toeplitz.
+
+    `correlation`, (signal, atom), is each atom's inner product with the signal, and `kernel` its
+    inner product with the first atom. A signal stops at the nth atom if that would explain less
+    energy than `thresholds[n]`. The result is every atom's coefficient, most of them zero.
+    """
+    (n_signals, n_atoms), signals = correlation.shape, np.arange(len(correlation))
+    gram = sliding_window_view(np.hstack([kernel[:, :0:-1].conj(), kernel]), n_atoms, axis=1)
+    # Gram-Schmidt on the chosen atoms, kept as every atom's inner product with each new direction.
+    directions = np.empty((n_signals, len(thresholds), n_atoms), np.complex64)
+    left, is_open = correlation.copy(), np.ones(n_signals, bool)
+    steps: list[tuple[Ints, Complexes, Floats]] = []
+    for n, threshold in enumerate(thresholds.tolist()):
+        best = abs(left).argmax(axis=1)
+        explained = directions[signals, :n, best].conj()[:, None] @ directions[:, :n]
+        direction = gram[signals, n_atoms - 1 - best] - explained[:, 0]
+        new, found = direction[signals, best].real, left[signals, best]
+        is_open &= (new > _LEAST_NEW) & (abs(found) ** 2 > threshold * new)
+        if not is_open.any():
+            break
+        scale = is_open / np.sqrt(np.maximum(new, _LEAST_NEW))
+        np.multiply(direction, scale[:, None], out=directions[:, n])
+        left -= np.multiply(direction, (found * scale**2)[:, None], out=direction)
+        steps.append((best, found * scale, scale))
+
+    coefficients = np.zeros_like(correlation)
+    if steps:
+        chosen, amounts, scales = (np.array(each) for each in zip(*steps, strict=True))
+        for n in reversed(range(len(steps))):  # back-substitution
+            coefficient = amounts[n] * scales[n]
+            amounts[:n] -= directions[signals, :n, chosen[n]].conj().T * coefficient
+            coefficients[signals, chosen[n]] += coefficient
+    return coefficients
+
+
+def _band_shape(power: Floats, noise: Floats, places: Ints, span: int) -> Floats:
+    """A, as (hydrophone, 1, subcarrier): a parabola through the signal's level in decibels."""
+    if len(places) < _SUB_BANDS * _FEWEST_IN_SUB_BAND:
+        return np.ones(span, np.float32)
+    starts = np.arange(_SUB_BANDS) * len(places) // _SUB_BANDS
+    counts = np.diff(starts, append=len(places))
+    signal, floor = (np.add.reduceat(each, starts, -1) / counts for each in (power - noise, noise))
+    level = np.log(np.maximum(signal, floor / 4) + TINY).mean(axis=-2, keepdims=True) / 2
+    middles = np.add.reduceat(places, starts) / counts
+    fit = np.vander(np.arange(span) / span, 3) @ np.linalg.pinv(np.vander(middles / span, 3))
+    return np.asarray(np.exp((level - level.mean(axis=-1, keepdims=True)) @ fit.T), np.float32)
