@@ -1,7 +1,6 @@
 """Telling which rows are unlike anything that a model was trained on."""
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from uwabench.cirs.conversion import as_received
 from uwabench.cirs.taps import by_batches, placed_taps, tap_power
@@ -16,6 +15,7 @@ _MOST_EXAMPLES = 4000
 _LEAST_SPREAD_DB = 1.0
 _MARGIN = 1.5
 _N_BANDS = 8
+_BATCH_ROWS = 32
 
 
 def familiar_region(X: Rows) -> Arrays:
@@ -27,7 +27,7 @@ def familiar_region(X: Rows) -> Arrays:
     shapes = by_batches(_shapes, X)
     scale = np.maximum(shapes.std(axis=0), _LEAST_SPREAD_DB)
     points = shapes / scale
-    distance = KDTree(_sample(points[~held])).query(_sample(points[held]))[0]
+    distance = _distance(_sample(points[held]), _sample(points[~held]))
     usual = np.quantile(distance, 0.99) if held.any() else np.inf
     ranges = {n: np.quantile(X.columns[n], [0, 1]) for n in _FACTS if n in X.columns}
     return {
@@ -43,7 +43,7 @@ def unfamiliar(region: Arrays, X: Rows) -> Bools:
     """The rows with no training row near them, or with a link fact outside the training range."""
     X = as_received(X)
     points = by_batches(_shapes, X) / region["scale"]
-    flagged: Bools = KDTree(region["examples"]).query(points)[0] > region["radius"]
+    flagged: Bools = _distance(points, region["examples"]) > region["radius"]
     for name, (low, high) in unprefixed("range", region).items():
         if (values := X.columns.get(name)) is not None:
             flagged |= (values < low / _FACT_TOLERANCE) | (values > high * _FACT_TOLERANCE)
@@ -74,6 +74,16 @@ def _shapes(cir: Array, n_taps: Ints) -> Floats:
         bands.max(1) / bands.min(1),
     ]
     return np.asarray(10 * np.log10(np.column_stack(ratios)))
+
+
+def _distance(points: Floats, examples: Floats) -> Floats:
+    """From each point to the nearest example. A k-d tree would take longer to import."""
+    # |p - e|^2 is |p|^2 plus the product of (p, 1) and (-2 e, |e|^2).
+    terms = np.vstack([-2 * examples.T, np.vecdot(examples, examples)]).astype(np.float32)
+    extended = np.column_stack([points, np.ones(len(points))]).astype(np.float32)
+    batches = np.array_split(extended, len(points) // _BATCH_ROWS + 1)
+    least = np.concatenate([(batch @ terms).min(axis=1) for batch in batches])
+    return np.asarray(np.sqrt(np.maximum(least + np.vecdot(points, points), 0)))
 
 
 def _sample(points: Floats) -> Floats:

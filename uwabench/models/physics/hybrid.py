@@ -1,4 +1,4 @@
-"""`hybrid` as a scikit-learn regressor. JAX is imported on first use."""
+"""`hybrid` as a scikit-learn regressor. Only `fit` and `adapt` import JAX."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -6,11 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted
 
 from uwabench.models.base import Arrays, BuiltInPredictor, checked_labels, prefixed, unprefixed
 from uwabench.models.physics.alignment import usual_lead
 from uwabench.models.physics.margins import HybridInputs, hybrid_inputs
+from uwabench.models.physics.network import quantiles, random_weights
 from uwabench.models.physics.settings import HybridSettings
 from uwabench.models.training import stop_early, validation_rows
 from uwadata.arrays import Floats, Ints
@@ -42,7 +42,7 @@ class Hybrid(BuiltInPredictor):
 
     def fit_together(self, examples: Sequence[tuple[Rows, ArrayLike]]) -> Self:
         """Fit on tables that cannot be joined, as CIRs from pilots and from a probe cannot."""
-        from uwabench.models.physics.network import quantiles, random_weights, rounds
+        from uwabench.models.physics.descent import rounds
 
         ber = np.concatenate([checked_labels(X, y) for X, y in examples])
         held = np.concatenate([validation_rows(X) for X, _ in examples])
@@ -54,7 +54,8 @@ class Hybrid(BuiltInPredictor):
 
         def train(rows: Ints) -> Iterator[Arrays]:
             rng = np.random.default_rng(self.seed)
-            return rounds(random_weights(settings.width, rng), inputs, ber, rows, settings, rng)
+            weights = random_weights(settings.width, inputs, rng)
+            return rounds(weights, inputs, ber, rows, settings, rng)
 
         def predict(weights: Arrays, rows: Ints) -> Floats:
             return quantiles(weights, inputs.take(rows))[:, 0]
@@ -71,10 +72,10 @@ class Hybrid(BuiltInPredictor):
 
     def adapt(self, X: Rows, y: ArrayLike) -> Self:
         """Fine-tune on a few packets. The fewer they are, the less the weights may move."""
-        from uwabench.models.physics.network import rounds
+        from uwabench.models.physics.descent import rounds
 
         ber, settings = checked_labels(X, y), self.settings
-        check_is_fitted(self)
+        self._check_fitted()
         inputs = hybrid_inputs(X, int(self.arrays_["lead_taps"]))
         ranges = _stretched(self.arrays_, inputs)
         n_packets = len(X) / _ROWS_A_PACKET if X.packet is None else len(np.unique(X.packet))
@@ -103,10 +104,14 @@ class Hybrid(BuiltInPredictor):
         names = ("ber_predicted", "ber_low", "ber_high")
         return dict(zip(names, self._quantiles(X).T, strict=True))
 
-    def _quantiles(self, X: Rows) -> Floats:
-        from uwabench.models.physics.network import quantiles
+    def _check_fitted(self) -> None:
+        if not hasattr(self, "arrays_"):
+            from sklearn.exceptions import NotFittedError  # slow to import
 
-        check_is_fitted(self)
+            raise NotFittedError("This Hybrid is not fitted yet. Call fit(X, y) first.")
+
+    def _quantiles(self, X: Rows) -> Floats:
+        self._check_fitted()
         inputs = hybrid_inputs(X, int(self.arrays_["lead_taps"]))
         inputs = _normalised(self.arrays_, inputs, self.settings.fallback_rate)
         return widen(quantiles(unprefixed("net", self.arrays_), inputs), self.arrays_["widening"])

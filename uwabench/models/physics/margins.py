@@ -48,7 +48,7 @@ class HybridInputs(NamedTuple):
     n_bits: Any
     gate: Any  # from 1 for a row like those of training down to 0
 
-    def take(self, rows: Ints) -> "HybridInputs":
+    def take(self, rows: Ints | slice) -> "HybridInputs":
         return HybridInputs(*(values[rows] for values in self))
 
 
