@@ -10,16 +10,19 @@ from uwadata.output import PathLike
 _PARTS = [("re", "im"), ("real", "imag"), ("real", "imaginary"), ("i", "q")]
 
 
-def read_numbers(path: PathLike, variable: str | None = None, option: str = "--variable") -> Array:
+def read_numbers(
+    path: PathLike, variable: str | None = None, option: str = "--variable", *, usual: str = ""
+) -> Array:
     """The real or complex array in a MAT, HDF5, NPY, NPZ or text file, less its axes of length one.
 
     `variable` names it where the file holds several, and `option` is how a user gives that name.
-    Two arrays or columns with names such as 're' and 'im' are the parts of one.
+    Failing that, one called `usual` is taken. Two arrays or columns with names such as 're' and
+    'im' are the parts of one.
     """
     with about(path), open_variables(path) as variables:
         everything = [*variables.values()]
-        if variable is not None:
-            return called(everything, variable).read().squeeze()
+        if variable is not None or (usual and matching(everything, usual)):
+            return called(everything, variable or usual).read().squeeze()
         arrays = {v.name.lower(): v for v in everything if holds_numbers(v) and v.size > 1}
         for real, imag in _PARTS:
             if {real, imag} <= arrays.keys() and arrays[real].shape == arrays[imag].shape:

@@ -17,8 +17,9 @@ from uwasim.propagation.bellhop.env import read_env
 from uwasim.propagation.bellhop.files import BELLHOP_POSITIONS, text_of
 from uwasim.propagation.environment import Environment, Profile
 from uwasim.propagation.water import profile_of
+from uwasim.scenario.modem_files import overridden, without_files
 from uwasim.scenario.sites import is_scenario, site_names, site_path
-from uwasim.support.settings import Toml, override
+from uwasim.support.settings import Toml
 
 MAX_BYTES = 2**22
 
@@ -34,7 +35,7 @@ def read_scenario(scenario: PathLike, settings: Mapping[str, object]) -> tuple[T
     water = table.get("water")
     if "water.profile" in settings and isinstance(water, dict) and "profile" in water:
         water.pop("profile_columns", None)  # they describe the file that is being replaced
-    table = override(table, settings)
+    table = overridden(table, settings, path.parent)
 
     files = [path]
 
@@ -53,16 +54,23 @@ def read_scenario(scenario: PathLike, settings: Mapping[str, object]) -> tuple[T
         table["arrivals"] = read_arrivals(
             named_file("arrivals", name), **_positions(table)
         ).records()
-    return table, files
+    table, modem_files = without_files(table)
+    return table, files + modem_files
 
 
-def load_modem(modem: Modem | PathLike, settings: Mapping[str, object]) -> Modem:
-    """A modem, or that of a site or of a .toml file's [modem] table, with keys overridden."""
-    if isinstance(modem, Modem):
-        return modem_with(modem.model_dump(exclude_unset=True), settings)
-    if (values := read_scenario(modem, {})[0].get("modem")) is None:
+def load_modem(modem: Modem | Toml | PathLike, settings: Mapping[str, object]) -> Modem:
+    """A modem, its table, or that of a site or a .toml file, with keys overridden.
+
+    `settings` are such as {"modem.blocks": 4}. Any file that a key names is read.
+    """
+    others = {key: value for key, value in settings.items() if not key.startswith("modem.")}
+    own = {key: value for key, value in settings.items() if key not in others}
+    if isinstance(modem, Modem | dict):
+        values = modem.model_dump(exclude_unset=True) if isinstance(modem, Modem) else modem
+        table = without_files(overridden({"modem": values}, own, Path()))[0]
+    elif "modem" not in (table := read_scenario(modem, own)[0]):
         raise UserError(f"{modem} has no [modem] table.")
-    return modem_with(values, settings)
+    return modem_with(table["modem"], others)
 
 
 def _read_toml(path: Path) -> Toml:
