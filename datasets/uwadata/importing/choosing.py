@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from uwadata.columns import COLUMNS
+from uwadata.columns import COLUMNS, USUAL_RECEIVER
 from uwadata.errors import UserError
 from uwadata.formats.storage import FORMAT, NOTES, check_version, noted_provenance
 from uwadata.formats.variables import Variable
@@ -80,6 +80,8 @@ def _candidates(
     """The variables with the column's own name or, failing that, with a like one."""
     exact = [v for v in free if names.is_called(v, column) and (v.size or v.unreadable)]
     alike = [v for v in free if names.resembles(v, column) and (v.size or v.unreadable)]
+    if column in USUAL_RECEIVER:  # such as a code rate of [2 3], which need not stop an import
+        exact, alike = [], exact or alike
     if COLUMNS[column].role == "link":  # such as 'bits', the payload itself
         alike = [v for v in alike if v.is_number or (v.is_real and fits_rows(v, shape))]
     if COLUMNS[column].role == "label":

@@ -4,12 +4,13 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from uwadata.arrays import Array
+from uwadata.columns import NO_NOISE_LACKING, USUAL_RECEIVER
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError, about
 from uwadata.formats.storage import check_size
@@ -19,11 +20,12 @@ from uwadata.importing.options import ABSENT, Decisions, ImportOptions, flag, li
 from uwadata.importing.packets import positions
 from uwadata.importing.reading import FileRows, list_files, read_files
 from uwadata.output import PathLike
-from uwadata.provenance import Provenance, least_real
+from uwadata.provenance import mixed
 
 # Guessing every bit gives 0.5, so a link that is far worse may be in percent.
 _WORSE_THAN_GUESSING = 0.6
 _ROUNDING = 1e-3
+_USUAL = NO_NOISE_LACKING | USUAL_RECEIVER
 
 
 @dataclass(frozen=True)
@@ -58,9 +60,10 @@ def import_files(
         conditions = [name for name in columns if name.startswith(CONDITION)]
         description = arrays[0].provenance.description if len(arrays) == 1 else ""
         data = Dataset(
-            provenance=Provenance(
-                least_real(array.provenance.kind for array in arrays + tables),
-                description or f"Imported from {listed((Path(path).name for path in paths), 3)}",
+            provenance=replace(
+                mixed([array.provenance for array in arrays + tables]),
+                description=description
+                or f"Imported from {listed((Path(path).name for path in paths), 3)}",
             ),
             conditions={name.removeprefix(CONDITION): columns.pop(name) for name in conditions},
             **columns,
@@ -101,6 +104,10 @@ def _columns(
             )
         if len(given) == len(cirs.array_of):
             columns[name] = values[first]
+        elif name in _USUAL:
+            columns[name] = np.full(len(cirs.array_of), float(_USUAL[name]))
+            columns[name][given] = values[first]
+            decisions.add(f"{name} is {_USUAL[name]:g}, as usual, where a file does not state it.")
         elif name in needed:
             missing = np.setdiff1d(np.arange(len(cirs.array_of)), given)
             raise UserError(

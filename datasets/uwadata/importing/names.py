@@ -16,6 +16,7 @@ CONDITION = "conditions."
 # Written without punctuation. A name that leaves its unit open, such as "time", is not here.
 _ALIASES = {
     "ber": "bers biterrorrate biterrorrates biterrorratio errorrate errrate label labels",
+    "decoded_ber": "berdecoded postfecber berpostfec",
     "n_errors": "errors errs nerr nerrs numerr numerrs numerrors biterrors nbiterrors errorcount "
     "errorcounts errcount",
     "n_bits": "bits numbits nbit totalbits bitsperblock bitcount",
@@ -31,6 +32,7 @@ _COUNTER_ENDINGS = ("", "id", "idx", "index", "no", "nr", "num", "number")
 # A name with one of these is that of a figure about the BER, or of another BER than the measured.
 _NOT_THE_LABEL = re.compile(
     r"\b(oracle|pred(icted)?|theor(y|etical)|expected|target|thr(esh(old)?)?|limit|(de)?coded"
+    r"|dec|(post|after) ?(fec|decod\w+|viterbi|ldpc)"
     r"|mean|avg|average|median|min|max|std|var|log|db|e \d+|x 10+|1 10+)\b"
 )
 

@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from uwadata.dataset import Dataset, concatenate
 from uwadata.errors import UserError
+from uwadata.files import save
 from uwadata.importing import ImportOptions, import_files
+from uwadata.provenance import Provenance
 
 
 def read(path, **options):
@@ -166,3 +169,36 @@ def test_one_file_in_two_formats_is_not_read_twice(folder, write, cirs, bers):
 
 def test_one_simulated_file_makes_the_mixture_simulated(folder):
     assert read(folder({"tx1": {}, "tx2": {"kind": "simulated"}})).provenance.kind == "simulated"
+
+
+@pytest.mark.parametrize("suffix", [".h5", ".mat"])
+def test_generated_files_keep_their_draws_and_receivers(cirs, bers, tmp_path, suffix):
+    parts = [
+        Dataset(
+            cirs(2, 10),
+            ber=bers(2),
+            packet=[0, 1],
+            sample_rate_hz=8000,
+            provenance=Provenance("simulated", recipe='{"modem": {}, "draws": "a"}', seed=seed),
+            **receiver,
+        )
+        for seed, receiver in enumerate([{}, {"code_rate": 0.5, "n_combined": 3}])
+    ]
+    for k, part in enumerate(parts):
+        save(part, tmp_path / f"{k}{suffix}")
+    data = import_files(tmp_path, ImportOptions(files="separate")).data
+    assert len(data.provenance.draws) == 2
+    assert data.provenance.draws == concatenate(parts).provenance.draws
+    assert data.code_rate.tolist() == [1, 1, 0.5, 0.5]
+    assert data.n_combined.tolist() == [1, 1, 3, 3]
+
+
+@pytest.mark.parametrize(
+    "name", ["decoded_ber", "decodedBER", "BER_decoded", "ber_post_fec", "BER_after_decoding"]
+)
+def test_the_ber_after_decoding_is_never_the_label(write, cirs, name):
+    beside = {name: np.zeros(3), "codeRate": "1/2"}
+    assert read(write("a.mat", h=cirs(3, 10), **beside), axes=["row", "tap"]).ber is None
+    data = read(write("b.mat", h=cirs(3, 10), raw_ber=np.full(3, 0.25), **beside))
+    assert data.ber.tolist() == [0.25] * 3
+    assert (data.decoded_ber is None) == (name == "BER_after_decoding")
