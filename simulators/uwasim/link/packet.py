@@ -7,14 +7,16 @@ import numpy as np
 
 from uwadata.arrays import Array, Bools, Complexes, Floats, Ints
 from uwadata.dataset import Dataset
+from uwadata.errors import UserError
 from uwadata.provenance import Provenance
+from uwasim.link.coding import Code, Codewords, code_of, in_batches, margins_of
 from uwasim.link.modem import Modem
 from uwasim.link.noise import NoiseSource
 from uwasim.link.preamble import preamble
 from uwasim.link.receiver import Decoded, Receiver
 from uwasim.link.stream import Channel, Clock, Starts, Stream
 from uwasim.link.synchronisation import ARRIVAL_THRESHOLD, synchronise
-from uwasim.link.waveform import hard_bits, random_bits, transmit
+from uwasim.link.waveform import hard_bits, random_bits, soft_bits, transmit
 from uwasim.support.numerics import decibels, mean_power, phasors
 
 ORACLE_DRAWS = 21
@@ -24,24 +26,43 @@ _LEAST_SNR = 0.01  # an estimate by subtraction can come out negative
 @dataclass(frozen=True)
 class Reception:
     """A decoded packet. `cir` has the axes (hydrophone, row, tap), and the rest broadcast to the
-    first two. So hydrophones that were combined all get the combined block's label."""
+    first two. So hydrophones that were combined all get the combined block's label.
+
+    Any `codewords` wait for `decode_codewords`, which is far faster on many packets at once.
+    """
 
     cir: Complexes  # in units of the noise's rms
     columns: Mapping[str, Array | float]
     conditions: Mapping[str, Array | float]  # the truth, which the receiver does not know
+    codewords: Codewords | None = None
+
+    def labelled(self, **columns: Array | float) -> "Reception":
+        """With these columns too."""
+        return replace(self, columns={**self.columns, **columns})
 
     def placed(
         self, packet: int, start_s: float, scale: float = 1.0, **conditions: float
     ) -> "Reception":
         """As one packet of a campaign, with `cir` multiplied by `scale`."""
-        place = {"packet": packet, "time_s": start_s + self.columns["time_s"]}
-        return Reception(
-            scale * self.cir, {**self.columns, **place}, {**self.conditions, **conditions}
+        placed = self.labelled(packet=packet, time_s=start_s + self.columns["time_s"])
+        return replace(placed, cir=scale * self.cir, conditions={**self.conditions, **conditions})
+
+
+def decode_codewords(packets: Sequence[Reception]) -> list[Reception]:
+    """The packets, with `decoded_ber` and `block_failed` in place of any `codewords`."""
+    waiting = {n: packet.codewords for n, packet in enumerate(packets) if packet.codewords}
+    counts = in_batches(Code.count_errors, list(waiting.values()))
+    done = list(packets)
+    for (n, (code, _)), n_errors in zip(waiting.items(), counts, strict=True):
+        done[n] = replace(done[n], codewords=None).labelled(
+            decoded_ber=n_errors / code.n_information_bits, block_failed=np.sign(n_errors)
         )
+    return done
 
 
 def to_dataset(packets: Sequence[Reception], provenance: Provenance) -> Dataset:
     """One row for each packet, hydrophone and block. Shorter CIRs are padded with zeros."""
+    packets = decode_codewords(packets)
 
     def by_row(tables: list[Mapping[str, Array | float]]) -> dict[str, Array]:
         pairs = list(zip(packets, tables, strict=True))
@@ -84,6 +105,24 @@ class _NoisyStream:
         return heard
 
 
+@dataclass
+class _SameNoise:
+    """A source that gives the same draws again, in the same order, each time it is rewound."""
+
+    source: NoiseSource
+    drawn: list[Complexes] = field(default_factory=list)
+    n_given: int = 0
+
+    def rewound(self) -> "_SameNoise":
+        return replace(self, n_given=0)
+
+    def draw(self, rng: np.random.Generator, shape: tuple[int, int, int]) -> Complexes:
+        if self.n_given == len(self.drawn):
+            self.drawn.append(self.source.draw(rng, shape))
+        self.n_given += 1
+        return self.drawn[self.n_given - 1]
+
+
 def send_packet(
     channel: Channel,
     modem: Modem,
@@ -102,30 +141,68 @@ def send_packet(
     The `receiver` is by default the one that the modem's keys describe.
     """
     receiver = receiver or Receiver.of(modem)
-
-    def send() -> tuple[Bools, _NoisyStream]:
-        bits = random_bits(rng, modem)
-        clean = channel.receive(transmit(bits, modem))
-        return bits, _NoisyStream(clean, noise, rng, snr_db, energy=modem.subcarriers)
-
-    bits, stream = send()
-    preamble_energy = round(float(np.sum(abs(preamble(modem)) ** 2)))
-    clock = synchronise(replace(stream, energy=preamble_energy), modem)
-    windows = stream(clock, modem.layout.blocks, modem.window_samples)
-    silence = noise.draw(rng, (len(windows), 1, modem.subcarriers))
-    heard = receive(windows, silence, bits, modem, receiver=receiver)
+    bits, stream = _send(channel, modem, noise, rng, snr_db)
+    clock = _synchronised(stream, modem)
+    heard = _hear(stream, clock, bits, modem, receiver)
 
     def errors_again() -> Ints:
         """With fresh bits and noise, on the same channel and the same clock."""
-        bits, stream = send()
+        bits, stream = _send(channel, modem, noise, rng, snr_db)
         windows = stream(clock, modem.layout.blocks, modem.window_samples)
         return count_errors(receiver.decode(windows, modem), bits, modem)
 
-    columns = dict(heard.columns)
-    if oracle:  # drawn last, so that asking for it changes nothing else
-        counts = [errors_again() for _ in range(ORACLE_DRAWS)]
-        columns["ber_oracle"] = np.median(counts, axis=0) / modem.n_bits
-    return Reception(heard.cir, columns, {"snr_db": decibels(_by_row(stream.snr, modem))})
+    if not oracle:
+        return heard
+    counts = [errors_again() for _ in range(ORACLE_DRAWS)]  # last, so they change nothing else
+    return heard.labelled(ber_oracle=np.median(counts, axis=0) / modem.n_bits)
+
+
+def send_alike(
+    channel: Channel,
+    modems: Sequence[Modem],
+    noise: NoiseSource,
+    rng: np.random.Generator,
+    *,
+    snr_db: float | None = None,
+) -> list[Reception]:
+    """As `send_packet` for each of `modems`, but with one synchronisation and one draw of noise.
+
+    The modems may differ only in their constellation, code and receiver.
+    """
+    sent = [_send(channel, modem, noise, rng, snr_db) for modem in modems]
+    clock = _synchronised(sent[0][1], modems[0])
+    same_noise, seed = _SameNoise(noise), rng.integers(2**63)
+    receptions = []
+    for modem, (bits, stream) in zip(modems, sent, strict=True):
+        stream.noise, stream.rng = same_noise.rewound(), np.random.default_rng(seed)
+        receptions.append(_hear(stream, clock, bits, modem, Receiver.of(modem)))
+    return receptions
+
+
+def _send(
+    channel: Channel,
+    modem: Modem,
+    noise: NoiseSource,
+    rng: np.random.Generator,
+    snr_db: float | None,
+) -> tuple[Bools, _NoisyStream]:
+    bits = random_bits(rng, modem)
+    clean = channel.receive(transmit(bits, modem))
+    return bits, _NoisyStream(clean, noise, rng, snr_db, energy=modem.subcarriers)
+
+
+def _synchronised(stream: _NoisyStream, modem: Modem) -> Clock:
+    preamble_energy = round(float(np.sum(abs(preamble(modem)) ** 2)))
+    return synchronise(replace(stream, energy=preamble_energy), modem)
+
+
+def _hear(
+    stream: _NoisyStream, clock: Clock, bits: Bools, modem: Modem, receiver: Receiver
+) -> Reception:
+    windows = stream(clock, modem.layout.blocks, modem.window_samples)
+    silence = stream.noise.draw(stream.rng, (len(windows), 1, modem.subcarriers))
+    heard = _reception(windows, silence, receiver.decode(windows, modem), bits, modem)
+    return replace(heard, conditions={"snr_db": decibels(_by_row(stream.snr, modem))})
 
 
 def receive(
@@ -140,8 +217,21 @@ def receive(
     """Decode a packet's `windows`, and label each row with its errors against `bits`.
 
     `silence` is one window of the noise before the packet. `sent` is as in `Receiver.decode`.
+    If the modem has a code, each row of `bits` must be one of its codewords.
     """
+    if modem.code_rate and not code_of(modem.code_rate, modem.n_bits).is_codeword(bits).all():
+        raise UserError(
+            f"modem.code_rate is {modem.code_rate}, but what was sent is not made of that code's "
+            "codewords, in the order that uwabench interleaves them. Leave modem.code_rate unset "
+            "to count the errors before decoding."
+        )
     decoded = (receiver or Receiver.of(modem)).decode(windows, modem, sent)
+    return _reception(windows, silence, decoded, bits, modem)
+
+
+def _reception(
+    windows: Complexes, silence: Complexes, decoded: Decoded, bits: Bools, modem: Modem
+) -> Reception:
     n_errors = count_errors(decoded, bits, modem)
     hydrophone, row = np.arange(len(windows))[:, None], np.arange(modem.n_rows)
     columns: dict[str, Array | float] = {
@@ -156,7 +246,11 @@ def receive(
     }
     if len(n_errors) < len(windows):
         columns["n_combined"] = len(windows)
-    return Reception(decoded.cir, columns, {})
+    if not modem.code_rate:
+        return Reception(decoded.cir, columns, {})
+    soft = soft_bits(decoded.symbols.values, decoded.symbols.snr(), modem.bits_per_symbol)
+    codewords = Codewords(code_of(modem.code_rate, modem.n_bits), margins_of(soft, bits))
+    return Reception(decoded.cir, columns, {}, codewords)
 
 
 def _by_row(by_block: Floats, modem: Modem) -> Floats:

@@ -10,6 +10,7 @@ import numpy as np
 import scipy.fft
 
 from uwadata.arrays import Bools, Complexes, Floats, Ints
+from uwasim.link.coding import code_of
 from uwasim.link.modem import Modem
 from uwasim.link.preamble import preamble
 
@@ -30,10 +31,12 @@ def neighbours_a_bit(bits_per_symbol: Ints | int) -> Floats:
 
 
 def random_bits(rng: np.random.Generator, modem: Modem) -> Bools:
-    """A packet's payload, with axes (row, bit)."""
-    n_bits = modem.n_rows * modem.n_bits
+    """A packet's channel bits, with axes (row, bit). With a code, each row is a codeword."""
+    code = modem.code_rate and code_of(modem.code_rate, modem.n_bits)
+    n_bits = modem.n_rows * (code.n_information_bits if code else modem.n_bits)
     octets = np.frombuffer(rng.bytes(n_bits // 8 + 1), np.uint8)
-    return np.unpackbits(octets, count=n_bits).view(bool).reshape(modem.n_rows, -1)
+    message = np.unpackbits(octets, count=n_bits).view(bool).reshape(modem.n_rows, -1)
+    return code.encode(message) if code else message
 
 
 def transmit(bits: Bools, modem: Modem) -> Complexes:
