@@ -1,10 +1,11 @@
 """What every built-in model has in common."""
 
+import inspect
 from collections.abc import Mapping
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, RegressorMixin
 
 from uwadata.arrays import Array, Floats
 from uwadata.columns import checked_column
@@ -24,7 +25,37 @@ MODEL_FILE = Archive(
 )
 
 
-class BuiltInPredictor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+class _Regressor:
+    """What scikit-learn's tools ask of a regressor, without the 50 MB that importing it takes."""
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+
+    def set_params(self, **parameters: Any) -> Self:
+        if unknown := parameters.keys() - self.get_params():
+            raise ValueError(f"{type(self).__name__} has no parameter {min(unknown)!r}.")
+        vars(self).update(parameters)
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        raise NotImplementedError
+
+    def score(self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        from sklearn.metrics import r2_score
+
+        return float(r2_score(y, self.predict(X), sample_weight=sample_weight))
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import RegressorTags, Tags, TargetTags
+
+        return Tags("regressor", TargetTags(required=True), regressor_tags=RegressorTags())
+
+    def __repr__(self) -> str:
+        arguments = ", ".join(f"{name}={value!r}" for name, value in self.get_params().items())
+        return f"{type(self).__name__}({arguments})"
+
+
+class BuiltInPredictor(_Regressor):
     """A scikit-learn regressor that can be saved without pickle.
 
     A model file holds `get_params()` as JSON and `arrays_` as plain arrays. So the
@@ -38,6 +69,9 @@ class BuiltInPredictor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     needs_training = True
     arrays_version = 1  # raise it when the arrays change meaning, and migrate older files
     arrays_: Arrays
+
+    def fit(self, X: Any, y: ArrayLike) -> Self:
+        raise NotImplementedError
 
     @property
     def own_region(self) -> Arrays:
