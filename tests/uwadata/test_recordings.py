@@ -57,12 +57,18 @@ def test_integers_keep_their_units_and_a_clock_is_no_channel(write):
         text(SAMPLES, delimiter="\t", newline="\n\n"),
         text(np.column_stack([TIMES_S.round(4), SAMPLES]), delimiter=",", header="t,a,b"),
         text(SAMPLES, delimiter=",", newline="\n12:00:01,", header="x").split("\n", 1)[1][:-9],
+        text(
+            np.column_stack([TIMES_S % 0.01, SAMPLES]),
+            newline=",\n",
+            delimiter=",",
+            header="Time,a,b,c",
+        ),
         text(SAMPLES.T, header="Dive 3"),
         text(SAMPLES.T, fmt="%16.7e"),
         text(np.vstack([TIMES_S, SAMPLES.T]), delimiter=","),
         text(SAMPLES.T, delimiter=";").replace(".", ","),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_text_as_people_save_it(write, content):
     np.testing.assert_array_equal(read(write("a.txt", content), rate_hz=48_000), SAMPLES)
@@ -98,7 +104,7 @@ def test_memory_does_not_grow_with_a_text(write, monkeypatch):
         ({"t": TIMES_S}, {}, "rises steadily"),
         ({"fs": 48e3}, {}, "no array of numbers"),
         ({"rx": SAMPLES}, {"rate_hz": 0}, "above zero"),
-        ({"rx": SAMPLES + np.nan, "fs": 48e3}, {}, "NaN"),
+        ({"rx": np.where(SAMPLES > 99, np.nan, SAMPLES), "fs": 48e3}, {}, "NaN"),
     ],
 )
 def test_what_is_unclear_is_asked(write, variables, options, message):

@@ -22,6 +22,7 @@ SOUND_SUFFIXES = (".wav", ".flac", ".aif", ".aiff", ".au", ".w64", ".rf64")
 RECORDING_SUFFIXES = SOUND_SUFFIXES + BINARY_SUFFIXES + TEXT_SUFFIXES
 MAX_CHANNELS = 256
 _LEAST_SAMPLES = 32  # anything shorter beside a recording is a list of settings
+_CLOCK = re.compile(r"(t|time(stamp)?|sec(ond)?s)(?![a-z0-9])", re.I)
 _RATE = re.compile(r"(fs|sr|srate|rate|fsamp(le)?|sampl(e|ing)(rate|freq(uency)?))(hz)?")
 
 
@@ -86,7 +87,7 @@ class _Samples:
 
     @classmethod
     def of(cls, array: Variable) -> "_Samples":
-        """With every channel that is not a clock."""
+        """With every channel that is neither a clock nor empty."""
         if array.is_complex:
             raise UserError(COMPLEX_SAMPLES)
         if not _could_be_samples(array):
@@ -100,7 +101,7 @@ class _Samples:
         spread = np.hstack([every.read(k, k + 1) for k in instants])
         start = every.read(0, min(every.length, 256))
         rises = (spread[:, 1:] > spread[:, :-1]).all(1) & (start[:, 1:] >= start[:, :-1]).all(1)
-        return cls(array, np.flatnonzero(~rises).tolist())
+        return cls(array, np.flatnonzero(~(rises | np.isnan(spread).all(1))).tolist())
 
     @property
     def length(self) -> int:
@@ -137,7 +138,7 @@ def _among_columns(
     if names is None or len(names) > samples.length:
         return _with_sound(samples), {}
     rates = {title: table[:1][0, k] for k, title in enumerate(names) if _is_rate(title)}
-    channels = [k for k in samples.channels if names[k] not in rates]
+    channels = [k for k in samples.channels if names[k] not in rates and not _CLOCK.match(names[k])]
     if name is not None:
         titles = [names[k] for k in channels]
         if not (channels := [k for k in channels if names[k].lower() == name.lower()]):
@@ -147,7 +148,9 @@ def _among_columns(
 
 def _with_sound(samples: _Samples) -> _Samples:
     if not samples.channels:
-        raise UserError(f"{samples.array} rises steadily, as times do, and holds no sound.")
+        raise UserError(
+            f"{samples.array} holds no sound: it is NaN, or rises steadily as times do."
+        )
     return samples
 
 
