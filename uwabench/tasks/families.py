@@ -107,8 +107,8 @@ FAMILIES = {
             "forecast",
             "forecast:forecast",
             ("{data}/{horizon}",),
-            "DATA/second|packet",
-            "Predict the BER one second or one packet ahead.",
+            "DATA/block|second|packet|TIME",
+            "Predict the BER that far ahead, as in 2.5s, from a CIR and the link's history.",
         ),
         Family(
             "receiver",

@@ -3,6 +3,8 @@
 No target is an input or part of a history, or a model could look up the answer among its inputs.
 """
 
+import re
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -15,29 +17,38 @@ from uwabench.tasks.catalogue import Catalogue
 from uwabench.tasks.task import Fold, TaskData
 from uwadata.arrays import Floats, Ints
 from uwadata.dataset import Dataset
-from uwadata.errors import UserError, unknown_name
+from uwadata.errors import UserError
 
-HORIZON_S = 1.0
-HORIZON_TOLERANCE_S = 0.33
+HORIZON_TOLERANCE = 0.33  # as a share of the horizon
 HISTORY_BLOCKS = 64
 HISTORY_CIRS = 8
 
 
 def forecast(catalogue: Catalogue, data: str, horizon: str) -> tuple[Fold, ...]:
-    pairings = {"second": _a_second_apart, "packet": _a_packet_apart}
-    if horizon not in pairings:
-        raise unknown_name("horizon", horizon, pairings)
+    pairing = _pairing(horizon)
     source = catalogue.source(data)
     if source.data.packet is None or source.data.time_s is None:
         raise UserError(f"A forecast needs 'packet' and 'time_s', and '{data}' lacks one or both.")
     blocks = _blocks(source)
-    pairs = pairings[horizon](blocks).merge(blocks, on=["packet", "step", "hydrophone"])
+    pairs = pairing(blocks).merge(blocks, on=["packet", "step", "hydrophone"])
     if pairs["unit"].nunique() < 2:
-        raise UserError(f"'{data}' has too few blocks one {horizon} apart for a forecast.")
+        raise UserError(f"'{data}' has too few blocks that far apart for the forecast '{horizon}'.")
     pairs = pairs.sort_values("row")
     paired = _paired(source, horizon, pairs["input"].to_numpy(), pairs["row"].to_numpy())
     past, later = splits.past_and_future(paired)
     return (Fold((past,), later),)
+
+
+def _pairing(horizon: str) -> Callable[[pd.DataFrame], pd.DataFrame]:
+    """What gives the input rows, each with the packet, step and hydrophone of its target."""
+    named = {"block": _a_block_apart, "second": _seconds_apart, "packet": _a_packet_apart}
+    if horizon in named:
+        return named[horizon]
+    if not (re.fullmatch(r"\d+(\.\d+)?s", horizon) and float(horizon[:-1])):
+        raise UserError(
+            f"The horizon '{horizon}' is not block, second, packet, or a time as in 2.5s."
+        )
+    return partial(_seconds_apart, horizon_s=float(horizon[:-1]))
 
 
 def _blocks(source: TaskData) -> pd.DataFrame:
@@ -57,16 +68,20 @@ def _blocks(source: TaskData) -> pd.DataFrame:
     return blocks.drop_duplicates(["packet", "step", "hydrophone"])
 
 
-def _a_second_apart(blocks: pd.DataFrame) -> pd.DataFrame:
-    """The input rows, each with the packet, step and hydrophone of its target."""
+def _a_block_apart(blocks: pd.DataFrame) -> pd.DataFrame:
+    inputs = blocks[blocks["step"] % 2 == 1]
+    return _aimed(inputs, inputs["packet"], inputs["step"] + 1)
+
+
+def _seconds_apart(blocks: pd.DataFrame, horizon_s: float = 1.0) -> pd.DataFrame:
     steps = []
     for packet, times in blocks.groupby(["packet", "step"])["time_s"].min().groupby("packet"):
         time_s = times.to_numpy()
         targets: set[int] = set()
         for now in range(len(time_s)):
-            miss_s = np.abs(time_s - time_s[now] - HORIZON_S)
+            miss_s = np.abs(time_s - time_s[now] - horizon_s)
             later = int(miss_s.argmin())
-            if miss_s[later] <= HORIZON_TOLERANCE_S and not {now, later} & targets:
+            if miss_s[later] <= HORIZON_TOLERANCE * horizon_s and not {now, later} & targets:
                 targets.add(later)
                 steps.append((packet, now + 1, later + 1))
     inputs = blocks.merge(pd.DataFrame(steps, columns=["packet", "step", "later"], dtype=int))

@@ -68,14 +68,7 @@ def _suite(name: str, catalogue: Catalogue, sweeps: stress.Sweeps) -> Suite:
     if name == "quick":
         catalogue = replace(catalogue, share=QUICK_SHARE, n_folds=QUICK_FOLDS)
     specs = list(_specs(name, catalogue, sweeps))
-    if name not in (
-        "stress",
-        "receivers",
-    ):  # so that bad data stop the run, and are not passed over below
-        for data in catalogue.given or (AQUAAPP if name == "measured" else ()):
-            catalogue.source(data)
-    if name == "measured":
-        _check_measured(catalogue)
+    _check_data(name, catalogue)
     tasks, refusals = [], {}
     for spec in track(specs, "Preparing data"):
         try:
@@ -90,9 +83,13 @@ def _suite(name: str, catalogue: Catalogue, sweeps: stress.Sweeps) -> Suite:
     return Suite(name, tuple(tasks), (*_notes(name, tasks, catalogue), *left_out))
 
 
-def _check_measured(catalogue: Catalogue) -> None:
-    for name in catalogue.given:
-        if (kind := catalogue.source(name).data.provenance.kind) != "measured":
+def _check_data(suite: str, catalogue: Catalogue) -> None:
+    """Bad data must stop the run, and not be passed over as a task that they do not allow."""
+    if suite in ("stress", "receivers"):  # which simulate other data than the scenario's own
+        return
+    for name in catalogue.given or (AQUAAPP if suite == "measured" else ()):
+        kind = catalogue.source(name).data.provenance.kind
+        if suite == "measured" and kind != "measured":
             raise UserError(f"The suite 'measured' is for recordings, and '{name}' is {kind}.")
 
 
