@@ -2,8 +2,8 @@
 
     python benchmarks/fit_modes.py
 
-The constants are fitted on one seed and checked on another. A block's expected BER is what its
-soft bits say of themselves, so the last column also checks those.
+The constants are fitted on one seed and checked on another. Each packet is sent four times
+through its channel, and a block's expected BER is its mean in the other three.
 """
 
 from itertools import product
@@ -11,40 +11,46 @@ from itertools import product
 import numpy as np
 import pandas as pd
 from scipy.optimize import minimize
-from scipy.special import expit
 
-from uwasim.link.coding import LEVELS_A_NAT, PUNCTURING
+from uwasim.link.coding import PUNCTURING
 from uwasim.link.modem import BITS_PER_SYMBOL
-from uwasim.link.modes import Mode, failed_blocks, failure_chance, send_modes, union_estimate
+from uwasim.link.modes import (
+    SOFT_GAIN_DB,
+    Mode,
+    failed_blocks,
+    failure_chance,
+    send_modes,
+    union_estimate,
+)
 from uwasim.scenario.realisation import ambient_noise, sea_channel
 from uwasim.scenario.recipe import load_recipe
 from uwasim.scenario.sites import site_names
 
 EVERY_MODE = [Mode(*pair) for pair in product(BITS_PER_SYMBOL, PUNCTURING)]
-N_PACKETS = 40
+N_PACKETS, N_DRAWS = 30, 4
 SNR_DB = (2, 25)  # for every other packet, so that each mode meets its threshold
 
 
 def blocks_at(site, seed):
-    recipe, trials = load_recipe(site, {"modem.blocks": 10}), []
+    recipe, trials = load_recipe(site, {"modem.blocks": 6}), []
     for number in range(N_PACKETS):
         rng = np.random.default_rng([seed, number])
-        scenario = recipe.scenario(recipe.weather(seed, 5 * number))
+        scenario = recipe.scenario(recipe.weather(seed, 6 * number))
         noise, noise_upa = ambient_noise(scenario)
-        channel = sea_channel(scenario, 5 * number * scenario.interval_s, rng, unit_upa=noise_upa)
+        channel = sea_channel(scenario, 6 * number * scenario.interval_s, rng, unit_upa=noise_upa)
         snr_db = rng.uniform(*SNR_DB) if number % 2 else None
-        trials.append(
+        trials += [
             send_modes(channel, scenario.modem, noise, rng, snr_db=snr_db, modes=EVERY_MODE)
-        )
+            for _ in range(N_DRAWS)
+        ]
     for index, failed in enumerate(failed_blocks(trials).swapaxes(0, 1)):
-        margins = np.array([trial[index].codewords.margins for trial in trials])
+        ber = np.reshape([each[index].columns["ber"] for each in trials], (N_PACKETS, N_DRAWS, -1))
         yield pd.DataFrame(
             {
                 "site": site,
                 "mode": index,
-                "n_bits": margins.shape[-1],
-                "expected": expit(-abs(margins) / np.float32(LEVELS_A_NAT)).mean(-1).ravel(),
-                "counted": np.ravel([trial[index].columns["ber"] for trial in trials]),
+                "n_bits": EVERY_MODE[index].n_bits(scenario.modem),
+                "expected": np.ravel(ber.sum(axis=1, keepdims=True) - ber) / (N_DRAWS - 1),
                 "failed": failed.ravel(),
             }
         )
@@ -55,6 +61,8 @@ def blocks(seed):
 
 
 def fitted(rows, mode):
+    rows = rows[rows.expected.between(0.001, 0.25)]  # the rest say nothing of the constants
+
     def surprise(constants):
         chance = union_estimate(rows.expected.to_numpy(), mode, rows.n_bits.to_numpy(), *constants)
         return -np.log(np.where(rows.failed, chance, 1 - chance) + 1e-4).mean()
@@ -74,7 +82,6 @@ def calibration(rows):
             "predicted": doubtful.chance.mean(),
             "failed": doubtful.failed.mean(),
             "mean gap": np.average(gaps, weights=tenths.size()),
-            "BER counted / expected": doubtful.counted.mean() / doubtful.expected.mean(),
         }
     )
 
@@ -82,7 +89,8 @@ def calibration(rows):
 if __name__ == "__main__":
     for index, rows in blocks(seed=101).groupby("mode"):
         mode = EVERY_MODE[index]
-        print(f'    ("{mode.constellation}", "{mode.code_rate}"): {fitted(rows, mode)},')
+        SOFT_GAIN_DB[mode.constellation, mode.code_rate] = constants = fitted(rows, mode)
+        print(f'    ("{mode.constellation}", "{mode.code_rate}"): {constants},')
     test = pd.concat(
         rows.assign(
             name=EVERY_MODE[index].name,

@@ -36,12 +36,18 @@ def fading_taps(n_paths=12, doppler_hz=0.5):
     return ((gain * np.sqrt(energy / energy.sum())) @ pulses).astype(np.complex64)
 
 
-def uwabench_link(taps, rng):
-    """Our link's BER on one packet."""
-    bits = random_bits(rng, MODEM)
-    blocks, responses = modulate(bits, MODEM), scipy.fft.fft(taps[None], N_FFT)
+def heard(bits, taps, rng):
+    """A packet's windows, after `taps` with axes (hydrophone, block, instant, tap)."""
+    blocks, responses = modulate(bits, MODEM), scipy.fft.fft(taps, N_FFT)
     clean = carry(blocks, responses, STARTS, MODEM.layout.blocks, MODEM.window_samples)
     windows = Noise().draw(rng, clean.shape)
     windows *= (NOISE_POWER * MODEM.subcarriers / N_ACTIVE) ** 0.5
     windows += clean
-    return count_errors(DEFAULT_RECEIVER.decode(windows, MODEM), bits, MODEM).ravel() / MODEM.n_bits
+    return windows
+
+
+def uwabench_link(taps, rng):
+    """Our link's BER on one packet."""
+    bits = random_bits(rng, MODEM)
+    decoded = DEFAULT_RECEIVER.decode(heard(bits, taps[None], rng), MODEM)
+    return count_errors(decoded, bits, MODEM).ravel() / MODEM.n_bits

@@ -33,10 +33,13 @@ def numpy_link(taps, rng):
     return n_errors / MODEM.n_bits
 
 
-def sionna_link():
-    """Build Sionna's link. It has no zero padding, and takes the nulls for pilots of zero."""
+def sionna_receiver():
+    """Sionna's grid, and its receiver from samples (block, 1, hydrophone, sample) to bits.
+
+    It has no zero padding, and takes the nulls for pilots of zero.
+    """
     import torch
-    from sionna.phy import channel, mapping, mimo, ofdm
+    from sionna.phy import mapping, mimo, ofdm
 
     is_pilot = np.ones(K, bool)
     is_pilot[CARRIERS.data + K // 2] = False
@@ -53,13 +56,28 @@ def sionna_link():
             response = response[..., None, :]
             return response, torch.full(response.shape, NOISE_POWER / 2)
 
-    source, mapper = mapping.BinarySource(), mapping.Mapper("qam", 2)
-    to_grid, modulate = ofdm.ResourceGridMapper(grid), ofdm.OFDMModulator(0)
-    convolve, add_noise = channel.ApplyTimeChannel(K, N_TAPS), channel.AWGN()
     demodulate = ofdm.OFDMDemodulator(K, 0, 0)
     estimate = ofdm.LSChannelEstimator(grid, interpolator=ThroughTaps())
     equalise = ofdm.MFEqualizer(grid, mimo.StreamManagement(np.ones((1, 1), int), 1))
     decide = mapping.Demapper("maxlog", "qam", 2, hard_out=True)
+    noise_power = torch.tensor(NOISE_POWER)
+
+    def receive(heard):
+        heard[..., : heard.shape[-1] - K] += heard[..., K:]
+        received = demodulate(heard[..., :K])
+        return decide(*equalise(received, *estimate(received, noise_power), noise_power))
+
+    return grid, receive
+
+
+def sionna_link():
+    import torch
+    from sionna.phy import channel, mapping, ofdm
+
+    grid, receive = sionna_receiver()
+    source, mapper = mapping.BinarySource(), mapping.Mapper("qam", 2)
+    to_grid, modulate = ofdm.ResourceGridMapper(grid), ofdm.OFDMModulator(0)
+    convolve, add_noise = channel.ApplyTimeChannel(K, N_TAPS), channel.AWGN()
     weights, noise_power = torch.tensor(WEIGHTS[:, :N_OUT].T.copy()), torch.tensor(NOISE_POWER)
 
     @torch.no_grad()
@@ -68,9 +86,6 @@ def sionna_link():
         bits = source([len(taps), 1, 1, MODEM.n_bits])
         sent = modulate(to_grid(mapper(bits)))
         heard = add_noise(convolve(sent, every_sample[:, None, None, None, None]), noise_power)
-        heard[..., : N_TAPS - 1] += heard[..., K:]
-        received = demodulate(heard[..., :K])
-        soft, variance = equalise(received, *estimate(received, noise_power), noise_power)
-        return (decide(soft, variance) != bits).float().mean(-1).ravel()
+        return (receive(heard) != bits).float().mean(-1).ravel()
 
     return lambda taps, _: np.concatenate([*map(batch, torch.from_numpy(taps).split(SIONNA_BATCH))])

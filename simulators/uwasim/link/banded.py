@@ -8,82 +8,86 @@ change over the block, and X what was sent, subcarrier k then receives
 That holds for zero padding. With a cyclic prefix, S is that of the subcarrier k - d which leaks.
 """
 
+import cmath
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import scipy.fft
 
 from uwadata.arrays import Complexes
 from uwasim.link.modem import Modem
-from uwasim.link.spectra import TINY, Spectra, response
+from uwasim.link.spectra import TINY, Spectra, on_subcarriers, pilot_noise, response
 from uwasim.link.symbols import Symbols, zero_forcing
 from uwasim.link.waveform import soft_symbols
 from uwasim.support.numerics import mean_power
 
 _PASSES = 3
 _SIGNIFICANCE = 3  # standard deviations by which a tap's change must exceed the noise
-_SLIGHT = 0.01  # interference below this share of the noise is not worth another pass
+_SLIGHT = 0.01  # interference below this share of the noise is left alone
 
 
 @dataclass(frozen=True)
 class Banded:
-    """Cancels what `modem.banded_depth` subcarriers on each side leak into each subcarrier.
+    """Equalises each subcarrier together with `modem.banded_depth` neighbours on each side.
 
     Each pass makes soft decisions, fits S to what they leave unexplained, and subtracts the
-    interference from all the subcarriers at once. That cleans the pilots too, so `estimate` is then
-    asked for new taps. Only the pilots are known to it.
+    interference from all the subcarriers at once. That cleans the pilots too, so `estimate` is
+    asked for new taps. Last, each symbol gets back what it leaked, which matters most in a fade.
     """
 
     modem: Modem
     estimate: Callable[[Spectra], Complexes]
 
     def __call__(self, spectra: Spectra, taps: Complexes) -> Symbols:
-        carriers, cleaned = spectra.carriers, spectra
-        used = np.union1d(carriers.pilots, carriers.data)
-        slope = np.zeros_like(spectra.values)
-        symbols = zero_forcing(spectra, taps)
-        for _ in range(_PASSES):
-            sent, left = self._decided(spectra, symbols), np.zeros_like(slope)
-            left[..., used] = cleaned.values.take(used, -1)
-            left[..., used] -= response(taps, carriers, used) * sent.take(used, -1)
-            slope = self._refitted(slope, sent, left)
-            values = spectra.values - self._interference(slope, sent)
-            if (mean_power(values - cleaned.values) <= _SLIGHT * mean_power(left)).all():
-                break
-            cleaned = spectra._replace(values=values)
-            if not self.modem.training_interval:
-                gains = values.take(carriers.pilots, axis=-1) / spectra.pilot_symbols
-                cleaned = cleaned._replace(pilot_gains=gains)
-                taps = self.estimate(cleaned)
-            symbols = zero_forcing(cleaned, taps)
-        return symbols
+        carriers, n = spectra.carriers, self.modem.subcarriers
+        every = np.fft.ifftshift(np.arange(n) - n // 2)
+        is_data = np.isin(every, carriers.data)
+        is_read = is_data | np.isin(every, np.concatenate([carriers.pilots, carriers.nulls]))
+        known = np.zeros(spectra.values.shape[-2:], np.complex64)
+        known[:, carriers.pilots] = spectra.pilot_symbols
+        noise = on_subcarriers(pilot_noise(spectra), carriers, every)
+        noise *= 1 + carriers.equaliser_share  # with the estimate's own
 
-    def _decided(self, spectra: Spectra, symbols: Symbols) -> Complexes:
-        """X, as far as the receiver knows it."""
-        carriers, sent = spectra.carriers, np.zeros_like(spectra.values)
-        sent[..., carriers.pilots] = spectra.pilot_symbols
-        sent[..., carriers.data] = soft_symbols(
-            symbols.values, symbols.snr(), spectra.bits_per_symbol
-        )[0]
-        return sent
+        heard = cleaned = spectra.values * is_read
+        gains, slope = response(taps, carriers, every), np.zeros_like(heard)
+        power = abs(gains) ** 2 + TINY
+        values = heard * gains.conj() * (1 / power)
+        for number in range(_PASSES):
+            decided = soft_symbols(values, power / noise, spectra.bits_per_symbol)
+            sent = np.where(is_data, decided, known)
+            left = cleaned - gains * sent
+            slope = self._refitted(slope, sent, left)
+            if number == 0:
+                matters = self._leaked_share * mean_power(slope) > _SLIGHT * mean_power(left)
+                if not matters.any():
+                    return zero_forcing(spectra, taps)
+            slope[~matters] = 0
+            cleaned = heard - self._interference(slope, sent)
+            cleaned[..., ~is_read] = 0
+            spectra = spectra._replace(values=cleaned)
+            if not self.modem.training_interval:
+                on_pilots = cleaned.take(carriers.pilots, axis=-1) / spectra.pilot_symbols
+                spectra = spectra._replace(pilot_gains=on_pilots)
+                taps = self.estimate(spectra)
+                gains = response(taps, carriers, every)
+            left = cleaned - gains * sent
+            power = abs(gains) ** 2 + self._leaked_share * abs(slope) ** 2 + TINY
+            values = sent + (gains.conj() * left + self._gathered(slope, left)) * (1 / power)
+        # No SNR is claimed for the leaks: decisions that lean on each other flatter the noise.
+        return Symbols(values.take(carriers.data, -1), lambda: zero_forcing(spectra, taps).snr())
 
     def _interference(self, slope: Complexes, sent: Complexes) -> Complexes:
         if self.modem.guard == "cyclic":
             return self._leak(slope * sent)
         return slope * self._leak(sent)
 
-    def _leak(self, values: Complexes) -> Complexes:
-        """What a ramp in time leaks to the neighbours. As a matrix, it is its own adjoint."""
-        modem, depth, n = self.modem, self.modem.banded_depth, values.shape[-1]
-        # `demodulate` turns a block whose window opened late, and a prefix's ramp turns with it.
-        late = (modem.lead_taps - modem.opening_taps) * (modem.guard == "cyclic")
-        wrapped = np.concatenate([values[..., -depth:], values, values[..., :depth]], axis=-1)
-        leaked = np.zeros_like(values)
-        for d in (*range(-depth, 0), *range(1, depth + 1)):
-            share = 1j * np.exp(-2j * np.pi * d * late / n) / (2 * np.pi * d)
-            leaked += complex(share) * wrapped[..., depth - d :][..., :n]
-        return leaked
+    def _gathered(self, slope: Complexes, left: Complexes) -> Complexes:
+        """The filter that is matched to `_interference`."""
+        if self.modem.guard == "cyclic":
+            return slope.conj() * self._leak(left)
+        return self._leak(slope.conj() * left)
 
     def _refitted(self, slope: Complexes, sent: Complexes, left: Complexes) -> Complexes:
         """S, moved towards the least-squares fit of what is `left`."""
@@ -92,10 +96,28 @@ class Banded:
             step = self._leak(left) * sent.conj()
         else:
             step = left * self._leak(sent).conj()
-        leaked_share = sum(2 / (2 * np.pi * d) ** 2 for d in range(1, modem.banded_depth + 1))
-        step *= 1 / leaked_share
         n_taps = -(-modem.equaliser_taps * modem.subcarriers // modem.carriers.span)
-        return _denoised(slope + step, n_taps)
+        return _denoised(slope + step * (1 / self._leaked_share), n_taps)
+
+    def _leak(self, values: Complexes) -> Complexes:
+        """What a ramp in time leaks to the neighbours. As a matrix, it is its own adjoint."""
+        modem, depth, n = self.modem, self.modem.banded_depth, values.shape[-1]
+        # `demodulate` turns a block whose window opened late, and a prefix's ramp turns with it.
+        late = (modem.lead_taps - modem.opening_taps) * (modem.guard == "cyclic")
+        wrapped = np.concatenate([values[..., -depth:], values, values[..., :depth]], axis=-1)
+        leaks = []
+        for d in range(1, depth + 1):
+            below, above = wrapped[..., depth - d :][..., :n], wrapped[..., depth + d :][..., :n]
+            if late:
+                turn = cmath.exp(2j * np.pi * d * late / n)
+                below, above = below / turn, above * turn
+            leaks.append((below - above) * (1j / (2 * np.pi * d)))
+        return reduce(np.add, leaks)
+
+    @property
+    def _leaked_share(self) -> float:
+        """Of |S|^2, over the neighbours within the band."""
+        return sum(2 / (2 * np.pi * d) ** 2 for d in range(1, self.modem.banded_depth + 1))
 
 
 def _denoised(slope: Complexes, n_taps: int) -> Complexes:

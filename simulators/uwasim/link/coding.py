@@ -17,7 +17,7 @@ PUNCTURING = {
     "2/3": ((1, 1), (1, 0)),
     "3/4": ((1, 1), (1, 0), (0, 1)),
 }
-LEVELS_A_NAT = 8
+_LEVELS_A_NAT = 8
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Code:
 
         It is fastest on several hundred rows at once.
         """
-        return viterbi(self._by_step(quantised(soft)))
+        return viterbi(self.by_step(quantised(soft)))
 
     def count_errors(self, margins: Ints) -> Ints:
         """How many information bits are wrong after decoding, from `margins` of (..., channel bit).
@@ -68,13 +68,13 @@ class Code:
         n_errors = np.zeros(margins.shape[:-1], np.int32)
         in_doubt = margins.min(axis=-1) <= 0
         message, signs = self._example
-        decoded = viterbi(self._by_step(margins[in_doubt] * signs))
+        decoded = viterbi(self.by_step(margins[in_doubt] * signs))
         n_errors[in_doubt] = np.count_nonzero(decoded != message, axis=-1)
         return n_errors
 
     def fails(self, margins: Ints) -> Bools:
         """Whether `count_errors` would find any. It decodes only the rows that are in doubt."""
-        by_step, n_bits = self._by_step(margins), self.n_information_bits
+        by_step, n_bits = self.by_step(margins), self.n_information_bits
         one_bit_wrong = np.argwhere(convolve(np.ones(1, bool)))
         lead = sum(by_step[..., delay : delay + n_bits, output] for delay, output in one_bit_wrong)
         failed = np.asarray(np.min(lead, axis=-1) < 0)  # a message one bit away is likelier
@@ -83,7 +83,7 @@ class Code:
 
     def is_codeword(self, bits: Bools) -> Bools:
         """For each row of `bits`, whether some message is encoded so."""
-        received = self._by_step(bits).transpose(1, 2, 0)
+        received = self.by_step(bits).transpose(1, 2, 0)
         message = np.empty((self.n_information_bits, len(bits)), bool)
         register = np.zeros(len(bits), np.intp)
         # Either output is the input plus a function of the state, so it gives the input away.
@@ -93,7 +93,7 @@ class Code:
             register += message[step]
         return np.asarray((self.encode(message.T) == bits)[:, self._places].all(axis=-1))
 
-    def _by_step(self, values: Array) -> Array:
+    def by_step(self, values: Array) -> Array:
         """Undo the interleaver, and give (row, step, output) with zeros where bits were dropped."""
         sources = np.zeros(self._is_sent.shape, np.intp)
         sources[self._is_sent] = self._places
@@ -150,24 +150,22 @@ def distance_spectrum(rate: str, most: int) -> Floats:
     the union bound.
     """
     pattern, n_states = np.array(PUNCTURING[rate]), len(OUTPUTS) // 2
-    weights = pattern @ OUTPUTS.T  # (phase of the pattern, register)
-    paths = np.zeros((len(pattern), n_states, most + 1))  # by their next phase, state and distance
+    # The distance that a path had before a step, by (phase of the pattern, register, distance).
+    before = np.arange(most + 1) - (pattern @ OUTPUTS.T)[..., None]
+    paths = np.zeros((len(pattern), n_states, most + 1))
     paths[:, 0, 0], events = 1 / len(pattern), np.zeros(most + 1)
     while paths.any():
-        longer = np.zeros_like(paths)
-        for (phase, register), weight in np.ndenumerate(weights):
-            if register:
-                after = longer[(phase + 1) % len(pattern), register % n_states]
-                after[weight:] += paths[phase, register >> 1, : most + 1 - weight]
-        events += longer[:, 0].sum(axis=0)
-        longer[:, 0] = 0
-        paths = longer
+        longer = np.take_along_axis(paths.repeat(2, axis=1), before, -1) * (before >= 0)
+        longer[:, 0] = 0  # this one never left
+        paths = np.roll(longer[:, :n_states] + longer[:, n_states:], 1, axis=0)
+        events += paths[:, 0].sum(axis=0)
+        paths[:, 0] = 0
     return events
 
 
 def quantised(soft: Floats) -> Ints:
     """Log-likelihood ratios as the decoder takes them: in eighths, and at most 32 in size."""
-    return np.rint(np.clip(soft * LEVELS_A_NAT, -MOST_SOFT, MOST_SOFT)).astype(np.int16)
+    return np.rint(np.clip(soft * _LEVELS_A_NAT, -MOST_SOFT, MOST_SOFT)).astype(np.int16)
 
 
 def margins_of(soft: Floats, bits: Bools) -> Ints:

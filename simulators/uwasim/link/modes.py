@@ -20,17 +20,17 @@ from uwasim.link.stream import Channel
 # By how many decibels a sea's codewords fare better than those in white noise at the same BER, as
 # a mean and a standard deviation. `benchmarks/fit_modes.py` fits them.
 SOFT_GAIN_DB = {
-    ("bpsk", "1/2"): (1.14, 0.52),
-    ("bpsk", "2/3"): (0.55, 0.33),
-    ("bpsk", "3/4"): (0.45, 0.24),
-    ("qpsk", "1/2"): (0.87, 0.41),
-    ("qpsk", "2/3"): (0.47, 0.38),
-    ("qpsk", "3/4"): (0.33, 0.0),
-    ("16qam", "1/2"): (0.54, 0.42),
-    ("16qam", "2/3"): (0.4, 0.19),
-    ("16qam", "3/4"): (0.27, 0.0),
+    ("bpsk", "1/2"): (1.75, 1.48),
+    ("bpsk", "2/3"): (1.25, 1.07),
+    ("bpsk", "3/4"): (1.13, 1.02),
+    ("qpsk", "1/2"): (1.26, 1.07),
+    ("qpsk", "2/3"): (1.07, 0.91),
+    ("qpsk", "3/4"): (0.81, 0.71),
+    ("16qam", "1/2"): (0.9, 0.8),
+    ("16qam", "2/3"): (0.55, 0.5),
+    ("16qam", "3/4"): (0.49, 0.43),
 }
-_MOST_DISTANCE = {"1/2": 14, "2/3": 9, "3/4": 7}  # further terms make the bound loose
+_MOST_DISTANCE = {"1/2": 18, "2/3": 11, "3/4": 9}  # further terms make the bound loose
 _SPREAD_NODES, _SPREAD_WEIGHTS = hermegauss(15)
 
 
@@ -89,7 +89,7 @@ def failure_chance(ber: ArrayLike, mode: Mode, n_bits: ArrayLike) -> Floats:
 
     `ber` is that of the mode's own constellation. The two arrays broadcast.
 
-    >>> failure_chance([0.01, 0.2], Mode("qpsk", "1/2"), 1344).round(2)
+    >>> failure_chance([0.01, 0.2], Mode("qpsk", "1/2"), 1344).round(1)
     array([0., 1.])
     """
     return union_estimate(ber, mode, n_bits, *SOFT_GAIN_DB[mode.constellation, mode.code_rate])

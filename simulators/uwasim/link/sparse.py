@@ -14,15 +14,15 @@ import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 
 from uwadata.arrays import Complexes, Floats, Ints
-from uwasim.link.spectra import TINY, Spectra, pilot_noise
+from uwasim.link.spectra import TINY, Spectra, null_ratio, pilot_noise, random_share
 
 OVERSAMPLING = 4  # delays in each tap
 MAX_PATHS = 256
-_FALSE_SHARE = 0.2  # of the paths that are kept, about this share may be noise
+_CAUTION = 2.5  # the nth strongest of N taps of noise has about ln(N / n) times their mean power
 _MOST_SNR = 1e4  # on a pilot; single precision could not pursue the paths much further
 _LEAST_NEW = 1e-3  # the share of a path's energy that those before it must leave unexplained
 _SUB_BANDS, _FEWEST_IN_SUB_BAND = 8, 4
-_VALUES_AT_ONCE = 2**22
+_VALUES_AT_ONCE = 2**21
 
 
 class WholeCir(NamedTuple):
@@ -35,8 +35,8 @@ def matching_pursuit(spectra: Spectra) -> WholeCir:
     """The few paths within the equaliser's window that explain each block's pilots.
 
     Each pilot counts by its SNR. Paths are added, strongest first, while they stand out from the
-    noise. The threshold falls as more are found (Benjamini and Hochberg's rule), so a channel that
-    is not sparse keeps most of its energy too.
+    noise. The threshold falls as more are found, so a channel that is not sparse keeps nearly all
+    of its taps, as it would with least squares.
     """
     carriers, gains = spectra.carriers, spectra.pilot_gains
     n_grid, n_taps = OVERSAMPLING * carriers.span, carriers.equaliser_taps
@@ -44,7 +44,8 @@ def matching_pursuit(spectra: Spectra) -> WholeCir:
     band = np.arange(carriers.span) + carriers.pilots[0] - margin
     places = carriers.pilots - band[0]
 
-    noise = pilot_noise(spectra) / abs(spectra.pilot_symbols) ** 2
+    noise = pilot_noise(spectra)
+    noise = noise * random_share(null_ratio(spectra, noise)) / abs(spectra.pilot_symbols) ** 2
     shape = _band_shape(abs(gains) ** 2, noise, places, carriers.span)
     flat = gains / shape[..., places]
     noise = noise / shape[..., places] ** 2
@@ -57,7 +58,7 @@ def matching_pursuit(spectra: Spectra) -> WholeCir:
         return scipy.fft.ifft(spread, norm="forward", overwrite_x=True)[:, : OVERSAMPLING * n_taps]
 
     correlation, kernel = by_delay(flat * (weights / np.sqrt(total))), by_delay(weights / total)
-    thresholds = np.log(n_taps / (_FALSE_SHARE * np.arange(1, min(n_taps, MAX_PATHS) + 1)))
+    thresholds = np.maximum(_CAUTION * np.log(n_taps / np.arange(1, n_taps + 1)[:MAX_PATHS]), 1)
     step = max(1, _VALUES_AT_ONCE // (len(thresholds) * kernel.shape[1]))
     paths = np.concatenate(
         [

@@ -17,6 +17,7 @@ from uwasim.support.numerics import mean_power
 TINY = 1e-30  # a power that keeps silence from dividing by zero
 _FEWEST_NULLS = 4  # on which to measure noise
 _RIDGE = 1e-4  # keeps the noise in bounds where uneven pilots leave a gap
+_LEAST_LEFT = 0.05
 _FEWEST_AVERAGED, _MOST_AVERAGED = 32, 160  # values, for the power at one frequency
 _USUAL_LEVEL_WEIGHT = 4  # in subcarriers, so it steadies only a block that has few
 
@@ -77,6 +78,8 @@ def _uneven_estimator(carriers: Carriers) -> Complexes:
     gram = used.conj().T @ used + _RIDGE * n_pilots * np.eye(n_used)
     fit = np.linalg.solve(gram, used.conj().T)
     left = (others.conj().T - others.conj().T @ used @ fit) / n_pilots
+    # The fit takes some of each one's noise, and a level of noise is read from them.
+    left /= np.sqrt(np.maximum(n_pilots**2 * mean_power(left), _LEAST_LEFT))[:, None]
     return np.asarray(np.vstack([fit, left]).T, np.complex64)
 
 
@@ -97,7 +100,11 @@ def response(taps: Complexes, carriers: Carriers, subcarriers: Ints) -> Complexe
 
 def misfit(spectra: Spectra, taps: Complexes) -> Floats:
     """The power on each pilot that `taps` do not explain."""
-    fitted = response(taps, spectra.carriers, spectra.carriers.pilots)
+    carriers = spectra.carriers
+    if carriers.is_comb and taps.shape[-1] <= len(carriers.pilots):  # a shorter FFT will do
+        fitted: Complexes = scipy.fft.fftshift(scipy.fft.fft(taps, len(carriers.pilots)), axes=-1)
+    else:
+        fitted = response(taps, carriers, carriers.pilots)
     return np.asarray(abs((spectra.pilot_gains - fitted) * spectra.pilot_symbols) ** 2)
 
 
@@ -113,6 +120,29 @@ def pilot_noise(spectra: Spectra) -> Floats:
     return local_mean(left) / (1 - n_fitted / len(carriers.pilots))
 
 
+def on_subcarriers(on_pilots: Floats, carriers: Carriers, subcarriers: Ints) -> Floats:
+    """A smooth function of frequency, from its value on the next pilot up."""
+    return on_pilots.take(np.searchsorted(carriers.pilots, subcarriers), axis=-1, mode="clip")
+
+
+def null_ratio(spectra: Spectra, noise: Floats) -> Floats:
+    """Each block's power on the nulls over its `pilot_noise`, as (hydrophone, block, 1)."""
+    carriers = spectra.carriers
+    if not has_nulls(carriers):
+        return np.ones_like(noise[..., :1])
+    on_nulls = abs(spectra.values.take(carriers.nulls, axis=-1)) ** 2
+    ratios = on_nulls / on_subcarriers(noise, carriers, carriers.nulls)
+    return np.asarray(ratios.mean(axis=-1, keepdims=True))
+
+
+def random_share(ratio: Floats) -> Floats:
+    """From `null_ratio`, how much of a hydrophone's `pilot_noise` is random, and in every tap.
+
+    The rest is late multipath, which harms the data but leaves the equaliser's taps clean.
+    """
+    return np.asarray(np.minimum(ratio.mean(axis=-2, keepdims=True), 1))
+
+
 def local_mean(power: Floats) -> Floats:
     """The mean of `power`, (..., block, subcarrier), as each block's level times one spectrum.
 
@@ -120,10 +150,15 @@ def local_mean(power: Floats) -> Floats:
     """
     n_blocks, n_subcarriers = power.shape[-2:]
     n_averaged = min(max(n_blocks * n_subcarriers // 8, _FEWEST_AVERAGED), _MOST_AVERAGED)
-    level = power.mean(axis=-1, keepdims=True) + TINY
+    level = power @ np.full((n_subcarriers, 1), 1 / n_subcarriers, power.dtype) + TINY
     shape = (1 / (n_blocks * level)).mT @ power
-    shape = np.maximum(uniform_filter1d(shape, n_averaged // n_blocks | 1), 1e-9)
+    shape = np.maximum(uniform_filter1d(shape, n_averaged // n_blocks | 1), 1e-7)
     total = power @ (1 / shape).mT
-    usual = np.sort(total, axis=-2)[..., n_blocks // 2, None, :] / n_subcarriers
+    usual = median_block(total) / n_subcarriers
     level = (total + _USUAL_LEVEL_WEIGHT * usual) / (n_subcarriers + _USUAL_LEVEL_WEIGHT)
     return np.asarray(level * shape + TINY)
+
+
+def median_block(levels: Floats) -> Floats:
+    """The middle one of `levels`, (..., block, 1)."""
+    return np.sort(levels, axis=-2)[..., levels.shape[-2] // 2, None, :]

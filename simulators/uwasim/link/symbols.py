@@ -7,13 +7,23 @@ from typing import NamedTuple
 import numpy as np
 
 from uwadata.arrays import Complexes, Floats
-from uwasim.link.spectra import TINY, Spectra, local_mean, misfit, pilot_noise, response
-from uwasim.link.waveform import soft_symbols
+from uwasim.link.spectra import (
+    TINY,
+    Spectra,
+    local_mean,
+    median_block,
+    misfit,
+    null_ratio,
+    on_subcarriers,
+    pilot_noise,
+    random_share,
+    response,
+)
+from uwasim.link.waveform import by_axis, soft_levels
 from uwasim.support.numerics import mean_power
 
 _LEAST_TRUST = 0.01
 _MOST_SNR = 1e6
-_NOISE_PASSES = 2
 
 
 class Symbols(NamedTuple):
@@ -48,17 +58,35 @@ def _reliability(
     carriers, noise = spectra.carriers, pilot_noise(spectra)
     # Any noise that is missing from the pilots' misfit has gone into the estimate.
     absorbed = 1 - (misfit(spectra, taps) / noise).mean(axis=(-2, -1), keepdims=True)
-    noise = noise.take(np.searchsorted(carriers.pilots, carriers.data), axis=-1, mode="clip")
-    error = noise * (np.maximum(absorbed, 0) / mean_power(spectra.pilot_symbols)[..., None])
-    trust = np.maximum(1 - error / local_mean(power_gain), _LEAST_TRUST)
-    unbiased, signal = values * (1 / trust), power_gain * trust**2
+    ratio = null_ratio(spectra, noise)
+    absorbed = np.maximum(absorbed, 0) * random_share(ratio)
+    noise = on_subcarriers(noise, carriers, carriers.data)
+    error = noise * (absorbed / mean_power(spectra.pilot_symbols)[..., None])
+    trust = _trust(power_gain, error)
+    unbiased, signal = by_axis(values) / trust, power_gain * trust**2
+    power, least_noise = _dot(unbiased, unbiased), signal / _MOST_SNR
+    noise *= np.maximum(ratio, 1)  # a snap may hit a data block and spare its training block
     noise += trust * error
-    least_noise = signal / _MOST_SNR
-    for _ in range(_NOISE_PASSES):
+    is_trained = carriers.data[0] in carriers.pilots  # then the pilots are another block's
+    for _ in range(2 if is_trained else 1):
         snr = signal / (noise + least_noise)
-        mean, variance = soft_symbols(unbiased, snr, spectra.bits_per_symbol)
-        noise = local_mean(signal * (abs(unbiased - mean) ** 2 + variance))
+        means, sent_power = soft_levels(unbiased, snr, spectra.bits_per_symbol)
+        noise = local_mean(signal * abs(power + sent_power - 2 * _dot(means, unbiased)))
     return np.asarray(trust * power_gain / (noise + least_noise))
+
+
+def _dot(first: Floats, second: Floats) -> Floats:
+    """Over the axes that `first` has."""
+    return np.asarray(np.einsum("a...,a...->...", first, second[: len(first)]))
+
+
+def _trust(power_gain: Floats, error: Floats) -> Floats:
+    """The channel's share of an estimate's power. The quiet blocks give the channel's own."""
+    level = error.mean(axis=-1, keepdims=True) + TINY
+    weights = np.minimum(median_block(level) / level, 1) ** 2
+    weights /= weights.sum(axis=-2, keepdims=True)
+    channel = np.maximum(weights.mT @ (local_mean(power_gain) - error), TINY)
+    return np.asarray(np.maximum(channel / (channel + error), _LEAST_TRUST))
 
 
 def each_alone(symbols: Symbols) -> Symbols:

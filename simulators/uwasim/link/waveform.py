@@ -96,38 +96,49 @@ def hard_bits(symbols: Complexes, bits_per_symbol: int) -> Bools:
 def soft_bits(symbols: Complexes, snr: Floats, bits_per_symbol: int) -> Floats:
     """Each bit's log-likelihood ratio, ln P(1) / P(0), in Gaussian noise at each symbol's SNR."""
     n_axes, depth, half_step = _axes(bits_per_symbol)
+    axes = by_axis(symbols)[:n_axes]
     if depth == 1:
-        return _coordinates(symbols * (4 * half_step * snr), n_axes)
-    levels, likelihood = _likelihoods(symbols, snr, bits_per_symbol)
-    labels = hard_bits(levels + 0j, bits_per_symbol).reshape(len(levels), -1)[:, :depth]
-    ratios = [np.log(likelihood[is_one].sum(0) / likelihood[~is_one].sum(0)) for is_one in labels.T]
+        ratios = list(axes * (4 * half_step * snr))
+    else:
+        levels, likelihood = _likelihoods(axes, snr, bits_per_symbol)
+        labels = hard_bits(levels + 0j, bits_per_symbol).reshape(len(levels), -1)[:, :depth].T
+        ones, zeros = (np.tensordot(each, likelihood, 1) for each in (labels, ~labels))
+        ratios = [bit for axis in np.log(ones / zeros).swapaxes(0, 1) for bit in axis]
     return np.stack(ratios, -1).reshape(*symbols.shape[:-1], -1)
 
 
-def soft_symbols(symbols: Complexes, snr: Floats, bits_per_symbol: int) -> tuple[Complexes, Floats]:
-    """The mean and the variance of what was sent, given each symbol and its SNR."""
+def soft_symbols(symbols: Complexes, snr: Floats, bits_per_symbol: int) -> Complexes:
+    """The mean of what may have been sent, given each symbol and its SNR."""
+    means, _ = soft_levels(by_axis(symbols), snr, bits_per_symbol)
+    decided = np.zeros(symbols.shape, np.complex64)
+    for part, mean in zip((decided.real, decided.imag), means, strict=False):
+        part[...] = mean
+    return decided
+
+
+def soft_levels(axes: Floats, snr: Floats, bits_per_symbol: int) -> tuple[Floats, Floats | float]:
+    """For symbols `by_axis`, the mean level that was sent on each axis in use, and its power."""
     n_axes, depth, half_step = _axes(bits_per_symbol)
     if depth == 1:
-        mean = half_step * np.tanh(soft_bits(symbols, snr / 2, bits_per_symbol))
-        variance = half_step**2 - mean**2
-    else:
-        levels, likelihood = _likelihoods(symbols, snr, bits_per_symbol)
-        total, first, second = np.tensordot([levels**0, levels, levels**2], likelihood, 1)
-        mean = first / total
-        variance = second / total - mean**2
-    variance = np.maximum(variance, 0)
-    if n_axes == 1:
-        return mean.astype(np.complex64), variance
-    return mean.view(np.complex64), variance[..., ::2] + variance[..., 1::2]
+        means = axes[:n_axes] * (2 * half_step * snr)
+        return np.multiply(np.tanh(means, out=means), half_step, out=means), 1.0
+    levels, likelihood = _likelihoods(axes, snr, bits_per_symbol)
+    total, first, second = np.tensordot([levels**0, levels, levels**2], likelihood, 1)
+    return first / total, (second / total).sum(axis=0)
 
 
-def _likelihoods(symbols: Complexes, snr: Floats, bits_per_symbol: int) -> tuple[Floats, Floats]:
+def by_axis(symbols: Complexes) -> Floats:
+    """The real and the imaginary parts, along a new first axis. Arithmetic is far faster so."""
+    return np.stack([symbols.real, symbols.imag])
+
+
+def _likelihoods(axes: Floats, snr: Floats, bits_per_symbol: int) -> tuple[Floats, Floats]:
     """The levels of an axis, and along a new first axis how likely each is beside the likeliest."""
-    n_axes, depth, half_step = _axes(bits_per_symbol)
+    _, depth, half_step = _axes(bits_per_symbol)
     levels = half_step * np.arange(1 - 2**depth, 2**depth, 2, dtype=np.float32)
-    exponent = np.subtract.outer(levels, _coordinates(symbols, n_axes)) ** 2
+    exponent = np.subtract.outer(levels, axes) ** 2
     exponent -= exponent.min(axis=0)
-    exponent *= -np.repeat(snr, n_axes, -1)
+    exponent *= -snr
     return levels, np.exp(np.maximum(exponent, _LEAST_EXPONENT, out=exponent), out=exponent)
 
 

@@ -8,7 +8,7 @@ from scipy.stats import norm
 from uwasim.link.modem import Modem
 from uwasim.link.noise import Noise
 from uwasim.link.packet import count_errors
-from uwasim.link.receiver import Receiver, Symbols, zero_forcing
+from uwasim.link.receiver import Receiver, maximum_ratio, zero_forcing
 from uwasim.link.stream import carry
 from uwasim.link.waveform import hard_bits, modulate, random_bits, soft_bits
 from uwasim.support.numerics import complex_normal
@@ -42,12 +42,6 @@ def knowing(taps, modem, **parts):
 def ber_of(receiver, modem, taps, snr, rng):
     bits, windows = received(modem, taps, snr, rng)
     return count_errors(receiver.decode(windows, modem), bits, modem).mean() / modem.n_bits
-
-
-def maximum_ratio(symbols):
-    snr = symbols.snr()
-    total = snr.sum(axis=0, keepdims=True)
-    return Symbols((snr * symbols.values).sum(axis=0, keepdims=True) / total, lambda: total)
 
 
 @pytest.mark.parametrize(
