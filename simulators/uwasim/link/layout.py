@@ -21,6 +21,16 @@ class Layout(NamedTuple):
     period: float  # from one block to the next
 
     @property
+    def leading(self) -> tuple[float, ...]:
+        """The preambles that come before the blocks."""
+        return tuple(start for start in self.preambles if start < self.blocks[0])
+
+    @property
+    def closing(self) -> tuple[float, ...]:
+        """The postambles."""
+        return self.preambles[len(self.leading) :]
+
+    @property
     def end(self) -> float:
         last_block_end = self.blocks[-1] - self.prefix + self.period
         return max(last_block_end, self.preambles[-1] + self.preamble_samples)

@@ -182,6 +182,10 @@ class Modem(Settings):
         return usual if self.chirp_s is None else round(self.chirp_s * self.bandwidth_hz)
 
     @property
+    def has_default_chirp(self) -> bool:
+        return self.preamble is None and self.chirp_s is None and self.chirp_hz is None
+
+    @property
     def chirp_sweep(self) -> tuple[float, float]:
         """Its middle and how far it rises, in bandwidths from the carrier."""
         if self.chirp_hz is None:

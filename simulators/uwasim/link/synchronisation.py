@@ -1,4 +1,4 @@
-"""Finding a packet's start and Doppler scale from the chirps before and after it."""
+"""Finding when a packet starts, and how much motion has stretched it."""
 
 from functools import lru_cache
 
@@ -7,46 +7,164 @@ import scipy.fft
 from scipy.ndimage import uniform_filter1d
 
 from uwadata.arrays import Bools, Complexes, Floats, Ints
+from uwasim.link.doppler import (
+    MAX_STRETCH,
+    preamble_trials,
+    stretch_from_pilots,
+    stretched_preambles,
+)
 from uwasim.link.layout import Layout
 from uwasim.link.modem import Modem
 from uwasim.link.preamble import preamble
-from uwasim.link.stream import Clock, Stream
+from uwasim.link.stream import Clock, Starts, Stream
 from uwasim.support.numerics import fft_size, parabola_top
 
-MAX_STRETCH = 0.007  # a little over 10 m/s
 ARRIVAL_THRESHOLD = 9.0  # the paper's, in power: three times the noise's standard deviation
 FIRST_ARRIVAL_SHARE = 0.05  # of the strongest
 NOISE_MARGIN = 8.0  # times the median tap
 _OVERSAMPLING = 2  # a power profile has twice the signal's bandwidth
+_FIRST_BLOCKS, _SPREAD_BLOCKS = 2, 8  # whose pilots give a rough stretch, and then a fine one
+_FINE_SPACINGS = 2.0  # how far the fine stretch may be from the rough one
 
 
-def synchronise(stream: Stream, modem: Modem, layout: Layout | None = None) -> Clock:
+def synchronise(
+    stream: Stream,
+    modem: Modem,
+    layout: Layout | None = None,
+    sent: Complexes | None = None,
+    blocks: Stream | None = None,
+) -> Clock:
     """Set each hydrophone's clock so that its windows open `opening_taps` before a first arrival.
 
-    A matched filter gives the delay profile at the first and last preambles, and their shift gives
-    the stretch.
+    A matched filter gives the delay profile at each preamble. Its shift from the preambles to the
+    postambles gives the stretch. Without postambles, the pilots correct what the preambles give.
+
+    Args:
+        layout: The packet's, if it is not `modem.layout`.
+        sent: As in `Receiver.decode`. Only its pilots are read.
+        blocks: The stream from which to read the blocks, if it is not `stream`.
     """
-    n_chirp, apart = modem.preamble_samples, (layout or modem.layout).preambles[-1]
-    most_drift = int(MAX_STRETCH * apart) + 1
+    layout = layout or modem.layout
+    if modem.has_default_chirp and len(layout.leading) == len(layout.closing) == 1:
+        return _between_two_chirps(stream, modem, layout.closing[0])
+    clock = _timed(stream, modem, layout, _stretch_from_preambles(stream, modem, layout))
+    if layout.closing:
+        return clock
+    stretch = _stretch_from_blocks(blocks or stream, modem, layout, clock, sent)
+    return clock if np.all(stretch == clock.stretch) else _timed(stream, modem, layout, stretch)
+
+
+def _between_two_chirps(stream: Stream, modem: Modem, apart: float) -> Clock:
+    """The default chirp bears Doppler so well that one reading gives both stretch and start."""
+    n_chirp, most_drift = modem.preamble_samples, int(MAX_STRETCH * apart) + 1
     n_samples = fft_size(
         2 * (modem.n_pilots + most_drift) + max(n_chirp // 2, n_chirp - modem.n_pilots)
     )
     sooner = (n_samples - n_chirp) // 2
     heard = stream(Clock(), (-sooner, apart - sooner), n_samples)
-    rising = scipy.fft.fftshift(scipy.fft.fft(heard) * _matched(modem, n_samples), axes=-1)
-    amplitude = abs(scipy.fft.ifft(rising, _OVERSAMPLING * n_samples))
+    amplitude = _amplitude(scipy.fft.fft(heard) * _matched(modem, n_samples))
 
-    drift = _drift(amplitude, _OVERSAMPLING * most_drift) * (apart > 0)
-    stretch = drift / (_OVERSAMPLING * max(apart, 1))
-    profile = amplitude[:, 0] ** 2
-    for row, late, shift in zip(profile, amplitude[:, 1], drift, strict=True):
-        row += np.roll(late, -round(shift)) ** 2
-    first = _first_peak(profile, _OVERSAMPLING * (modem.equaliser_taps - modem.lead_taps))
+    drift = _drift(amplitude, _OVERSAMPLING * most_drift)
+    stretch = drift / (_OVERSAMPLING * apart)
+    profile = amplitude[:, 0] ** 2 + _advanced(amplitude[:, 1], drift) ** 2
     # The filter times a chirp's middle, and takes a Doppler shift downwards for more delay.
-    middle, sweep = modem.chirp_sweep
-    bias = stretch * n_chirp * (0.5 + (modem.carrier_hz / modem.bandwidth_hz + middle) / sweep)
-    start = first / _OVERSAMPLING - sooner - bias - modem.opening_taps
+    bias = stretch * n_chirp * (0.5 + modem.carrier_hz / modem.bandwidth_hz)
+    start = _first_peak(profile, modem) / _OVERSAMPLING - sooner - bias - modem.opening_taps
     return Clock(start / modem.bandwidth_hz, stretch)
+
+
+def _stretch_from_preambles(stream: Stream, modem: Modem, layout: Layout) -> Floats:
+    """From the best filter of a bank, then from the drift along a train, then between trains."""
+    trials = preamble_trials(modem)
+    if len(trials) == len(layout.preambles) == 1:
+        return trials
+    spectra, _ = _around_preambles(stream, Clock(), modem, layout)
+    n_fft = spectra.shape[-1]
+    filters = _bank(modem, n_fft)
+    ends = spectra[:, sorted({0, len(layout.preambles) - 1})]
+    focus = [(_profiles(ends * each, modem).astype(float) ** 4).sum((1, 2)) for each in filters]
+    best = np.argmax(focus, axis=0)
+    profiles, stretch = _profiles(spectra * filters[best, None], modem), trials[best]
+    train, starts = max(_trains(profiles, layout), key=lambda each: len(each[1]))
+    if len(starts) > 1:
+        stretch = _stretch_between(train[:, [0, -1]], starts[-1] - starts[0])
+    if layout.closing:
+        both = [_in_common(*each, stretch) for each in _trains(profiles, layout)]
+        stretch = _stretch_between(np.stack(both, axis=1), layout.closing[0])
+    return np.asarray(stretch)
+
+
+def _timed(stream: Stream, modem: Modem, layout: Layout, stretch: Floats) -> Clock:
+    """The clock of this stretch. Once that is undone, any preamble matches and none is biased."""
+    spectra, sooner = _around_preambles(stream, Clock(0.0, stretch), modem, layout)
+    profiles = _profiles(spectra * _matched(modem, spectra.shape[-1]), modem)
+    trains = [_in_common(*each, np.zeros(len(profiles))) for each in _trains(profiles, layout)]
+    first = _first_peak(np.square(trains).sum(axis=0), modem) / _OVERSAMPLING
+    start_s = (first - sooner - modem.opening_taps) * (1 + stretch) / modem.bandwidth_hz
+    return Clock(start_s, np.broadcast_to(stretch, start_s.shape))
+
+
+def _stretch_from_blocks(
+    stream: Stream, modem: Modem, layout: Layout, clock: Clock, sent: Complexes | None
+) -> Floats:
+    """First from the earliest blocks, which cannot have drifted far, and then from all along."""
+    carriers, starts = modem.carriers, np.array(layout.blocks)
+    known = carriers.pilot_symbols if sent is None else sent.take(carriers.pilots, axis=-1)
+    pilots = np.broadcast_to(known, (len(starts), modem.n_pilots))
+    piloted = np.arange(0, len(starts), modem.training_interval + 1)
+    searches = [(piloted[:_FIRST_BLOCKS], MAX_STRETCH)]
+    if len(piloted) > _FIRST_BLOCKS:
+        spacings = (modem.carrier_hz / modem.bandwidth_hz + 0.5) * modem.subcarriers
+        spread = np.unique(np.linspace(0, len(piloted) - 1, _SPREAD_BLOCKS).round().astype(int))
+        searches.append((piloted[spread], min(_FINE_SPACINGS / spacings, MAX_STRETCH)))
+    for chosen, most in searches:
+        windows = stream(clock, starts[chosen].tolist(), modem.window_samples)
+        more = np.array([stretch_from_pilots(w, pilots[chosen], modem, most) for w in windows])
+        clock = Clock(clock.start_s, clock.stretch + more * (1 + clock.stretch))
+    return np.asarray(clock.stretch)
+
+
+def _around_preambles(
+    stream: Stream, clock: Clock, modem: Modem, layout: Layout
+) -> tuple[Complexes, int]:
+    """The FFT of a window about each preamble, and how much sooner than it the window opens."""
+    n_preamble = layout.preamble_samples
+    sweep_bias = n_preamble * (1 + modem.carrier_hz / modem.bandwidth_hz)
+    reach = max(modem.n_pilots, 16) + int(MAX_STRETCH * (layout.preambles[-1] + sweep_bias))
+    n_samples = fft_size(2 * reach + n_preamble)
+    sooner = (n_samples - n_preamble) // 2
+    opens = [start - sooner for start in layout.preambles]
+    return scipy.fft.fft(stream(clock, opens, n_samples)), sooner
+
+
+def _amplitude(matched: Complexes) -> Floats:
+    rising = scipy.fft.fftshift(matched, axes=-1)
+    return np.asarray(abs(scipy.fft.ifft(rising, _OVERSAMPLING * matched.shape[-1])))
+
+
+def _profiles(matched: Complexes, modem: Modem) -> Floats:
+    """The amplitude at those delays at which the whole preamble lies inside the window."""
+    return _amplitude(matched)[..., : -_OVERSAMPLING * modem.preamble_samples]
+
+
+def _trains(profiles: Floats, layout: Layout) -> list[tuple[Floats, Starts]]:
+    """The profiles and the starts of the preambles, and then those of any postambles."""
+    parts = np.split(profiles, [len(layout.leading)], axis=1)
+    return [each for each in zip(parts, (layout.leading, layout.closing), strict=True) if each[1]]
+
+
+def _in_common(train: Floats, starts: Starts, stretch: Floats) -> Floats:
+    """The least of a train's profiles, in which a neighbour cannot pass for an echo."""
+    drifts = _OVERSAMPLING * np.outer(np.subtract(starts, starts[0]), stretch)
+    return np.asarray(np.min([*map(_advanced, train.swapaxes(0, 1), drifts)], axis=0))
+
+
+def _advanced(profiles: Floats, drift: Floats) -> Floats:
+    return _from(np.rint(drift).astype(int), profiles, profiles.shape[1])
+
+
+def _stretch_between(pair: Floats, apart: float) -> Floats:
+    return _drift(pair, _OVERSAMPLING * (int(MAX_STRETCH * apart) + 1)) / (_OVERSAMPLING * apart)
 
 
 def first_arrival_in_span(tap_power: Floats, span: int) -> Ints:
@@ -64,8 +182,9 @@ def clear_taps(tap_power: Floats, median: Floats) -> Bools:
     return np.asarray(tap_power >= np.clip(NOISE_MARGIN * median, FIRST_ARRIVAL_SHARE * peak, peak))
 
 
-def _first_peak(profile: Floats, span: int) -> Ints:
+def _first_peak(profile: Floats, modem: Modem) -> Ints:
     """The top of the rise on which each row's first arrival lies."""
+    span = _OVERSAMPLING * (modem.equaliser_taps - modem.lead_taps)
     first = first_arrival_in_span(profile, span)
     after = _from(first, profile, span)
     return np.asarray(first + (after[:, :-1] >= after[:, 1:]).argmax(axis=1))
@@ -92,3 +211,8 @@ def _drift(amplitude: Floats, limit: int) -> Floats:
 @lru_cache(maxsize=8)
 def _matched(modem: Modem, n_fft: int) -> Complexes:
     return scipy.fft.fft(preamble(modem), n_fft).conj()
+
+
+@lru_cache(maxsize=2)
+def _bank(modem: Modem, n_fft: int) -> Complexes:
+    return stretched_preambles(modem, preamble_trials(modem), n_fft).conj()
