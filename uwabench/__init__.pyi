@@ -8,6 +8,7 @@ from .api.lower_layers import Probe as Probe
 from .api.lower_layers import Provenance as Provenance
 from .api.lower_layers import UserError as UserError
 from .api.lower_layers import concatenate as concatenate
+from .api.lower_layers import decode as decode
 from .api.lower_layers import fetch as fetch
 from .api.lower_layers import import_files as import_files
 from .api.lower_layers import load as load
@@ -17,6 +18,7 @@ from .api.lower_layers import simulate as simulate
 from .api.lower_layers import simulate_to_file as simulate_to_file
 from .api.lower_layers import sound as sound
 from .api.lower_layers import supply_trial as supply_trial
+from .api.lower_layers import waveform as waveform
 from .api.rays import load_rays as load_rays
 from .cirs.inputs import Inputs as Inputs
 from .cirs.soundings import for_modem as for_modem

@@ -7,6 +7,8 @@ from uwadata.importing import ImportOptions, import_files
 from uwadata.provenance import Provenance
 from uwadata.sources.catalogue import fetch
 from uwadata.sources.trials import supply_trial
+from uwasim.campaigns.decoding.decode import decode
+from uwasim.campaigns.decoding.playback import waveform
 from uwasim.campaigns.replay.replay import replay
 from uwasim.campaigns.simulation import simulate, simulate_to_file
 from uwasim.campaigns.sounding.probe import Probe
@@ -19,6 +21,7 @@ __all__ = [
     "Provenance",
     "UserError",
     "concatenate",
+    "decode",
     "fetch",
     "import_files",
     "load",
@@ -28,4 +31,5 @@ __all__ = [
     "simulate_to_file",
     "sound",
     "supply_trial",
+    "waveform",
 ]

@@ -187,37 +187,51 @@ def transmissions(arrivals: list[list[Detection]], search: Search) -> list[list[
     A channel that missed one gets an arrival of no power, at the time when it was due.
     """
     heard = [_distinct(channel, search) for channel in arrivals]
-    times_s = np.empty(0)  # of the transmissions, by the clock of the channel that heard most
-    found: list[dict[int, Detection]] = []
-    lags_s = np.zeros(len(heard))
-    for channel in sorted(range(len(heard)), key=lambda c: -len(heard[c])):
-        own_s = np.array([arrival.time_s for arrival in heard[channel]])
-        matches = np.full(len(own_s), -1)
-        if found and heard[channel]:
-            lags_s[channel], matches = _matched(own_s, times_s)
-        for arrival, match in zip(heard[channel], matches, strict=True):
-            if match < 0:
-                found.append({channel: arrival})
-            else:
-                found[match][channel] = arrival
-        times_s = np.append(times_s, own_s[matches < 0] - lags_s[channel])
+    due_s, which = across_channels([np.array([a.time_s for a in each]) for each in heard])
     return [
-        [found[i].get(c, Detection(times_s[i] + lag_s, 1.0, 0.0)) for c, lag_s in enumerate(lags_s)]
-        for i in np.argsort(times_s)
+        [
+            heard[channel][index] if index >= 0 else Detection(times_s[channel], 1.0, 0.0)
+            for channel, index in enumerate(indices)
+        ]
+        for times_s, indices in zip(due_s, which, strict=True)
     ]
+
+
+def across_channels(heard_s: list[Floats]) -> tuple[Floats, Ints]:
+    """Match the times at which each channel heard a transmission.
+
+    Both answers have the axes (transmission, channel): when it was due, and which of the channel's
+    times it is, or -1.
+    """
+    times_s = np.empty(0)  # of the transmissions, by the clock of the channel that heard most
+    which = np.empty((0, len(heard_s)), int)
+    lags_s = np.zeros(len(heard_s))
+    for channel in sorted(range(len(heard_s)), key=lambda c: -len(heard_s[c])):
+        own_s = heard_s[channel]
+        matches = np.full(len(own_s), -1)
+        if len(times_s) and len(own_s):
+            lags_s[channel], matches = _matched(own_s, times_s)
+        new = np.flatnonzero(matches < 0)
+        matches[new] = len(times_s) + np.arange(len(new))
+        times_s = np.append(times_s, own_s[new] - lags_s[channel])
+        which = np.pad(which, ((0, len(new)), (0, 0)), constant_values=-1)
+        which[matches, channel] = np.arange(len(own_s))
+    order = np.argsort(times_s)
+    return times_s[order, None] + lags_s, which[order]
 
 
 def _matched(own_s: Floats, known_s: Floats) -> tuple[float, Ints]:
     """How much later a channel hears, and which known transmission each arrival is, or -1."""
-    lags_s = own_s - known_s[_nearest(own_s, known_s)]
+    lags_s = own_s - known_s[nearest_of(own_s, known_s)]
     lag_s = np.clip(np.quantile(lags_s, 0.5, method="lower"), -MAX_LAG_S, MAX_LAG_S)
-    nearest = _nearest(own_s - lag_s, known_s)
-    mutual = _nearest(known_s, own_s - lag_s)[nearest] == np.arange(len(own_s))
+    nearest = nearest_of(own_s - lag_s, known_s)
+    mutual = nearest_of(known_s, own_s - lag_s)[nearest] == np.arange(len(own_s))
     leeway_s = np.diff(np.sort(known_s)).min(initial=MAX_LAG_S) / 2
     return lag_s, np.where(mutual & (abs(own_s - lag_s - known_s[nearest]) < leeway_s), nearest, -1)
 
 
-def _nearest(times_s: Floats, among_s: Floats) -> Ints:
+def nearest_of(times_s: Floats, among_s: Floats) -> Ints:
+    """The index in `among_s` of the nearest to each time."""
     order = np.argsort(among_s)
     return order[np.searchsorted((among_s[order][:-1] + among_s[order][1:]) / 2, times_s)]
 

@@ -9,6 +9,7 @@ from scipy import fft, linalg, signal
 
 from uwadata.arrays import Complexes, Floats
 from uwadata.formats.audio import Audio
+from uwasim.campaigns.sounding.clipping import is_clipped
 from uwasim.campaigns.sounding.detection import Detection
 from uwasim.campaigns.sounding.probe import PROBE_LEAD_TAPS, SOUND_SPEED_M_S, Search
 from uwasim.support.numerics import parabola_top, phasors
@@ -23,10 +24,6 @@ _TRIALS_PER_STEP = 4
 # One step from the true speed, the log of a sweep's sharpness falls by 0.9 for distinct paths. If
 # it falls by much less, the response is diffuse, and its sharpest speed is a matter of chance.
 _LEAST_CONTRAST = 0.3
-# Gaussian noise that has this share of its samples clipped is distorted by about -29 dB.
-MAX_CLIPPED = 0.01
-_FLAT = 0.0025  # of the range: a flat top may have been dithered since
-_PARTS, _SNAPPED_PARTS = 128, 8
 
 
 class Sounding(NamedTuple):
@@ -225,19 +222,3 @@ def _lags(spectrum: Complexes) -> Complexes:
 def _fine_power(spectrum: Complexes) -> Floats:
     lags = fft.ifft(spectrum, _OVERSAMPLING * len(spectrum))
     return np.square(abs(lags), dtype=float)
-
-
-def is_clipped(samples: Floats) -> bool:
-    """Whether enough of a probe's samples are clipped to spoil its CIR. A few snaps are not."""
-    tolerance = _FLAT * float(np.ptp(samples))
-    n_clipped = 0.0
-    for side in (samples, -samples):
-        top = side >= side.max() - tolerance
-        if np.count_nonzero(top) < MAX_CLIPPED / 2 * len(side):
-            continue
-        # A sine wave dwells near its crests too, but has more samples just below them than on them.
-        levels = np.unique(side[~top & (side >= (side.max() + side.min()) / 2)])[-3:]
-        below = ~top & (side >= levels.min(initial=side.max() - 9 * tolerance))
-        by_part = np.bincount(np.flatnonzero(top) * _PARTS // len(side), minlength=_PARTS)
-        n_clipped += max(np.sort(by_part)[:-_SNAPPED_PARTS].sum() - below.sum(), 0)
-    return n_clipped > MAX_CLIPPED * len(samples)

@@ -79,7 +79,11 @@ class Probe:
         if any(abs(other - samples).max() > quiet for other in others):
             raise UserError(f"The channels of the probe {path} differ. Save the one that was sent.")
         loud = np.flatnonzero(abs(samples) > quiet)
-        samples = samples[loud[0] : loud[-1] + 1].astype(np.float64)
+        return cls.of(samples[loud[0] : loud[-1] + 1].astype(np.float64), rate_hz)
+
+    @classmethod
+    def of(cls, samples: Floats, rate_hz: float) -> "Probe":
+        """These samples, in the band that they fill."""
         return cls(samples, rate_hz, *_occupied_band(samples, rate_hz))
 
     @property

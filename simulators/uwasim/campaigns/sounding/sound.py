@@ -15,11 +15,10 @@ from uwadata.formats.storage import MAX_LOADED_BYTES
 from uwadata.output import PathLike
 from uwadata.progress import track
 from uwadata.provenance import Kind, Provenance
+from uwasim.campaigns.sounding.clipping import without_clipping
 from uwasim.campaigns.sounding.detection import find_arrivals, transmissions, within_period
-from uwasim.campaigns.sounding.estimation import Estimator, Sounding
+from uwasim.campaigns.sounding.estimation import Estimator
 from uwasim.campaigns.sounding.probe import Probe, Search
-
-_MOST_LEFT_OUT = 0.1  # of the transmissions: without more of its loudest, a dataset would mislead
 
 
 def sound(
@@ -75,7 +74,10 @@ def sound(
             )
         estimate = Estimator(audio, search, crowded)
         packets = [estimate(transmission) for transmission in track(found, "Estimating")]
-    packets, remark = _without_clipping(packets, recording, keep_clipped)
+    clipped = np.array([[sounding.clipped for sounding in packet] for packet in packets])
+    places = [f"{packet[0].time_s:.2f} s" for packet in packets]
+    is_kept, remark = without_clipping(clipped, places, str(recording), keep_clipped)
+    packets = list(compress(packets, is_kept))
     rows = [sounding for packet in packets for sounding in packet]
     description = f"{len(packets)} transmissions of {probe} in {Path(recording).name}{remark}"
     return Dataset(
@@ -100,23 +102,3 @@ def _are_whole(times_s: Floats, audio: Audio, search: Search) -> Bools:
     ends_s = times_s + half_s + in_train * search.response_s
     inside = (times_s >= half_s) & (ends_s <= audio.n_samples / audio.rate_hz)
     return np.asarray(inside.all(axis=1))
-
-
-def _without_clipping(
-    packets: list[list[Sounding]], recording: PathLike, keep: bool
-) -> tuple[list[list[Sounding]], str]:
-    """The transmissions to store, and what the description must say of the clipped ones."""
-    clipped = np.array([[sounding.clipped for sounding in packet] for packet in packets])
-    spoilt = np.asarray(clipped.any(axis=1))
-    if not spoilt.any():
-        return packets, ""
-    if keep:
-        return packets, f", {spoilt.sum()} of them clipped"
-    if spoilt.mean() <= _MOST_LEFT_OUT:
-        return list(compress(packets, ~spoilt)), f", leaving out {spoilt.sum()} more for clipping"
-    raise UserError(
-        f"{recording} is clipped in {spoilt.sum()} of its {len(packets)} transmissions, first at "
-        f"{packets[spoilt.argmax()][0].time_s:.2f} s, on hydrophone "
-        f"{', '.join(map(str, np.flatnonzero(clipped.any(axis=0))))} (counting from 0). Clipping "
-        "adds false echoes and noise to a CIR. Record with less gain, or pass --keep-clipped."
-    )

@@ -1,0 +1,151 @@
+"""From the files of a trial to CIR and BER pairs."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+from uwadata.dataset import Dataset
+from uwadata.errors import UserError, about, existing_file
+from uwadata.formats.numbers import holds_numbers, read_numbers
+from uwadata.formats.recordings import RECORDING_SUFFIXES, is_sound_file, open_recording
+from uwadata.formats.variables import matching, open_variables
+from uwadata.formats.variables.opening import BINARY_SUFFIXES
+from uwadata.output import PathLike
+from uwadata.progress import track
+from uwadata.provenance import Kind
+from uwasim.campaigns.decoding.labelling import decode_recording, find_preambles
+from uwasim.campaigns.decoding.pairs import as_dataset
+from uwasim.campaigns.decoding.sent import Sent, seeded
+from uwasim.campaigns.decoding.sent_symbols import readings_of_symbols
+from uwasim.campaigns.decoding.sent_waveform import read_waveform
+from uwasim.campaigns.decoding.survey import survey
+from uwasim.link.modem import Modem
+from uwasim.scenario.reading import load_modem
+
+Paths = PathLike | Sequence[PathLike]
+_MOST_CHANNELS = 4  # of a sent waveform. A real matrix with more columns holds symbols
+_SYMBOLS_BYTES = 2**26  # text that is longer can only be a waveform
+
+
+def decode(
+    recordings: Paths,
+    modem: Modem | PathLike,
+    *,
+    seed: int | None = None,
+    sent: Paths | None = None,
+    settings: Mapping[str, object] | None = None,
+    rate_hz: float | None = None,
+    variable: str | None = None,
+    sent_rate_hz: float | None = None,
+    sent_variable: str | None = None,
+    keep_clipped: bool = False,
+    kind: Kind = "measured",
+) -> Dataset:
+    """Find a modem's packets in recordings, and label them with the simulator's receiver.
+
+    There is one row for each packet, channel and block. `cir` is in the recording's own units.
+    The description in `provenance` says how many packets were found, and what was left out.
+
+    Args:
+        recordings: Sound files, arrays in MAT, NumPy or text files, or folders of them.
+        modem: A `Modem`, a site's name, or a .toml file with a [modem] table.
+        seed: The one that `waveform` had, by default 0.
+        sent: In place of a seed, the transmitted waveform or symbols: one file for all the
+            recordings, or one for each.
+        settings: Keys to override, such as {"modem.estimator": "omp"}.
+        rate_hz, variable: The sample rate and the name of an array, where its file needs them.
+        sent_rate_hz, sent_variable: The same for `sent`.
+        keep_clipped: Otherwise clipped packets are left out, or refused if they are many.
+        kind: State "simulated" for a recording that was not made in water.
+    """
+    if seed is not None and sent is not None:
+        raise UserError("Give --seed for a file from 'uwabench waveform' or --sent, not both.")
+    modem = load_modem(modem, settings or {})
+    paths, sources = paired_files(recordings, sent)
+    readings = [] if sources else [seeded(modem, seed or 0)]
+    heard = []
+    remarks: list[str] = []
+    with threadpool_limits(1, "blas"):  # the products are small
+        for number, path in enumerate(track(paths, "Recordings")):
+            if number < len(sources):
+                readings = read_sent(sources[number], modem, sent_rate_hz, sent_variable)
+                is_settled = False
+            with open_recording(path, rate_hz=rate_hz, variable=variable) as audio:
+                known, preambles = readings[0], find_preambles(audio, readings[0])
+                if known.source == "symbols" and not is_settled:
+                    known, is_settled, remarks = survey(readings, audio, preambles)
+                    readings = [known] if is_settled else readings
+                heard.append(replace(decode_recording(audio, known, preambles), remarks=remarks))
+    return as_dataset(heard, kind=kind, keep_clipped=keep_clipped)
+
+
+def paired_files(recordings: Paths, sent: Paths | None) -> tuple[list[Path], list[Path]]:
+    """The recordings, and the sent files: none, one, or one for each recording."""
+    sources = _files([] if sent is None else sent)
+    paths = _files(recordings, but=sources)
+    if not paths:
+        raise UserError("Give at least one recording.")
+    if twice := [p for n, p in enumerate(paths) if any(map(p.samefile, paths[max(n - 64, 0) : n]))]:
+        raise UserError(f"{twice[0]} is given twice, and its packets would count double.")
+    if len(sources) not in (0, 1, len(paths)):
+        raise UserError(
+            f"There are {len(sources)} sent files for {len(paths)} recordings. Give one for all, "
+            "or one for each in the same order."
+        )
+    return paths, sources
+
+
+def _files(given: Paths, but: Sequence[Path] = ()) -> list[Path]:
+    """A folder stands for its files, in the order of their names and of the numbers in those."""
+
+    def order(path: Path) -> list[str]:
+        return [part.zfill(20) for part in re.split(r"(\d+)", path.name.lower())]
+
+    files, unwanted = [], {path.resolve() for path in but}
+    for path in map(
+        Path, [given] if isinstance(given, str) or not isinstance(given, Sequence) else given
+    ):
+        if not path.is_dir():
+            files.append(existing_file(path))
+            continue
+        inside = [p for p in path.glob("[!.]*") if p.is_file() and p.resolve() not in unwanted]
+        inside = [p for p in inside if p.suffix.lower() in RECORDING_SUFFIXES]
+        if not inside:
+            raise UserError(f"{path} holds no file that ends in {', '.join(RECORDING_SUFFIXES)}.")
+        # Beside sound files, any other is a note or a result.
+        files += sorted([*filter(is_sound_file, inside)] or inside, key=order)
+    return files
+
+
+def read_sent(
+    path: Path, modem: Modem, rate_hz: float | None = None, variable: str | None = None
+) -> list[Sent]:
+    """The one reading of a transmitted waveform, or those of a matrix of symbols."""
+    with about(path):
+        if _holds_symbols(path, modem, variable):
+            symbols = read_numbers(path, variable, "--sent-variable", usual="sent")
+            return readings_of_symbols(symbols, modem)
+        options = {"rate_option": "--sent-sample-rate", "variable_option": "--sent-variable"}
+        with open_recording(path, rate_hz=rate_hz, variable=variable, **options) as audio:
+            return [read_waveform(audio, modem)]
+
+
+def _holds_symbols(path: Path, modem: Modem, variable: str | None) -> bool:
+    """A waveform is real and has a few channels at most, and no block is a whole packet."""
+    is_text = path.suffix.lower() not in BINARY_SUFFIXES
+    if is_sound_file(path) or (
+        is_text and (not path.suffix or path.stat().st_size > _SYMBOLS_BYTES)
+    ):
+        return False
+    with open_variables(path) as variables:
+        everything = [*variables.values()]
+        arrays = filter(holds_numbers, matching(everything, variable) if variable else everything)
+        return any(
+            (array.is_complex and array.size > 1)
+            or modem.subcarriers in array.shape
+            or array.size > _MOST_CHANNELS * max(array.shape, default=1)
+            for array in arrays
+        )

@@ -1,0 +1,110 @@
+"""From one recording to its labelled packets."""
+
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from uwadata.arrays import Bools
+from uwadata.errors import UserError
+from uwadata.formats.audio import Audio
+from uwadata.formats.storage import MAX_LOADED_BYTES
+from uwadata.progress import track
+from uwasim.campaigns.decoding.arrival import Arrival, find_on_channels, payload_numbers
+from uwasim.campaigns.decoding.passband import check_rate
+from uwasim.campaigns.decoding.sent import Payload, Sent, preamble_search
+from uwasim.campaigns.decoding.strangers import without_strangers
+from uwasim.campaigns.sounding.clipping import is_clipped
+from uwasim.campaigns.sounding.detection import Detection, find_arrivals
+from uwasim.campaigns.sounding.probe import SOUND_SPEED_M_S
+from uwasim.link.packet import Reception, receive
+
+_CLIPPING_PIECES, _PIECE_SAMPLES = 4, 2**13  # of a packet's blocks, in which to look for it
+
+
+class Packet(NamedTuple):
+    reception: Reception
+    start_s: float
+    clarity: float  # of its pilots, on the best channel
+    clipped: Bools  # on each of the recording's channels
+
+
+@dataclass(frozen=True)
+class Heard:
+    """What one recording holds."""
+
+    name: str
+    duration_s: float
+    sent: Sent
+    packets: list[Packet]
+    channels: set[int]  # that heard a packet's preamble
+    n_cut: int  # by the recording's start or end
+    n_strangers: int
+    remarks: list[str] = field(default_factory=list)
+
+
+def find_preambles(audio: Audio, sent: Sent) -> list[list[Detection]]:
+    """Their arrivals on each channel."""
+    check_rate(audio.rate_hz, sent.modem, audio.name)
+    return find_arrivals(audio, preamble_search(sent.modem))
+
+
+def decode_recording(
+    audio: Audio, sent: Sent, preambles: list[list[Detection]] | None = None
+) -> Heard:
+    """Find, synchronise and label the packets of `sent`.
+
+    Args:
+        preambles: What `find_preambles` gave, or those of its arrivals at which alone to look.
+    """
+    preambles = find_preambles(audio, sent) if preambles is None else preambles
+    # A combiner would only be misled by a channel that hears nothing.
+    channels = [c for c, each in enumerate(preambles) if each or sent.modem.combiner == "none"]
+    found = find_on_channels(audio, channels, preambles, sent) if any(preambles) else []
+    own = without_strangers(found, sent)
+    whole = [arrival for arrival in own if arrival.is_whole]
+    if 8 * len(whole) * len(channels) * sent.modem.n_rows * sent.modem.n_pilots > MAX_LOADED_BYTES:
+        raise UserError(
+            f"The {len(whole):,} packets in {audio.name} would fill more than "
+            f"{MAX_LOADED_BYTES // 2**30} GiB. Split the recording."
+        )
+    pairs = list(zip(whole, payload_numbers(whole, sent), strict=True))
+    packets = [labelled(arrival, sent.payloads[n]) for arrival, n in track(pairs, "Decoding")]
+    heard = {c for a in whole for c, f in zip(channels, a.finds, strict=True) if f.place.n_heard}
+    n_cut, n_strangers = len(own) - len(whole), len(found) - len(own)
+    return Heard(
+        audio.name, audio.n_samples / audio.rate_hz, sent, packets, heard, n_cut, n_strangers
+    )
+
+
+def labelled(arrival: Arrival, payload: Payload) -> Packet:
+    """The simulator's receiver, on a clock that the preambles and pilots have set."""
+    modem, layout = arrival.sent.modem, arrival.sent.layout
+    windows = arrival.read(layout.blocks, modem.window_samples) * payload.turns[:, None]
+    heard = receive(windows, arrival.silence(), payload.bits, modem, sent=payload.symbols)
+    first_block_s = layout.blocks[0] / modem.bandwidth_hz
+    columns = {
+        **heard.columns,
+        "hydrophone": np.array(arrival.stream.channels)[:, None],
+        "time_s": heard.columns["time_s"] + arrival.start_s + first_block_s,
+    }
+    speeds = SOUND_SPEED_M_S * (1 / (1 + np.reshape(arrival.clock.stretch, (-1, 1))) - 1)
+    reception = replace(heard, columns=columns, conditions={"closing_speed_m_s": speeds})
+    return Packet(reception, arrival.start_s, arrival.clarity, _clipped(arrival))
+
+
+def _clipped(arrival: Arrival) -> Bools:
+    """Only the blocks count, as a label owes nothing to the shape of the preamble."""
+    audio, layout = arrival.stream.audio, arrival.sent.layout
+    ends = np.array([layout.blocks[0], layout.blocks[-1] + layout.symbol_samples])
+    ends = ends * audio.rate_hz / arrival.sent.modem.bandwidth_hz
+    length = int(min(_PIECE_SAMPLES, np.ptp(ends) / _CLIPPING_PIECES))
+    offsets = np.linspace(ends[0], ends[1] - length, _CLIPPING_PIECES)
+    clipped = np.zeros(audio.n_channels, bool)
+    for channel, find in zip(arrival.stream.channels, arrival.finds, strict=True):
+        if find.place.n_heard:
+            firsts = (find.place.start_s * audio.rate_hz + offsets).astype(int)
+            clipped[channel] = is_clipped(
+                np.hstack([audio.read(k, length)[channel] for k in firsts])
+            )
+    return clipped

@@ -1,0 +1,82 @@
+"""What the decoder knows of a transmission, and the payloads that a seed stands for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from uwadata.arrays import Bools, Complexes
+from uwadata.errors import UserError
+from uwasim.campaigns.decoding.passband import passband_preamble
+from uwasim.campaigns.sounding.probe import MAX_GAIN, MIN_GAIN, Probe, Search
+from uwasim.link.layout import Layout
+from uwasim.link.modem import Modem
+from uwasim.link.waveform import random_bits, sent_symbols
+
+MAX_PAYLOADS = 100  # after which a played file begins again with its first
+MAX_SPEED_M_S = 6.0
+_PAYLOAD_SYMBOLS = 2**22  # in all of them together
+_PLAYED_CHIRP = 256  # samples, at least. A simulated receiver is told when to listen
+_LEAST_GAP_S, _GAP_BLOCKS = 0.7, 3
+
+
+class Payload(NamedTuple):
+    """One packet's contents."""
+
+    bits: Bools  # (row, bit)
+    symbols: Complexes  # (block, subcarrier), in the order of an FFT
+    turns: Complexes  # (block): undoes any step in the carrier's phase since a training block
+
+
+@dataclass(frozen=True, eq=False)
+class Sent:
+    """Packets of one `layout`, which carry the `payloads` in turn, one every `interval_s`."""
+
+    modem: Modem
+    layout: Layout
+    payloads: Sequence[Payload]
+    source: Literal["seed", "waveform", "symbols"]
+    interval_s: float | None = None
+
+    @property
+    def packet_s(self) -> float:
+        return self.layout.end / self.modem.bandwidth_hz
+
+
+def seeded(modem: Modem, seed: int) -> Sent:
+    """What `waveform` plays."""
+    if modem.has_default_chirp and modem.preamble_samples < _PLAYED_CHIRP:
+        room = (modem.preamble_interval_s or np.inf) * modem.bandwidth_hz
+        modem = modem.model_copy(update={"chirp_s": min(_PLAYED_CHIRP, room) / modem.bandwidth_hz})
+    layout = modem.exact_layout
+    # With these in the seed, a modem that is nearly right matches no bits, and not just the first.
+    shape = [modem.n_rows, modem.n_bits, round(layout.period), round(layout.prefix)]
+    count = np.clip(_PAYLOAD_SYMBOLS // (len(layout.blocks) * modem.subcarriers), 2, MAX_PAYLOADS)
+    turns = np.ones(len(layout.blocks), np.complex64)
+    draws = (random_bits(np.random.default_rng([seed, n, *shape]), modem) for n in range(count))
+    payloads = [Payload(bits, sent_symbols(bits, modem), turns) for bits in draws]
+    gap_s = max(_LEAST_GAP_S, _GAP_BLOCKS * modem.period_s)
+    return Sent(modem, layout, payloads, "seed", layout.end / modem.bandwidth_hz + gap_s)
+
+
+def preamble_search(modem: Modem) -> Search:
+    """How to look for the modem's preamble in a recording."""
+    keys = {"carrier_hz", "bandwidth_hz", "preamble", "chirp_hz"}
+    length = {} if modem.preamble else {"chirp_s": modem.preamble_samples / modem.bandwidth_hz}
+    return _search(Modem(**modem.model_dump(include=keys), **length))
+
+
+@lru_cache(maxsize=4)
+def _search(modem: Modem) -> Search:
+    rate_hz = 4 * (modem.carrier_hz + modem.bandwidth_hz / 2)
+    try:
+        probe = Probe.of(passband_preamble(modem, rate_hz).real.astype(float), rate_hz)
+    except UserError:
+        raise UserError(
+            f"A preamble of {modem.preamble_samples / modem.bandwidth_hz:.2g} s cannot be searched "
+            "for. Its duration times the width of its part in the modem's band must be between "
+            f"{MIN_GAIN} and {MAX_GAIN:,}. See modem.chirp_s, modem.chirp_hz and modem.preamble."
+        ) from None
+    return Search(probe, max_speed_m_s=MAX_SPEED_M_S)
