@@ -2,6 +2,7 @@ from .api.benchmark import leaderboard as leaderboard
 from .api.benchmark import run as run
 from .api.exchange import export as export
 from .api.exchange import score as score
+from .api.fetching import fetch as fetch
 from .api.lower_layers import Dataset as Dataset
 from .api.lower_layers import ImportOptions as ImportOptions
 from .api.lower_layers import Probe as Probe
@@ -9,7 +10,6 @@ from .api.lower_layers import Provenance as Provenance
 from .api.lower_layers import UserError as UserError
 from .api.lower_layers import concatenate as concatenate
 from .api.lower_layers import decode as decode
-from .api.lower_layers import fetch as fetch
 from .api.lower_layers import import_files as import_files
 from .api.lower_layers import load as load
 from .api.lower_layers import replay as replay

@@ -167,8 +167,11 @@ class Dataset(Rows):
         """What names these data on any machine, and in any later release.
 
         Rounding differs between machines, so simulated data go by their recipe and not their bits.
+        So do the public recordings that uwabench decodes, which have a `recipe_identity`.
         """
         source = self.provenance
+        if source.kind == "measured" and source.recipe_identity:
+            return source.recipe_identity[:16]
         if source.kind != "simulated" or source.recipe is None:
             return self._hash(name for name in _IDENTIFYING if name in self.columns)
         recipe = source.recipe_identity or source.recipe

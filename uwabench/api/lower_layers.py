@@ -5,7 +5,6 @@ from uwadata.errors import UserError
 from uwadata.files import load, save
 from uwadata.importing import ImportOptions, import_files
 from uwadata.provenance import Provenance
-from uwadata.sources.catalogue import fetch
 from uwadata.sources.trials import supply_trial
 from uwasim.campaigns.decoding.decode import decode
 from uwasim.campaigns.decoding.playback import waveform
@@ -22,7 +21,6 @@ __all__ = [
     "UserError",
     "concatenate",
     "decode",
-    "fetch",
     "import_files",
     "load",
     "replay",

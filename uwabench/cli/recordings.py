@@ -22,20 +22,18 @@ VariableName = Annotated[
 @commands.command()
 def fetch(
     name: Annotated[
-        str | None, typer.Argument(help="Such as space08-replay or blue_1. None lists them.")
+        str | None, typer.Argument(help="Such as aquaapp or blue_1. None lists them.")
     ] = None,
     mirror: Annotated[
-        str | None, typer.Option(metavar="FOLDER", help="A path or URL to use in place of Zenodo.")
+        str | None, typer.Option(metavar="FOLDER", help="A path or URL that holds a copy.")
     ] = None,
 ) -> None:
-    """Download a public measured channel and its noise model."""
-    if name is None:
-        from uwadata.sources.catalogue import overview
+    """Download the AquaApp recordings and decode them, or a public channel for replay."""
+    from uwabench.api.fetching import fetch, overview
 
+    if name is None:
         print(overview())
         return
-    from uwadata.sources.catalogue import fetch
-
     for path in fetch(name, mirror=mirror, report=lambda line: print(line, flush=True)):
         print(path)
 

@@ -11,6 +11,7 @@ from uwadata.errors import UserError, unknown_name
 from uwadata.formats.storage import read_dataset, write_dataset
 from uwadata.output import PathLike, cache_folder
 from uwadata.provenance import digest
+from uwadata.sources import aquaapp
 from uwadata.sources.trials import TRIALS, load_trial
 from uwasim.campaigns.replay.ready import REPLAYS
 from uwasim.campaigns.replay.replay import replay
@@ -30,7 +31,7 @@ def load_data(
     jobs: int | None = None,
     cluster: str | None = None,
 ) -> Dataset:
-    """Load a simulated site, a scenario file, a trial, a replay recipe or a file of pairs.
+    """Load a simulated site, a scenario file, a trial, fetched data, a replay or a file of pairs.
 
     The keywords are those of `simulate`, and apply to scenarios only. Simulations are cached.
     """
@@ -41,11 +42,13 @@ def load_data(
         return _cached(Simulation.of(name, packets, seed, settings, oracle), jobs, cluster)
     if name in TRIALS:
         return load_trial(name)
+    if name in aquaapp.SITES:
+        return aquaapp.load_site(name)
     if name in REPLAYS:
         return replay(name, jobs=jobs)
     if Path(name).exists() or Path(name).suffix or Path(name).parent != Path():
         return files.load(name)
-    raise unknown_name("dataset or file", name, [*site_names(), *TRIALS, *REPLAYS])
+    raise unknown_name("dataset or file", name, [*site_names(), *TRIALS, *aquaapp.SITES, *REPLAYS])
 
 
 def data_name(data: Data) -> str:

@@ -33,7 +33,10 @@ _session = cache(requests.Session)  # so that many small files share a connectio
 
 @dataclass(frozen=True)
 class Contents:
-    """What a file should hold. `algorithm` is a name from hashlib."""
+    """What a file should hold. `digest` may be the start of a longer one.
+
+    `algorithm` is a name from hashlib, or "git" for the name that git gives a file's contents.
+    """
 
     n_bytes: int
     algorithm: str
@@ -42,8 +45,12 @@ class Contents:
     def are_in(self, path: Path) -> bool:
         if not path.is_file() or path.stat().st_size != self.n_bytes:
             return False
+        is_blob = self.algorithm == "git"
+        begun = (
+            hashlib.sha1(b"blob %d\0" % self.n_bytes) if is_blob else hashlib.new(self.algorithm)
+        )
         with path.open("rb") as file:
-            return hashlib.file_digest(file, self.algorithm).hexdigest() == self.digest
+            return hashlib.file_digest(file, lambda: begun).hexdigest().startswith(self.digest)
 
 
 def address_in(folder: PathLike, name: str) -> str | Path:
