@@ -13,6 +13,7 @@ from uwasim.propagation.water import absorption_db_per_m
 from uwasim.scenario.schema import Arrival, Scenario, as_eigenrays
 from uwasim.sea.band import BAND
 from uwasim.sea.channel import SeaChannel
+from uwasim.sea.draws import Draws, FreshDraws
 from uwasim.sea.paths import moving_paths, sin_grazing
 from uwasim.sea.reverberation import diffuse_tail, doppler_spread_hz, tail_profile
 
@@ -36,6 +37,10 @@ def sea_channel(
     scenario: Scenario, time_s: float, rng: np.random.Generator, unit_upa: float = 1.0
 ) -> SeaChannel:
     """Draw the channel from a block of unit power to the pressure at the hydrophones."""
+    return channel_from(FreshDraws(rng), scenario, time_s, unit_upa)
+
+
+def channel_from(draws: Draws, scenario: Scenario, time_s: float, unit_upa: float) -> SeaChannel:
     modem, place = scenario.modem, scenario.environment(time_s)
     rays = scenario.eigenrays(place)
     rays = rays if len(rays) else _SILENCE
@@ -56,7 +61,7 @@ def sea_channel(
         scenario.bottom.roughness_m,
         scenario.motion,
         scenario.geometry.hydrophone_offsets_m,
-        rng,
+        draws,
     )
     profile = tail_profile(
         scenario.reverberation.share,
@@ -65,7 +70,7 @@ def sea_channel(
         coherent * energy[stray] / energy.sum(),
     )
     spread_hz = doppler_spread_hz(scenario.sea, scenario.motion, modem.carrier_hz)
-    tail = diffuse_tail(energy.sum() * profile, spread_hz, scenario.geometry.hydrophones, rng)
+    tail = diffuse_tail(energy.sum() * profile, spread_hz, scenario.geometry.hydrophones, draws)
     response = scenario.transducer.power_gain * scenario.receive_filter.power_gain
     band_gain = _across_band(np.sqrt(response) * 10 ** (-absorption_tilt_db / 20))
     return SeaChannel(paths, tail, band_gain, modem)

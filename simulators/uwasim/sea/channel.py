@@ -1,7 +1,7 @@
 """The simulated channel, worked out for just those windows that the receiver reads."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -69,6 +69,10 @@ class SeaChannel:
         taps, cycles = delays_s * self.modem.bandwidth_hz, -delays_s * self.modem.carrier_hz
         gain = self.paths.gain * (abs(taps) < n_fft / 2)
         return self._response(times, gain, taps, cycles, n_fft)[:, 0]
+
+    def later(self, elapsed_s: float) -> "SeaChannel":
+        """The channel whose time zero is this one's `elapsed_s`, but for any change of range."""
+        return replace(self, paths=self.paths.later(elapsed_s), tail=self.tail.later(elapsed_s))
 
     def receive(self, sent: Complexes) -> Stream:
         return partial(self._read, sent)

@@ -6,7 +6,7 @@ is Eckart's exp(-G^2 / 2) at every frequency, and what it loses stays in the cha
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal
 
@@ -17,11 +17,11 @@ from scipy.special import erf
 from uwadata.arrays import Bools, Complexes, Floats, Ints
 from uwasim.propagation.eigenrays import Eigenrays
 from uwasim.propagation.environment import Environment
-from uwasim.support.numerics import complex_normal, phasors
+from uwasim.sea.draws import N_WAVES, Draws
+from uwasim.support.numerics import phasors
 from uwasim.support.settings import Settings
 
 GRAVITY_M_S2 = 9.81
-N_WAVES = 24
 _MAX_BUBBLE_LOSS_DB = 15.0  # a bounce; the formula has no bound at low grazing angles
 _BREAKING_WIND_M_S = 6.0
 MICRO_PATH_WEIGHTS = np.array([1, 1, 1, -1]) / 2
@@ -111,6 +111,10 @@ class MovingPaths:
         wobble = (phasors(time_s[..., None] * self.tone_hz) @ self.wobble_s).real
         return self.delay_s[:, None] + (time_s[..., None] * self.delay_rate + wobble)
 
+    def later(self, elapsed_s: float) -> "MovingPaths":
+        """With the waves and the sway `elapsed_s` further on. The range stays as it was."""
+        return replace(self, wobble_s=self.wobble_s * phasors(elapsed_s * self.tone_hz)[:, None])
+
 
 def sin_grazing(rays: Eigenrays, environment: Environment, depth_m: float) -> Floats:
     """The sine of each ray's angle from the horizontal at `depth_m`, by Snell's law."""
@@ -127,7 +131,7 @@ def moving_paths(
     bottom_roughness_m: float,
     motion: Motion,
     hydrophone_offsets_m: Floats,
-    rng: np.random.Generator,
+    draws: Draws,
 ) -> MovingPaths:
     """Draw one packet's paths. Zero delay is near the strongest ray's, which `gain` decides."""
     at_surface = _delay_per_height(rays, environment, 0.0, rays.surface_bounces)
@@ -147,12 +151,13 @@ def moving_paths(
     per_range = np.cos(launch) / source_m_s
     per_depth = {"source": -np.sin(launch) / source_m_s, "receiver": np.sin(arrival) / receiver_m_s}
     across_array_s = hydrophone_offsets_m[:, None] * per_depth["receiver"]
-    sway, heave = phasors(rng.random(2)) * (motion.sway_m, motion.heave_m)
-    waves = complex_normal(rng, (N_WAVES, len(ray))) * np.sqrt(2 / N_WAVES)
+    sway, heave = phasors(draws.motion_cycles()) * (motion.sway_m, motion.heave_m)
+    waves, timing_cycles, heights = draws.of_paths(rays, ray)
+    waves = waves * np.sqrt(2 / N_WAVES)
 
     # The receiver knows when to listen only roughly, so no arrival sits on its sample grid.
-    zero_s = rays.delay_s[np.abs(gain).argmax()] - rng.uniform(0, 10) / environment.frequency_hz
-    delay_s = rays.delay_s[ray] - zero_s + frozen_s[ray] * rng.standard_normal(len(ray))
+    zero_s = rays.delay_s[np.abs(gain).argmax()] - timing_cycles / environment.frequency_hz
+    delay_s = rays.delay_s[ray] - zero_s + frozen_s[ray] * heights
     return MovingPaths(
         gain=(gain[ray] * weight).astype(np.complex64),
         delay_s=delay_s + across_array_s,

@@ -7,8 +7,9 @@ from pydantic import Field
 from scipy.special import ndtri
 
 from uwadata.arrays import Complexes, Floats
+from uwasim.sea.draws import Draws
 from uwasim.sea.paths import Motion, Surface
-from uwasim.support.numerics import complex_normal
+from uwasim.support.numerics import phasors
 from uwasim.support.settings import Settings
 
 _N_LINES = 8
@@ -33,6 +34,9 @@ class Tail:
 
     taps: Complexes  # (hydrophone, line, tap)
     doppler_hz: Floats  # (line)
+
+    def later(self, elapsed_s: float) -> "Tail":
+        return Tail(self.taps * phasors(elapsed_s * self.doppler_hz)[:, None], self.doppler_hz)
 
 
 def doppler_spread_hz(surface: Surface, motion: Motion, carrier_hz: float) -> float:
@@ -60,11 +64,9 @@ def tail_profile(
     return np.asarray(profile[: end + 1] * (held[-1] / max(held[end], 1e-300)))
 
 
-def diffuse_tail(
-    energy: Floats, spread_hz: float, n_hydrophones: int, rng: np.random.Generator
-) -> Tail:
+def diffuse_tail(energy: Floats, spread_hz: float, n_hydrophones: int, draws: Draws) -> Tail:
     """Rayleigh taps of this mean `energy`, with a Gaussian Doppler spectrum."""
     amplitude = np.sqrt(energy / _N_LINES).astype(np.float32)
     lines = ndtri((np.arange(_N_LINES) + 0.5) / _N_LINES)
-    taps = amplitude * complex_normal(rng, (n_hydrophones, _N_LINES, len(energy)))
+    taps = amplitude * draws.of_tail((n_hydrophones, _N_LINES, len(energy)))
     return Tail(taps, spread_hz * lines / lines.std())

@@ -7,6 +7,7 @@ from scipy.integrate import quad
 from uwasim.scenario.realisation import MAX_RAYS, sea_channel
 from uwasim.scenario.recipe import load_recipe
 from uwasim.sea.band import Ambient
+from uwasim.sea.draws import FreshDraws
 from uwasim.sea.paths import Surface
 from uwasim.sea.reverberation import diffuse_tail, tail_profile
 
@@ -119,7 +120,7 @@ def test_tail_is_rayleigh_with_its_energy_decay_and_doppler():
         3 * tail_profile(0.1, 50.0, np.empty(0), np.empty(0)),
         2.0,
         n_hydrophones=500,
-        rng=np.random.default_rng(0),
+        draws=FreshDraws(np.random.default_rng(0)),
     )
     power = np.abs(tail.taps.sum(axis=1)) ** 2
     profile = power.mean(axis=0)
