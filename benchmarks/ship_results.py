@@ -9,10 +9,12 @@ import sys
 import typer
 
 import uwabench
-from uwabench.models.registry import BUILT_IN
+from uwabench.models.policies.registry import ENTRIES, POLICIES
+from uwabench.models.registry import MODELS
 from uwabench.results import shipped
+from uwabench.running.lineup import USUAL_ENTRIES
 
-SUITES = ("core", "paper", "stress", "receivers", "measured", "quick")
+SUITES = ("core", "paper", "stress", "receivers", "measured", "adaptation", "quick")
 # One kind of processor repeats a score exactly. Another rounds differently, and must renew.
 TOLERANCE = 1e-3
 
@@ -22,7 +24,7 @@ app = typer.Typer(help=__doc__)
 @app.command()
 def renew(models: list[str] = typer.Argument(None)):  # noqa: B008
     def run(suite):
-        named = [name for name in models or () if suite != "paper" or BUILT_IN[name].in_paper]
+        named = [name for name in models or () if name in USUAL_ENTRIES.get(suite, MODELS)]
         return uwabench.run(suite, models=[*named, "oracle"] if models else ()).suites[0]
 
     shipped.ship([run(suite) for suite in SUITES])
@@ -30,17 +32,22 @@ def renew(models: list[str] = typer.Argument(None)):  # noqa: B008
 
 @app.command()
 def confirm():
-    """Compute `quick` again for the models whose code has changed, and stamp those that agree."""
-    if not (models := list(filter(shipped.is_outdated, shipped.shipped_models()))):
-        return
-    (suite,) = uwabench.run("quick", models=models).suites
-    for model in models:
-        stored = shipped.scores_of(model)
-        pairs = [(task.results[model], stored[task.identity]) for task in suite.tasks]
-        change = max(abs(now.fold_mae / then.fold_mae - 1).max() for now, then in pairs)
-        print(f"{model}: the MAE of a fold changed by up to {change:.2%}")
-        if change <= TOLERANCE:
-            shipped.stamp(model, BUILT_IN[model].fingerprint)
+    """Compute a sample again for the entries whose code has changed, and stamp those that agree."""
+    models = list(filter(shipped.is_outdated, shipped.shipped_models()))
+    samples = [
+        ("quick", MODELS, lambda result: result.fold_mae),
+        ("adaptation/shelf-sim", POLICIES, lambda result: result.sums["goodput"].sum()),
+    ]
+    for sample, kind, score in samples:
+        named = [model for model in models if model in kind]
+        tasks = uwabench.run(sample, models=named).suites[0].tasks if named else []
+        for model in named:
+            stored = shipped.scores_of(model)
+            pairs = [(task.results[model], stored[task.identity]) for task in tasks]
+            change = max(abs(score(now) / score(then) - 1).max() for now, then in pairs)
+            print(f"{model}: the score of a fold changed by up to {change:.2%}")
+            if change <= TOLERANCE:
+                shipped.stamp(model, ENTRIES[model].fingerprint)
     if changed := " ".join(filter(shipped.is_outdated, models)):
         sys.exit(f"The answers have changed. Run: python {sys.argv[0]} renew {changed}")
 

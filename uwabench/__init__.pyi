@@ -33,6 +33,8 @@ from .models.physics.baselines import Eesm as Eesm
 from .models.physics.baselines import QFunction as QFunction
 from .models.physics.hybrid import Hybrid as Hybrid
 from .models.physics.pretrained import Pretrained as Pretrained
+from .models.policies.policy import History as History
+from .models.policies.policy import Policy as Policy
 from .prediction.trained import load_model as load_model
 from .prediction.trained import predict as predict
 from .prediction.trained import train as train
@@ -41,3 +43,4 @@ from .report.summary import summarise as summarise
 from .report.summary_plot import plot_summary as plot_summary
 from .running.contract import check_predictor as check_predictor
 from .tasks.data import load_data as load_data
+from .tasks.episodes import Episodes as Episodes

@@ -18,7 +18,7 @@ from uwabench.running.evaluation import evaluate
 from uwabench.running.lineup import Lineup, league_of, unused_name
 from uwabench.scoring.sums import score_predictions
 from uwabench.tasks.catalogue import Catalogue, DataChoice, by_name
-from uwabench.tasks.families import SUITES, WAVEFORM
+from uwabench.tasks.families import REPORTS, SUITES, WAVEFORM, parse_task
 from uwabench.tasks.suites import Suite, build_suites
 from uwabench.tasks.task import Fold, Subset, Task, extras_of
 from uwadata.dataset import Dataset, concatenate
@@ -116,6 +116,12 @@ def score(
 
 
 def _single(task: str, data: DataChoice, packets: int | None) -> Suite:
+    if task == "adaptation" or (task not in SUITES and REPORTS in parse_task(task).inputs):
+        raise UserError(
+            "Adaptation cannot go through files: what a policy sees depends on what it chose, and "
+            "a file of every outcome would show it the future. Call your program from a class in "
+            "Python, and use: uwabench run adaptation --model file.py:Class"
+        )
     if task in SUITES:
         raise UserError(f"'{task}' is a suite. Name one task, such as in-domain/space08-sim.")
     return build_suites([task], Catalogue(by_name(data), packets), {})[0]

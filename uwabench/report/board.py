@@ -29,7 +29,10 @@ class Leaderboard:
         return pd.concat([each.overall for each in self.standings], ignore_index=True)
 
     def predictions(self, task: str, model: str) -> pd.DataFrame:
-        """Each tested row's `fold`, `row`, `ber`, `ber_predicted`, position and conditions."""
+        """Each tested row's `fold`, `row`, `ber`, `ber_predicted`, position and conditions.
+
+        In `adaptation` a row is a frame, with the `mode` sent, its `goodput` and if it `failed`.
+        """
         tasks = {each.name: each for suite in self.suites for each in suite.tasks}
         if task not in tasks:
             raise unknown_name("task", task, tasks)
@@ -40,7 +43,7 @@ class Leaderboard:
         if result.predicted is None:
             raise UserError(f"Shipped results keep no predictions. Run {model} to get them.")
         columns = {"fold": record.fold, "row": record.row, "ber": record.ber}
-        table = pd.DataFrame(columns | {"ber_predicted": result.predicted})
+        table = pd.DataFrame(columns | {"ber_predicted": result.predicted} | result.frames)
         if result.interval is not None:
             table[["ber_low", "ber_high"]] = result.interval
         return table.assign(**{name: v for name, v in record.columns.items() if name not in table})

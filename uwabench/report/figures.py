@@ -10,14 +10,17 @@ from typing import Any
 
 import matplotlib as mpl
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.gridspec import GridSpec
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
+from uwabench.report.standings import Headline
 from uwabench.report.text import printable
 from uwabench.scoring.records import TaskRecord
+from uwabench.scoring.tables import MEANS
 from uwasim.support.settings import parse_value
 
 Colours = Mapping[str, str]  # by model, in the order that numbers them
@@ -54,7 +57,7 @@ def stress_curves(tasks: Sequence[TaskRecord], colours: Colours) -> str:
         numeric = all(isinstance(value, int | float) for value in x)
         order = np.argsort(x) if numeric else range(len(x))
         shifts = [x[k] if numeric else printable([*points][k]) for k in order]
-        rows = [_maes([*points.values()][k]) for k in order]
+        rows = [_means([*points.values()][k]) for k in order]
         trained = next(iter(points.values())).trained_range
 
         def draw(axes: Axes) -> None:
@@ -74,7 +77,7 @@ def augmentation_curves(tasks: Sequence[TaskRecord], colours: Colours) -> str:
         shares = {
             int(t.spec.parameters.get("percent", 0)): t for t in tasks if t.spec.group in groups
         }
-        rows = [_maes(shares[share]) for share in sorted(shares)]
+        rows = [_means(shares[share]) for share in sorted(shares)]
 
         def draw(axes: Axes) -> None:
             _lines(axes, sorted(shares), rows, colours)
@@ -86,8 +89,8 @@ def augmentation_curves(tasks: Sequence[TaskRecord], colours: Colours) -> str:
     return _draw(panels, "Share of your training data (%)", "MAE", n_columns=2)
 
 
-def errors_by_condition(task: TaskRecord, colours: Colours, n_panels: int) -> str:
-    """MAE of packets in groups of equal size, by the conditions that move the BER most."""
+def scores_by_condition(task: TaskRecord, colours: Colours, n_panels: int, shown: Headline) -> str:
+    """The score of packets in groups of equal size, by the conditions that move the BER most."""
     groups = {}
     for name, values in task.conditions.items():
         known = np.flatnonzero(np.isfinite(values))
@@ -99,10 +102,33 @@ def errors_by_condition(task: TaskRecord, colours: Colours, n_panels: int) -> st
 
     def panel(name: str) -> Callable[[Axes], None]:
         x = [np.median(task.conditions[name][group]) for group in groups[name]]
-        return lambda axes: _lines(axes, x, [_maes(task, each) for each in groups[name]], colours)
+        rows = [_means(task, shown.column, each) for each in groups[name]]
+        return lambda axes: _lines(axes, x, rows, colours)
 
     chosen = sorted(groups, key=sway, reverse=True)[:n_panels]
-    return _draw({name: panel(name) for name in chosen}, "", "MAE")
+    return _draw({name: panel(name) for name in chosen}, "", shown.title)
+
+
+def goodput_against_mae(by_task: pd.DataFrame, colours: Colours) -> str:
+    """A dot for each predictor and a level line for each policy, as shares of a task's best."""
+
+    def panel(rows: pd.DataFrame) -> Callable[[Axes], None]:
+        shares = (100 * rows["goodput"] / rows["goodput"].max()).clip(lower=1)
+
+        def draw(axes: Axes) -> None:
+            for model, mae, share in zip(rows["model"], rows["mae"], shares, strict=True):
+                style: Any = {"color": colours[model], "gid": f"model-{[*colours].index(model)}"}
+                if np.isnan(mae):
+                    axes.axhline(share, ls=_DASHES.get(model, "-"), lw=1, **style)
+                else:
+                    axes.semilogx(mae, share, "o", **style)
+            _log_ticks(axes.xaxis)
+
+        return draw
+
+    scored = by_task[by_task["status"] == "ok"].groupby("task", sort=False)
+    panels = {str(task): panel(rows) for task, rows in scored if (rows["mae"] > 0).any()}
+    return _draw(panels, "MAE", "Goodput (% of the best)")
 
 
 def predicted_against_true(tasks: Sequence[TaskRecord], models: Iterable[str]) -> str:
@@ -129,10 +155,10 @@ def predicted_against_true(tasks: Sequence[TaskRecord], models: Iterable[str]) -
     return _draw({model: panel(model) for model in models}, "True BER", "Predicted", n_columns=5)
 
 
-def _maes(task: TaskRecord, packets: Any = slice(None)) -> dict[str, float]:
+def _means(task: TaskRecord, column: str = "mae", packets: Any = slice(None)) -> dict[str, float]:
     rows, least = task.sums["rows"][packets].sum(), task.ber_floor / 10
     return {
-        m: max(r.sums["absolute"][packets].sum() / rows, least) for m, r in task.results.items()
+        m: max(r.sums[MEANS[column]][packets].sum() / rows, least) for m, r in task.results.items()
     }
 
 
@@ -147,7 +173,8 @@ def _lines(axes: Axes, x: Any, rows: Sequence[Mapping[str, float]], colours: Col
 
 def _log_ticks(axis: Axis) -> None:
     low, high = axis.get_view_interval()
-    axis.set_major_locator(LogLocator(subs=(1,) if high > 200 * low else (1, 2, 5), numticks=12))
+    sparse = LogLocator(subs=(1,) if high > 200 * low else (1, 2, 5), numticks=12)
+    axis.set_major_locator(sparse if high > 4 * low else MaxNLocator(5, steps=[1, 2, 5]))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axis.set_minor_locator(NullLocator())
 

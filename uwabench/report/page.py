@@ -13,6 +13,7 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
+from uwabench.models.policies.registry import POLICIES
 from uwabench.models.registry import MODELS
 from uwabench.report import figures, paper_tables, published, standings, text
 from uwabench.report.board import Leaderboard
@@ -42,7 +43,7 @@ def render_page(board: Leaderboard) -> str:
         "league_titles": standings.LEAGUE_TITLES,
         "known": pd.notna,
         "shade": _shade,
-        "descriptions": MODELS,
+        "descriptions": MODELS | POLICIES,
         "paper": paper_tables,
     }
     in_order = sorted(board.standings, key=lambda each: each.suite.name != "core")
@@ -69,13 +70,15 @@ class Section:
     def featured(self) -> set[str]:
         """The lines that are drawn at first: the leaders, any newcomer, and the yardsticks."""
         models = list(self.standings.shown["model"])
-        return {*models[:_N_FEATURED], "cnn", *_YARDSTICKS, *(set(models) - MODELS.keys())}
+        newcomers = set(models) - MODELS.keys() - POLICIES.keys()
+        return {*models[:_N_FEATURED], "cnn", "eesm-olla", "fixed", *_YARDSTICKS, *newcomers}
 
-    def bar(self, mae: float) -> float:
+    def bar(self, value: float) -> float:
         """Where a value lies along the log scale of the overall intervals, in per cent."""
-        values = self.standings.shown[["mae", "mae_low", "mae_high"]]
+        column = self.standings.headline.column
+        values = self.standings.shown[[column, f"{column}_low", f"{column}_high"]]
         low, high = np.log(values.min().min() / 1.1), np.log(values.max().max() * 1.1)
-        return round(float(100 * (np.log(mae) - low) / (high - low)), 1)
+        return round(float(100 * (np.log(value) - low) / (high - low)), 1)
 
     @cached_property
     def transfers(self) -> dict[str, dict[str, TaskRecord]]:
@@ -110,10 +113,14 @@ class Section:
     def scatter(self) -> str:
         return figures.predicted_against_true(self.first_group, self.standings.shown["model"])
 
+    def goodput_against_mae(self) -> str:
+        return figures.goodput_against_mae(self.standings.by_task, self.colours)
+
     def conditions(self) -> dict[str, str]:
         tasks = self.first_group[:_MOST_DATASETS_PLOTTED]
         n_panels = 8 if len(tasks) <= 2 else 4  # as drawing is most of a cached run's time
-        drawn = {t.name: figures.errors_by_condition(t, self.colours, n_panels) for t in tasks}
+        how = (self.colours, n_panels, self.standings.headline)
+        drawn = {task.name: figures.scores_by_condition(task, *how) for task in tasks}
         return {name: svg for name, svg in drawn.items() if svg}
 
     def _by_dataset(

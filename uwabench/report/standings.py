@@ -20,8 +20,25 @@ LEAGUE_TITLES = {
 
 
 @dataclass(frozen=True)
+class Headline:
+    """The column that a suite's reports lead with, and how they write it."""
+
+    column: str = "mae"
+    title: str = "MAE"
+    form: str = "#.3g"
+
+
+HEADLINES = {"goodput": Headline("goodput", "Goodput (bit/s)", ".0f")}  # by the metric that ranks
+FEWEST_TO_CORRELATE = 4
+
+
+@dataclass(frozen=True)
 class Standings:
     suite: SuiteRecord
+
+    @property
+    def headline(self) -> Headline:
+        return HEADLINES.get(self.suite.metric.name, Headline())
 
     @cached_property
     def by_task(self) -> pd.DataFrame:
@@ -33,7 +50,13 @@ class Standings:
 
     @cached_property
     def by_group(self) -> pd.DataFrame:
-        return tables.group_table(self.suite)
+        return tables.group_table(self.suite, self.headline.column)
+
+    @cached_property
+    def by_name(self) -> pd.DataFrame:
+        """The headline figure, models by tasks."""
+        table = self.by_task.pivot(index="model", columns="task", values=self.headline.column)
+        return table[[task.name for task in self.suite.tasks]]
 
     @cached_property
     def shown(self) -> pd.DataFrame:
@@ -62,7 +85,23 @@ class Standings:
                 "Baseline scores come with the package. Their timings were measured on another "
                 "machine."
             )
-        return notes
+        return notes + self._agreement()
+
+    def _agreement(self) -> list[str]:
+        """How far MAE and goodput put the models that have both in the same order."""
+
+        def alike(table: pd.DataFrame) -> float:
+            both = table[["mae", "goodput"]].dropna()
+            return -float(both.corr("spearman", FEWEST_TO_CORRELATE).to_numpy()[0, 1])
+
+        if pd.isna(overall := alike(self.overall)):
+            return []
+        each = pd.Series([alike(rows) for _, rows in self.by_task.groupby("task")])
+        span = f", and from {each.min():z.2f} to {each.max():z.2f} by site" * (len(each) > 1)
+        return [
+            f"The {self.overall['mae'].count()} predictors' ranks by MAE and by goodput have a "
+            f"correlation of {overall:z.2f}{span}."
+        ]
 
     @property
     def problems(self) -> list[str]:

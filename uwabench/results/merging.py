@@ -5,7 +5,7 @@ from itertools import chain, count
 
 import numpy as np
 
-from uwabench.models.registry import MODELS
+from uwabench.models.policies.registry import ENTRIES
 from uwabench.scoring.records import DataRecord, Result, SuiteRecord, TaskRecord
 from uwadata.errors import UserError
 
@@ -70,12 +70,13 @@ def _is_one_model(model: str, earlier: Mapping[str, Result], later: Mapping[str,
     same_code = (
         first.fingerprint == second.fingerprint or first.origin == second.origin == "external"
     )
-    is_ours = model in MODELS or first.league == "reference"
+    is_ours = model in ENTRIES or first.league == "reference"
     if (same_code and is_ours) or not (shared := earlier.keys() & later.keys()):
         return same_code
     return all(
-        np.allclose(earlier[task].sums["absolute"], later[task].sums["absolute"], rtol=1e-4)
+        np.allclose(earlier[task].sums[name], later[task].sums[name], rtol=1e-4, equal_nan=True)
         for task in shared
+        for name in earlier[task].sums.keys() & {"absolute", "goodput"}
     )
 
 

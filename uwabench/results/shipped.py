@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from uwabench.models.registry import BUILT_IN
+from uwabench.models.policies.registry import ENTRIES
 from uwabench.results.archive import read_records, write_records
 from uwabench.results.merging import on_same_data
 from uwabench.scoring.records import Record, Result, SuiteRecord, TaskRecord
@@ -49,7 +49,7 @@ def shipped_suites() -> list[SuiteRecord]:
 
 
 def shipped_models() -> list[str]:
-    return [name for name in BUILT_IN if (FOLDER / f"{name}.npz").exists()]
+    return [name for name in ENTRIES if (FOLDER / f"{name}.npz").exists()]
 
 
 def scores_of(model: str) -> dict[str, Result]:
@@ -60,7 +60,7 @@ def scores_of(model: str) -> dict[str, Result]:
 
 
 def is_outdated(model: str) -> bool:
-    return _stamp_of(model) != BUILT_IN[model].fingerprint
+    return _stamp_of(model) != ENTRIES[model].fingerprint
 
 
 def stamp(model: str, fingerprint: str) -> None:
@@ -85,12 +85,12 @@ def ship(suites: Sequence[SuiteRecord]) -> None:
     tasks, known = [task for suite in suites for task in suite.tasks], _bare_suites()
     for task in tasks:
         for model, absence in task.absences.items():
-            if model in BUILT_IN and absence.status == "failed":
+            if model in ENTRIES and absence.status == "failed":
                 raise UserError(f"{model} failed on {task.name}: {absence.reason}")
     if not all(any(on_same_data(t, old) for s in known for old in s.tasks) for t in tasks):
         bare = [each.model_copy(update={"tasks": [*map(_bare, each.tasks)]}) for each in suites]
         write_records(bare, FOLDER / _TASKS, compress=True)
-    for model in BUILT_IN:
+    for model in ENTRIES:
         results = {task.identity: task.results[model] for task in tasks if model in task.results}
         scores = [_Score(task_identity=key, result=_compact(each)) for key, each in results.items()]
         if scores:
@@ -120,7 +120,7 @@ def _bare(task: TaskRecord) -> TaskRecord:
 
 def _compact(result: Result) -> Result:
     sums = {name: _shortened(values) for name, values in result.sums.items()}
-    rowless = {"predicted": None, "interval": None}
+    rowless: dict[str, object] = {"predicted": None, "interval": None, "frames": {}}
     return result.model_copy(update={"origin": "shipped", "sums": sums, **rowless})
 
 

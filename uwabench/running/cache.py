@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uwabench.models.answers import Prediction
+from uwabench.models.policies.playing import Played
 from uwabench.running.entrants import Model
 from uwabench.source_code import code_digest
 from uwabench.tasks.task import PROTOCOL_VERSION, Fold
@@ -55,13 +56,15 @@ class Cache:
             times, arrays = _ENTRY.read(entry)
         except UserError:
             return None
-        return Prediction(arrays["ber"], arrays.get("interval"), **times)
+        answers = (arrays.pop("ber"), arrays.pop("interval", None))
+        return Played(*answers, **times, frames=arrays) if arrays else Prediction(*answers, **times)
 
     def save(self, fit: Fit, prediction: Prediction) -> None:
         """A cache that is full or read-only costs time on the next run, and nothing on this one."""
         if not (entry := self._entry(fit)):
             return
         arrays = {k: v for k, v in vars(prediction).items() if isinstance(v, np.ndarray)}
+        arrays |= prediction.frames if isinstance(prediction, Played) else {}
         times = {"fit_s": prediction.fit_s, "predict_s": prediction.predict_s}
         try:
             _ENTRY.write(entry, times, arrays, compress=False)

@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from uwabench.models.answers import declares
-from uwabench.models.registry import BUILT_IN, MODELS, BuiltIn
+from uwabench.models.policies.policy import Policy
+from uwabench.models.policies.registry import ENTRIES
+from uwabench.models.registry import BuiltIn
 from uwabench.running.isolation import Answer, CrashError, in_new_process
 from uwabench.running.user_code import PickleError, UserFile, UserObject
 from uwabench.tasks.families import HISTORY, HYDROPHONES
@@ -29,6 +31,7 @@ class Model:
     uses_waveform_features: bool = False
     brings_training_data: bool = False
     adapts: bool = False
+    is_policy: bool = False
     extra_inputs: tuple[str, ...] = ()
 
     @property
@@ -53,14 +56,14 @@ def resolve_model(spec: object) -> Model:
     build: BuiltIn | UserFile | UserObject
     if not isinstance(spec, str | Path):
         name, build = _name_of(spec), UserObject.of(spec)
-    elif spec in BUILT_IN:
-        name, build = str(spec), BUILT_IN[str(spec)]
+    elif spec in ENTRIES:
+        name, build = str(spec), ENTRIES[str(spec)]
     elif ":" in str(spec) or Path(spec).suffix == ".py":
         build = UserFile.read(str(spec))
         name = build.attribute
     else:
-        raise UserError(f"{unknown_name('model', str(spec), MODELS)} Or give file.py:Class.")
-    if not isinstance(build, BuiltIn) and name in (*MODELS, "oracle"):
+        raise UserError(f"{unknown_name('model', str(spec), ENTRIES)} Or give file.py:Class.")
+    if not isinstance(build, BuiltIn) and name in (*ENTRIES, "oracle"):
         name = f"{name} (own)"
     model = Model(name, build, build.fingerprint)
     try:
@@ -85,5 +88,6 @@ def _declarations(build: Callable[[int], Any]) -> dict[str, Any]:
     predictor, names = build(0), ("uses_waveform_features", "brings_training_data")
     return {name: declares(predictor, name) for name in names} | {
         "adapts": hasattr(predictor, "adapt"),
+        "is_policy": isinstance(predictor, Policy),
         "extra_inputs": tuple(each for each, name in _ASKS.items() if declares(predictor, name)),
     }

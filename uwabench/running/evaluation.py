@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache as remembered
+from functools import partial
 
 from uwabench.cirs.forms import why_unreadable
 from uwabench.models.answers import Prediction
-from uwabench.models.registry import BUILT_IN
+from uwabench.models.policies.playing import hindsight
+from uwabench.models.policies.registry import ENTRIES
 from uwabench.running.cache import Cache, Fit, library_versions
 from uwabench.running.entrants import Model
 from uwabench.running.fitting import Outcome
@@ -13,9 +15,12 @@ from uwabench.running.lineup import LAST_BER, ORACLE, Lineup, league_of
 from uwabench.running.schedule import predict_cells
 from uwabench.scoring.records import Absence, League, Result, SuiteRecord, TaskRecord
 from uwabench.scoring.sums import describe_task, score_predictions
-from uwabench.tasks.families import WAVEFORM
+from uwabench.tasks.adaptation import EpisodeFold
+from uwabench.tasks.episodes import Episodes
+from uwabench.tasks.families import REPORTS, WAVEFORM
 from uwabench.tasks.suites import Suite
-from uwabench.tasks.task import Task, TaskData
+from uwabench.tasks.task import Fold, Task, TaskData
+from uwadata.arrays import Floats
 from uwadata.progress import track
 
 Entries = dict[str, Result | Absence]
@@ -72,10 +77,13 @@ def _league(model: Model) -> League:
 
 
 def _obstacle(task: Task, model: Model, flaw: Callable[[TaskData], str | None]) -> Absence | None:
-    reason = None
+    reason, is_played = None, REPORTS in task.spec.inputs
     if model.uses_waveform_features and WAVEFORM not in task.spec.inputs:
         reason = "It needs waveform features, and the task's data have none."
-    elif model.is_built_in and BUILT_IN[model.name].needs_raw_cirs:
+    elif model.is_policy and not is_played:
+        reason = "It is a policy, and predicts no BER. Use: uwabench run adaptation"
+    elif model.is_built_in and ENTRIES[model.name].needs_raw_cirs and not is_played:
+        # Episodes are raw, though a frame's CIR repeats among the modes of one constellation.
         causes = (
             f"It cannot read '{data.name}'. {flaw(data)}" for data in task.sources if flaw(data)
         )
@@ -97,15 +105,22 @@ def _references(task: Task, lineup: Lineup, ready: dict[str, Result]) -> Entries
     if lineup.oracle_asked:
         reason = "It needs simulated data that hold ber_oracle."
         entries[ORACLE] = Absence(league="reference", status="cannot run", reason=reason)
-    data = task.tested_on
-    answers = {ORACLE: data.oracle, LAST_BER: None if data.last_ber is None else data.last_ber.copy}
-    for name, get in answers.items():
-        if not (get and lineup.shows(name) and task.spec.target == "ber"):
-            continue
-        if name in ready:
-            entries[name] = ready[name]
-            continue
-        ber = get()
-        folds = [Prediction(ber[fold.test.rows]) for fold in task.folds]
-        entries[name] = score_predictions(task, folds, league="reference", fingerprint=name)
+    by_fold = [_reference_answers(fold) for fold in task.folds]
+    for name in filter(lineup.shows, by_fold[0] if task.spec.target == "ber" else ()):
+        entries[name] = ready.get(name) or score_predictions(
+            task, [answers[name]() for answers in by_fold], league="reference", fingerprint=name
+        )
     return entries
+
+
+def _reference_answers(fold: Fold) -> dict[str, Callable[[], Prediction]]:
+    """Calls, because an oracle's redraws are dear."""
+    data = fold.test.source
+    if isinstance(fold, EpisodeFold):
+        return {ORACLE: lambda: hindsight(Episodes.of(data.data))}
+
+    def answer(labels: Callable[[], Floats]) -> Prediction:
+        return Prediction(labels()[fold.test.rows])
+
+    known = {ORACLE: data.oracle, LAST_BER: None if data.last_ber is None else data.last_ber.copy}
+    return {name: partial(answer, labels) for name, labels in known.items() if labels}

@@ -3,7 +3,8 @@
 import copy
 import time
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,8 +12,11 @@ import numpy as np
 
 from uwabench.cirs.inputs import Inputs
 from uwabench.models.answers import Prediction, predicted_ber, predicted_interval
+from uwabench.models.policies.playing import Links
+from uwabench.models.policies.policy import Policy
 from uwabench.models.training import training_clock_s
 from uwabench.running.entrants import Model
+from uwabench.tasks.episodes import Episodes
 from uwadata.arrays import Floats
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError
@@ -36,29 +40,58 @@ def fit_and_answer(
     """Fit once. Where there are several questions, each adapts a copy of the fitted model."""
     try:
         fitted = model.build(seed)
-        fit_s = _timed(fitted.fit, train)
+        fit_s = _timed(fitted.fit, *train)
     except (Exception, SystemExit) as error:
         return [reason_for(error)] * len(questions)
 
     def answer(X: Inputs, shots: tuple[Inputs, Floats] | None) -> Outcome:
         try:
             predictor = copy.deepcopy(fitted) if shots and len(questions) > 1 else fitted
-            adapt_s = _timed(predictor.adapt, shots) if shots else 0.0
-            start = time.perf_counter()
-            ber = predicted_ber(predictor, X)
-            predict_s = time.perf_counter() - start
-            if not model.is_built_in:
-                check_rows_are_independent(predictor, X, ber)
-            return Prediction(ber, predicted_interval(predictor, X), fit_s + adapt_s, predict_s)
+            adapt_s = _timed(predictor.adapt, *shots) if shots else 0.0
+            return _answered(model, predictor, X, fit_s + adapt_s)
         except (Exception, SystemExit) as error:
             return reason_for(error)
 
     return [answer(*question) for question in questions]
 
 
-def _timed(learn: Any, pair: tuple[Inputs, Floats]) -> float:
+def fit_and_play(
+    model: Model,
+    seed: int,
+    train: tuple[Inputs, Floats],
+    practice: Episodes,
+    links: Links,
+    afterwards: Callable[[], Inputs],
+) -> Outcome:
+    """Once the episodes are over, a predictor also answers for all their frames, for its MAE."""
+    try:
+        entrant = model.build(seed)
+        if isinstance(entrant, Policy):
+            fit_s = _timed(entrant.fit, practice)
+            play_s = _timed(entrant.play_links, links)
+            return Prediction(np.full(len(links) * links.n_frames, np.nan), None, fit_s, play_s)
+        from uwabench.models.policies.adapter import PredictorPolicy  # late: it needs SciPy
+
+        policy = PredictorPolicy(partial(predicted_ber, entrant))
+        fit_s = _timed(entrant.fit, *train) + _timed(policy.fit, practice)
+        policy.play_links(links)
+        return _answered(model, entrant, afterwards(), fit_s)
+    except (Exception, SystemExit) as error:
+        return reason_for(error)
+
+
+def _answered(model: Model, predictor: Any, X: Inputs, fit_s: float) -> Prediction:
+    start = time.perf_counter()
+    ber = predicted_ber(predictor, X)
+    predict_s = time.perf_counter() - start
+    if not model.is_built_in:
+        check_rows_are_independent(predictor, X, ber)
+    return Prediction(ber, predicted_interval(predictor, X), fit_s, predict_s)
+
+
+def _timed(work: Any, *arguments: object) -> float:
     start = training_clock_s()
-    learn(*pair)
+    work(*arguments)
     return training_clock_s() - start
 
 

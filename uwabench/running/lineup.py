@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from uwabench.models.policies.registry import ENTRIES, POLICIES
 from uwabench.models.registry import BUILT_IN, MODELS
 from uwabench.running.entrants import Model, resolve_model
 from uwabench.scoring.records import League
@@ -10,6 +11,15 @@ from uwabench.scoring.records import League
 ORACLE, LAST_BER = "oracle", "last-ber"  # references: they read labels, and so are not entries
 PAPER_MODELS = [name for name, model in BUILT_IN.items() if model.in_paper]
 SLOW_MODELS = [name for name, model in BUILT_IN.items() if model.uses_jax and name != "pretrained"]
+# The suites that do not run every built-in model unless asked to.
+USUAL_ENTRIES = {
+    "paper": PAPER_MODELS,
+    "adaptation": [
+        *POLICIES,
+        *("dummy", "linear-cir", "knn-cir", "cnn", "q-function", "eesm", "boosted"),
+        *("hybrid", "pretrained"),
+    ],
+}
 
 
 @dataclass(frozen=True)
@@ -49,7 +59,7 @@ class Lineup:
     def models(self, suite: str) -> list[Model]:
         if self.chose_baselines:
             return list(self.asked)
-        return [*self.asked, *map(resolve_model, PAPER_MODELS if suite == "paper" else MODELS)]
+        return [*self.asked, *map(resolve_model, USUAL_ENTRIES.get(suite, MODELS))]
 
     def shows(self, reference: str) -> bool:
         return reference != ORACLE or self.oracle_asked or not self.chose_baselines
@@ -61,7 +71,7 @@ class Lineup:
 
 def unused_name(name: str, taken: Sequence[str] = ()) -> str:
     """`name`, numbered if need be, so that nothing passes for a built-in model or for another."""
-    reserved = {*MODELS, ORACLE, LAST_BER, *taken}
+    reserved = {*ENTRIES, ORACLE, LAST_BER, *taken}
     numbered = (f"{name} ({number})" for number in range(2, len(reserved) + 2))
     return next(each for each in (name, *numbered) if each not in reserved)
 

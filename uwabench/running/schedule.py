@@ -12,9 +12,11 @@ from joblib.externals.loky import process_executor
 
 from uwabench.cirs.inputs import Inputs
 from uwabench.models.training import shared_training
+from uwabench.running.adapting import play_fold
 from uwabench.running.cache import Cache, Fit
 from uwabench.running.entrants import Model
 from uwabench.running.fitting import Outcome, Question, fit_and_answer, training_pair
+from uwabench.tasks.adaptation import EpisodeFold
 from uwabench.tasks.task import Fold, Subset, Task, extras_of
 from uwadata.arrays import Floats
 from uwadata.dataset import Dataset, concatenate
@@ -114,14 +116,16 @@ def _do(job: Job) -> dict[Place, Outcome]:
     outcomes: dict[Place, Outcome] = {}
     with shared_training():
         for model, folds in job.work.items():
-            answers = _answers(job, model, train)
-            outcomes |= dict(zip(folds, answers, strict=True))
+            played = {place: f for place, f in folds.items() if isinstance(f, EpisodeFold)}
+            outcomes |= {place: play_fold(model, job.seed, train, f) for place, f in played.items()}
+            if asked := {place: fold for place, fold in folds.items() if place not in played}:
+                answers = _answers(job, model, train, list(asked.values()))
+                outcomes |= dict(zip(asked, answers, strict=True))
     return outcomes
 
 
-def _answers(job: Job, model: Model, train: Dataset) -> list[Outcome]:
+def _answers(job: Job, model: Model, train: Dataset, folds: Sequence[Fold]) -> list[Outcome]:
     """The model gets the test rows shuffled, and nothing of them but its inputs."""
-    folds = job.work[model].values()
 
     def labelled(data: Dataset, parts: Sequence[Subset]) -> tuple[Inputs, Floats]:
         X, y = training_pair(model, data, job.target)

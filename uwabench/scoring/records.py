@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator, mod
 from pydantic import SerializationInfo as Writing
 from pydantic import ValidationInfo as Reading
 
-from uwabench.tasks.families import TaskSpec, parse_task
+from uwabench.tasks.families import Metric, TaskSpec, parse_task
 from uwadata.arrays import Array
 from uwadata.provenance import Kind
 
@@ -58,6 +58,7 @@ class Result(Record):
     sample: Stored
     predicted: Stored | None = None
     interval: Stored | None = None
+    frames: dict[str, Stored] = {}  # a policy's `mode`, `goodput` and `failed` for each tested row
 
 
 class Absence(Record):
@@ -108,6 +109,10 @@ class SuiteRecord(Record):
     name: str
     notes: list[str]
     tasks: list[TaskRecord]
+
+    @property
+    def metric(self) -> Metric:
+        return self.tasks[0].spec.metric
 
     @property
     def kinds(self) -> str:

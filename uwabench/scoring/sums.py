@@ -1,11 +1,13 @@
 """Reducing a task's rows to sums over each packet, from which every metric follows."""
 
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from uwabench.models.answers import Prediction
+from uwabench.models.policies.playing import Played
 from uwabench.scoring.records import DataRecord, Result, TaskRecord
 from uwabench.tasks.task import Task, TaskData
 from uwadata.arrays import Array, Floats
@@ -71,6 +73,9 @@ def score_predictions(task: Task, folds: Sequence[Prediction], **about: Any) -> 
         low, high = interval.T
         outside = np.maximum(low - ber, 0) + np.maximum(ber - high, 0)
         per_row |= {"covered": outside == 0, "interval": high - low + 2 / MISS_RATE * outside}
+    played = [fold.frames for fold in folds if isinstance(fold, Played)]
+    frames = {name: np.concatenate([each[name] for each in played]) for name in ChainMap(*played)}
+    per_row |= {name: values for name, values in frames.items() if name != "mode"}
     pairs = [
         (ours.ber, fold.test.column(target)) for ours, fold in zip(folds, task.folds, strict=True)
     ]
@@ -85,6 +90,7 @@ def score_predictions(task: Task, folds: Sequence[Prediction], **about: Any) -> 
         sample=_sample(predicted),
         predicted=predicted.astype(np.float32),
         interval=None if interval is None else interval.astype(np.float32),
+        frames=frames,
     )
 
 

@@ -14,22 +14,29 @@ from uwadata.arrays import Floats
 
 LEAGUES = get_args(League)
 AVERAGED = ["pearson", "log_error", "bias", "coverage", "interval_score", "fit_s", "predict_us"]
+GEOMETRIC = ["mae", "goodput"]  # these have intervals, and a geometric mean over tasks
 MEANS = {  # the columns that are means over rows, and the sums that they come from
     "mae": "absolute",
     "log_error": "log",
     "bias": "signed",
     "coverage": "covered",
     "interval_score": "interval",
+    "goodput": "goodput",
+    "failed_share": "failed",
 }
 RANK_COLUMNS = ["rank", "tied", "rank_best", "rank_worst"]
+POLICY_COLUMNS = [
+    *("goodput", "goodput_low", "goodput_high", "gain", "gain_low", "gain_high", "failed_share")
+]
 TASK_COLUMNS = [
     *("task", "model", "mae", "mae_low", "mae_high", "pearson", "pearson_low", "pearson_high"),
     *("skill", *AVERAGED[1:], *RANK_COLUMNS, "league", "status", "reason", "suite", "family"),
     *("kind", "trained_on_kind", "data_identity", "folds", "units", "seed", "origin"),
+    *POLICY_COLUMNS,
 ]
 OVERALL_COLUMNS = [
     *("suite", "league", *RANK_COLUMNS, "model", "mae", "mae_low", "mae_high", "skill"),
-    *("worst_site_mae", *AVERAGED, "tasks_missing", "kind"),
+    *("worst_site_mae", *AVERAGED, "tasks_missing", "kind", *POLICY_COLUMNS),
 ]
 
 Row = dict[str, Any]
@@ -42,7 +49,7 @@ def task_table(suite: SuiteRecord) -> pd.DataFrame:
 
 
 def overall_table(suite: SuiteRecord, by_task: pd.DataFrame) -> pd.DataFrame:
-    """A row for each model. Its `mae` is a geometric mean, in which families weigh the same.
+    """A row for each model. Its `mae` and `goodput` are geometric means, with families alike.
 
     A model that lacks any task has no mean and no rank.
     """
@@ -53,7 +60,7 @@ def overall_table(suite: SuiteRecord, by_task: pd.DataFrame) -> pd.DataFrame:
     sites = [
         task.name if task.spec.family == "stress" else task.data[0].name for task in suite.tasks
     ]
-    rows, losses = {}, {}
+    rows, losses, averaged = {}, {}, [*AVERAGED, "failed_share"]
     for model, own in by_task.groupby("model", sort=False):
         scored = own[own["status"] == "ok"]
         row = {"suite": suite.name, "kind": suite.kinds, "league": own["league"].iloc[0]}
@@ -61,31 +68,37 @@ def overall_table(suite: SuiteRecord, by_task: pd.DataFrame) -> pd.DataFrame:
         if len(scored) < len(suite.tasks):
             continue
         results = [(task, task.results[str(model)]) for task in suite.tasks]
-        log_mae = weights @ np.stack([_log_mean(task, r.sums["absolute"]) for task, r in results])
+        logs = {
+            name: weights @ np.stack([_log_mean(task, r.sums[MEANS[name]]) for task, r in results])
+            for name in GEOMETRIC
+            if all(MEANS[name] in result.sums for _, result in results)
+        }
+        for name, log in logs.items():
+            rows[str(model)] |= _limited(name, np.exp(log[0]), np.exp(log[0] + student.margin(log)))
         if all(_can_rank(task, result) for task, result in results):
             losses[str(model)] = weights @ np.stack([_loss(*each) for each in results])
         rows[str(model)] |= {
-            **_limited("mae", np.exp(log_mae[0]), np.exp(log_mae[0] + student.margin(log_mae))),
-            **dict(zip(AVERAGED, weights @ scored[AVERAGED].to_numpy(float), strict=True)),
-            "skill": 1 - np.exp(log_mae[0] - dummy),
+            **dict(zip(averaged, weights @ scored[averaged].to_numpy(float), strict=True)),
+            "skill": 1 - np.exp(logs["mae"][0] - dummy),
             "worst_site_mae": scored["mae"].groupby(np.array(sites)).mean().max(),
         }
-    return _typed(pd.DataFrame(_ranked(rows, losses, student), columns=OVERALL_COLUMNS))
+    ranked = _ranked(rows, losses, student, suite.metric.baseline)
+    return _typed(pd.DataFrame(ranked, columns=OVERALL_COLUMNS))
 
 
-def group_table(suite: SuiteRecord) -> pd.DataFrame:
-    """The geometric mean of MAE, models by families, and NaN where a task is missing."""
+def group_table(suite: SuiteRecord, column: str) -> pd.DataFrame:
+    """The geometric mean of a column, models by families, and NaN where a task is missing."""
     models = dict.fromkeys(model for task in suite.tasks for model in task.results)
-    log_mae = pd.DataFrame(
+    logs = pd.DataFrame(
         [
-            {m: _log_mean(t, r.sums["absolute"])[0] for m, r in t.results.items()}
+            {m: _log_mean(t, r.sums[MEANS[column]])[0] for m, r in t.results.items()}
             for t in suite.tasks
         ],
         index=[task.spec.group for task in suite.tasks],
         columns=list(models),
         dtype=float,
     )
-    families = log_mae.groupby(level=0, sort=False)
+    families = logs.groupby(level=0, sort=False)
     return families.mean().where(families.count().eq(families.size(), axis=0)).apply(np.exp).T
 
 
@@ -104,7 +117,7 @@ def _task_rows(task: TaskRecord) -> list[Row]:
     rows |= {model: _metrics(task, result, student) for model, result in task.results.items()}
     rows = {model: {**about, "model": model, **row} for model, row in rows.items()}
     losses = {model: _loss(task, r) for model, r in task.results.items() if _can_rank(task, r)}
-    return _ranked(rows, losses, student)
+    return _ranked(rows, losses, student, task.spec.metric.baseline)
 
 
 def _metrics(task: TaskRecord, result: Result, student: StudentT) -> Row:
@@ -118,9 +131,12 @@ def _metrics(task: TaskRecord, result: Result, student: StudentT) -> Row:
     # A constant that differs from fold to fold would show a correlation that is not there.
     pearson *= np.nan if np.isnan(result.fold_pearson).all() else 1
     fisher = np.arctanh(pearson * (1 - 1e-12))
+    row = {metric: mean[name][0] for metric, name in MEANS.items() if name in mean}
+    for name in row.keys() & GEOMETRIC:
+        margin = student.margin(_log_mean(task, sums[MEANS[name]]))
+        row |= _limited(name, row[name], row[name] * np.exp(margin))
     return {
-        **{metric: mean[name][0] for metric, name in MEANS.items() if name in mean},
-        **_limited("mae", mae, mae * np.exp(student.margin(_log_mean(task, sums["absolute"])))),
+        **row,
         **_limited("pearson", pearson[0], np.tanh(fisher[0] + student.margin(fisher))),
         **result.model_dump(include={"league", "seed", "origin", "fit_s"}),
         "skill": 1 - mae / dummy if dummy else np.nan,
@@ -145,10 +161,17 @@ def _log_mean(task: TaskRecord, sums: Floats) -> Floats:
     return np.asarray(np.log(np.maximum(error / rows, task.ber_floor / 10)))
 
 
-def _ranked(rows: Mapping[str, Row], losses: Mapping[str, Floats], student: StudentT) -> list[Row]:
+def _ranked(
+    rows: Mapping[str, Row], losses: Mapping[str, Floats], student: StudentT, baseline: str | None
+) -> list[Row]:
+    """The rows in order, with their ranks and their gains over any `baseline`."""
     leagues = defaultdict(list)
-    for model in losses:
+    for model, loss in losses.items():
         leagues[rows[model]["league"]].append(model)
+        if baseline and baseline in losses:
+            lead = losses[baseline] - loss
+            limits = np.expm1(lead[0] + student.margin(lead))
+            rows[model].update(_limited("gain", np.expm1(lead[0]), limits))
     leagues.pop("reference", None)
     for models in leagues.values():
         ranks = bootstrap.ranks(np.stack([losses[model] for model in models]), student)
@@ -167,5 +190,5 @@ def _limited(name: str, value: float, limits: Floats) -> Row:
 
 def _typed(table: pd.DataFrame) -> pd.DataFrame:
     whole = ["rank", "rank_best", "rank_worst", *table.columns.intersection(["seed"])]
-    types = dict.fromkeys(whole, "Int64") | dict.fromkeys(AVERAGED, "float64")
+    types = dict.fromkeys(whole, "Int64") | dict.fromkeys(AVERAGED + POLICY_COLUMNS, "float64")
     return table.astype(types | {"tied": "boolean"})

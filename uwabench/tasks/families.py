@@ -13,14 +13,20 @@ CIR = "cir"
 WAVEFORM = "waveform features"
 HYDROPHONES = "other hydrophones"
 HISTORY = "history"
+REPORTS = "reports on earlier frames"
+CUSTOM = "custom"  # the suite of tasks that were named one by one, or that --data alone implies
 
 
 @dataclass(frozen=True)
 class Metric:
-    """What a task ranks by: a column of the leaderboard that is a positive mean over rows."""
+    """What a task ranks by: a column of the leaderboard that is a positive mean over rows.
+
+    Every entry is also given its gain over the `baseline`, if one is named.
+    """
 
     name: str = "mae"
     higher_is_better: bool = False
+    baseline: str | None = None
 
 
 @dataclass(frozen=True)
@@ -43,7 +49,8 @@ class TaskSpec:
 class Family:
     """A kind of task. `folds` names the function, in this package, that takes its parameters.
 
-    Each of `forms` is one way to write the parameters after the family's name.
+    Each of `forms` is one way to write the parameters after the family's name. Tasks that are
+    named one by one are ranked together in `suite`, so a new metric needs a suite of its own.
     """
 
     name: str
@@ -55,6 +62,7 @@ class Family:
     inputs: tuple[str, ...] = (CIR, WAVEFORM)
     target: str = "ber"
     metric: Metric = Metric()
+    suite: str = CUSTOM
 
     def task(self, **parameters: object) -> TaskSpec:
         texts = {key: str(value) for key, value in parameters.items()}
@@ -139,6 +147,16 @@ FAMILIES = {
             "Train on the built-in sites or on simulated phones, and test on all of DATA.",
         ),
         Family(
+            "adaptation",
+            "adaptation:adaptation",
+            ("{data}",),
+            "SITE",
+            "Choose the mode of every frame, from the reports that have come back.",
+            inputs=(CIR, WAVEFORM, REPORTS),
+            metric=Metric("goodput", higher_is_better=True, baseline="eesm-olla"),
+            suite="adaptation",
+        ),
+        Family(
             "stress",
             "stress:stress",
             ("{data}/{key}", "{data}/{key}={value}"),
@@ -172,6 +190,7 @@ SUITES = {
     "stress": "Train at nominal conditions, then shift one at a time.",
     "receivers": "In-domain, transfer and few-shot tasks between four receivers.",
     "measured": "In-domain, unseen and from simulation, on the recordings of 'fetch aquaapp'.",
+    "adaptation": "Goodput at all the sites, with a model or a policy choosing each frame's mode.",
     "augment": "Train on your --data alone, on simulation alone and on both, as its share grows.",
 }
 

@@ -1,7 +1,7 @@
 """From the names that a user gives to the tasks that they stand for."""
 
 import pkgutil
-from collections import ChainMap
+from collections import ChainMap, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import permutations, product
@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from uwabench.tasks import measured, receivers, stress
+from uwabench.tasks import adaptation, measured, receivers, stress
 from uwabench.tasks.catalogue import Catalogue
-from uwabench.tasks.families import FAMILIES, SUITES, WAVEFORM, TaskSpec, parse_task
+from uwabench.tasks.families import CUSTOM, FAMILIES, SUITES, WAVEFORM, TaskSpec, parse_task
 from uwabench.tasks.generalisation import AQUAAPP
 from uwabench.tasks.paper import PROTOCOLS, the_pair
 from uwabench.tasks.task import Task
@@ -21,7 +21,6 @@ from uwasim.scenario.sites import TWINS, site_names
 
 Parameters = dict[str, Any]
 
-CUSTOM = "custom"  # the suite of tasks that were named one by one, or that --data alone implies
 QUICK_SHARE = 0.4
 QUICK_FOLDS = 3
 SHOTS = (1, 4, 16)
@@ -48,7 +47,7 @@ def build_task(spec: TaskSpec, catalogue: Catalogue) -> Task:
 
 
 def build_suites(names: Sequence[str], catalogue: Catalogue, sweeps: stress.Sweeps) -> list[Suite]:
-    """The suites among `names`, then one more of the single tasks."""
+    """The suites among `names`, then those that the single tasks make up."""
     names = list(dict.fromkeys(names or [CUSTOM if catalogue.given else "quick"]))
     if sweeps and "stress" not in names:
         raise UserError("--sweep belongs to the stress suite: uwabench run stress --sweep ...")
@@ -59,9 +58,11 @@ def build_suites(names: Sequence[str], catalogue: Catalogue, sweeps: stress.Swee
             "--set gives the nominal conditions of stress tasks. For other tasks, write the data "
             "with 'uwabench simulate --set' and pass the file as --data."
         )
-    tasks = tuple(build_task(spec, catalogue) for spec in single)
+    alone = defaultdict(list)
+    for spec in single:
+        alone[FAMILIES[spec.family].suite].append(build_task(spec, catalogue))
     suites = [_suite(name, catalogue, sweeps) for name in whole]
-    return [*suites, Suite(CUSTOM, tasks, _notes(CUSTOM, tasks, catalogue))] if tasks else suites
+    return suites + [Suite(n, tuple(t), _notes(n, t, catalogue)) for n, t in alone.items()]
 
 
 def _suite(name: str, catalogue: Catalogue, sweeps: stress.Sweeps) -> Suite:
@@ -74,7 +75,7 @@ def _suite(name: str, catalogue: Catalogue, sweeps: stress.Sweeps) -> Suite:
         try:
             tasks.append(build_task(spec, catalogue))
         except UserError as refusal:
-            if sweeps or name == "paper" or spec.group == "nominal":
+            if sweeps or name in ("paper", "adaptation") or spec.group == "nominal":
                 raise
             refusals[spec.name] = str(refusal)
     if not tasks:
@@ -85,8 +86,10 @@ def _suite(name: str, catalogue: Catalogue, sweeps: stress.Sweeps) -> Suite:
 
 def _check_data(suite: str, catalogue: Catalogue) -> None:
     """Bad data must stop the run, and not be passed over as a task that they do not allow."""
-    if suite in ("stress", "receivers"):  # which simulate other data than the scenario's own
+    if suite in ("stress", "receivers", "adaptation"):  # which simulate data of their own
         return
+    if suite == "augment" and not catalogue.given:
+        raise UserError("Name the data to augment: uwabench run augment --data FILE")
     for name in catalogue.given or (AQUAAPP if suite == "measured" else ()):
         kind = catalogue.source(name).data.provenance.kind
         if suite == "measured" and kind != "measured":
@@ -127,9 +130,9 @@ def _specs(suite: str, catalogue: Catalogue, sweeps: stress.Sweeps) -> Iterator[
             yield from tasks("in-domain", sites)
             yield from tasks("unseen", sites if len(sites) > 1 else [])
             yield from tasks("from-simulation", trainings, sites)
+        case "adaptation":
+            yield from tasks("adaptation", _each("data", given or site_names()))
         case "augment":
-            if not given:
-                raise UserError("Name the data to augment: uwabench run augment --data FILE")
             own, arms = _each("data", given[:1]), _each("training", ("alone", "both"))
             yield from tasks("augment", own, [{"training": "simulation"}])
             yield from tasks("augment", own, arms, _each("percent", SHARES_PERCENT))
@@ -176,4 +179,5 @@ def _notes(suite: str, tasks: Sequence[Task], catalogue: Catalogue) -> tuple[str
             notes.append(f"{task.name} has {len(task.folds)} folds, one for each of its packets.")
         if task.tested_on.data.packet is None:
             notes.append(f"{task.tested_on.name} names no packets, so runs of rows are kept whole.")
+    notes += adaptation.notes(tasks)
     return (*dict.fromkeys(notes), *measured.noise_note([task.tested_on for task in tasks]))

@@ -3,35 +3,56 @@
 import pytest
 
 from uwabench.api.benchmark import run
+from uwabench.models.policies.registry import ENTRIES
 from uwabench.models.registry import MODELS
 from uwabench.results import shipped
 from uwabench.results.merging import on_same_data
 from uwabench.running.entrants import resolve_model
-from uwabench.running.lineup import PAPER_MODELS
+from uwabench.running.lineup import USUAL_ENTRIES
 from uwabench.scoring.sums import describe_task
+from uwabench.tasks import adaptation
 from uwabench.tasks.catalogue import Catalogue
 from uwabench.tasks.suites import build_suites
+from uwabench.tasks.task import TaskData
+from uwasim.scenario.sites import site_names
 
 RENEW = "See benchmarks/ship_results.py."
 
 
 def test_every_model_is_shipped_from_its_present_code():
-    assert shipped.shipped_models() == list(MODELS)
-    assert not list(filter(shipped.is_outdated, MODELS)), RENEW
+    assert shipped.shipped_models() == list(ENTRIES)
+    assert not list(filter(shipped.is_outdated, ENTRIES)), RENEW
 
 
 def test_the_shipped_tasks_are_the_built_in_ones():
     records = shipped.shipped_suites()
-    names = ["core", "paper", "stress", "receivers", "measured", "quick"]
+    names = ["core", "paper", "stress", "receivers", "measured", "adaptation", "quick"]
     assert [record.name for record in records] == names
-    del records[names.index("measured")]  # whose data are not here
+    # The data of one are not here, and those of the other take minutes to simulate.
+    records = [record for record in records if record.name not in ("measured", "adaptation")]
     suites = build_suites([record.name for record in records], Catalogue({}, jobs=1), {})
     for record, suite in zip(records, suites, strict=True):
         assert [task.name for task in record.tasks] == [task.name for task in suite.tasks]
         for stored, task in zip(record.tasks, suite.tasks, strict=True):
             assert on_same_data(stored, describe_task(task)), f"{task.name} changed. {RENEW}"
-            expected = PAPER_MODELS if record.name == "paper" else MODELS
+            expected = USUAL_ENTRIES.get(record.name, MODELS)
             assert stored.results.keys() - {"last-ber"} == {*expected, "oracle"}
+
+
+def test_the_shipped_episodes_are_the_built_in_ones():
+    (record,) = (each for each in shipped.shipped_suites() if each.name == "adaptation")
+    tasks = {task.data[0].name: task for task in record.tasks}
+    assert list(tasks) == site_names()
+    for task in record.tasks:
+        assert task.results.keys() == {*USUAL_ENTRIES["adaptation"], "oracle"}
+    first, whole = (
+        adaptation.campaign("vehicle-sim", "test", n_episodes, adaptation.N_FRAMES)
+        for n_episodes in (1, adaptation.TEST_EPISODES)
+    )
+    now = TaskData.of("", first.dataset(jobs=1).replace(provenance=whole.provenance))
+    then = tasks["vehicle-sim"].data[0]
+    assert now.identity == then.identity, RENEW
+    assert now.packet_statistics[0] == pytest.approx(then.packet_statistics[0], rel=0.02), RENEW
 
 
 def test_a_sample_of_every_models_scores_comes_out_again():

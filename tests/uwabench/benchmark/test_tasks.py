@@ -212,10 +212,11 @@ def test_a_sweep_reads_its_values_as_set_does():
 
 def test_every_task_of_every_suite_can_be_named_alone(toy):
     catalogue = Catalogue({"a=1": toy(), "b": toy(seed=1, kind="simulated")})
-    others = {"receivers": {"c": "kwaug14-sim"}, "measured": {"d": toy()}}
+    site = {"c": "kwaug14-sim"}
+    others = {"receivers": (site, 10), "measured": ({"d": toy()}, 10), "adaptation": (site, 2)}
     suites = build_suites([name for name in SUITES if name not in others], catalogue, {})
-    for name, given in others.items():
-        suites += build_suites([name], Catalogue(given, packets=10, jobs=1), {})
+    for name, (data, packets) in others.items():
+        suites += build_suites([name], Catalogue(data, packets, jobs=1), {})
     specs = [task.spec for suite in suites for task in suite.tasks]
     assert {spec.family for spec in specs} == set(FAMILIES)
     for spec in specs:

@@ -1,0 +1,1 @@
+"""Policies, which choose the mode of every frame: the baselines, a user's, and any predictor."""

@@ -1,0 +1,102 @@
+"""Adaptation: a policy chooses the mode of every frame, from the reports that have come back."""
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from uwabench.source_code import code_digest
+from uwabench.tasks.catalogue import Catalogue
+from uwabench.tasks.episodes import FITTED_BITS
+from uwabench.tasks.task import Fold, Subset, Task, TaskData
+from uwadata.dataset import Dataset
+from uwadata.errors import UserError
+from uwadata.formats.storage import read_dataset, write_dataset
+from uwadata.output import cache_folder
+from uwadata.provenance import digest
+from uwasim.campaigns.episodes import EpisodeCampaign, frame_settings
+from uwasim.campaigns.simulation import Simulation
+from uwasim.link.modes import MODES
+from uwasim.scenario.recipe import load_recipe
+
+N_FRAMES = 60
+TEST_EPISODES = 24  # each is a unit of the bootstrap, so there may be MAX_UNITS
+TRAINING_EPISODES = 16
+SINGLE_FRAMES = 500  # on which a predictor is fitted
+_FITTED = next(mode for mode in MODES if mode.bits_per_symbol == FITTED_BITS)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class EpisodeFold(Fold):
+    """A predictor is fitted on `train`, and every policy is tuned on the episodes of `practice`.
+
+    `test` has one row for each frame of the test episodes, on which a predictor's MAE is taken.
+    """
+
+    practice: Subset
+
+    @property
+    def parts(self) -> tuple[Subset, ...]:
+        return (self.practice, *super().parts)
+
+
+def adaptation(catalogue: Catalogue, data: str) -> tuple[Fold, ...]:
+    if not catalogue.is_scenario(data):
+        raise UserError(
+            f"'{data}' is not a scenario, and only a simulation can send every mode through one "
+            "channel. Give a built-in site or a scenario's .toml file."
+        )
+    scenario = str(catalogue.given.get(data, data))
+
+    def at_most(standard: int) -> int:
+        return min(standard, catalogue.packets or standard)
+
+    def episodes(purpose: str, standard: int) -> TaskData:
+        planned = campaign(scenario, purpose, at_most(standard), at_most(N_FRAMES))
+        source = TaskData.of(data, _cached(planned, catalogue))
+        return replace(source, unit=source.unit.min() + source.packet)
+
+    practice, test = episodes("training", TRAINING_EPISODES), episodes("test", TEST_EPISODES)
+    uncoded = {"modem.constellation": _FITTED.constellation, "modem.code_rate": None}
+    settings = _settings(scenario, "single frames") | uncoded
+    frames = catalogue.source(data, packets=at_most(SINGLE_FRAMES), settings=settings)
+    tested = Subset(test, np.arange(MODES.index(_FITTED), len(test.data), len(MODES)))
+    return (EpisodeFold((Subset.whole(frames),), tested, practice=Subset.whole(practice)),)
+
+
+def campaign(scenario: str, purpose: str, n_episodes: int, n_frames: int) -> EpisodeCampaign:
+    settings = _settings(scenario, f"{purpose} episodes")
+    return EpisodeCampaign(Simulation.of(scenario, n_episodes, settings=settings), n_frames)
+
+
+def _settings(scenario: str, purpose: str) -> dict[str, object]:
+    """Each purpose has draws of its own, and each episode or single frame its own weather."""
+    own = load_recipe(scenario)
+    draws = f"{purpose} of {own.table['draws']}"
+    return {**frame_settings(own.nominal()), "weather_packets": 0, "draws": draws}
+
+
+def notes(tasks: Sequence[Task]) -> list[str]:
+    sizes = {
+        (fold.test.packet.max() + 1, len(fold.test))
+        for task in tasks
+        for fold in task.folds
+        if isinstance(fold, EpisodeFold)
+    }
+    return [
+        f"Each site is tested on {n_episodes} episodes of {n_rows // n_episodes} frames. oracle "
+        "knows every frame's channel and noise in advance, so no policy can beat it."
+        for n_episodes, n_rows in sizes
+    ]
+
+
+def _cached(planned: EpisodeCampaign, catalogue: Catalogue) -> Dataset:
+    key = digest(planned.provenance.stated(), code_digest(EpisodeCampaign.__module__))
+    path = cache_folder() / "episodes" / f"{key}.h5"
+    with contextlib.suppress(UserError, OSError):
+        return read_dataset(path)
+    data = planned.dataset(catalogue.jobs, catalogue.cluster)
+    with contextlib.suppress(OSError):
+        write_dataset(data, path)
+    return data
