@@ -3,6 +3,7 @@
 Arrays have the axes (hydrophone, block, ...).
 """
 
+import math
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -17,7 +18,8 @@ from uwasim.support.numerics import mean_power
 TINY = 1e-30  # a power that keeps silence from dividing by zero
 _FEWEST_NULLS = 4  # on which to measure noise
 _RIDGE = 1e-4  # keeps the noise in bounds where uneven pilots leave a gap
-_LEAST_LEFT = 0.05
+_LEAST_LEFT = 0.05  # of a late tap, below which it cannot be told from the early ones
+_ENOUGH_PILOTS = 1024
 _FEWEST_AVERAGED, _MOST_AVERAGED = 32, 160  # values, for the power at one frequency
 _USUAL_LEVEL_WEIGHT = 4  # in subcarriers, so it steadies only a block that has few
 
@@ -63,7 +65,9 @@ def least_squares(spectra: Spectra) -> Complexes:
     """The CIR from the pilots: as many taps as pilots, noise and all."""
     if not spectra.carriers.is_comb:
         return spectra.pilot_gains @ _uneven_estimator(spectra.carriers)
-    return scipy.fft.ifft(scipy.fft.ifftshift(spectra.pilot_gains, axes=-1), overwrite_x=True)
+    gains, middle = spectra.pilot_gains, len(spectra.carriers.pilots) // 2
+    from_middle = np.concatenate([gains[..., middle:], gains[..., :middle]], axis=-1)
+    return scipy.fft.ifft(from_middle, overwrite_x=True)
 
 
 @lru_cache(maxsize=4)
@@ -98,7 +102,7 @@ def response(taps: Complexes, carriers: Carriers, subcarriers: Ints) -> Complexe
     return across_span.take((subcarriers - carriers.middle_pilot) % carriers.span, axis=-1)
 
 
-def misfit(spectra: Spectra, taps: Complexes) -> Floats:
+def _misfit(spectra: Spectra, taps: Complexes) -> Floats:
     """The power on each pilot that `taps` do not explain."""
     carriers = spectra.carriers
     if carriers.is_comb and taps.shape[-1] <= len(carriers.pilots):  # a shorter FFT will do
@@ -116,8 +120,20 @@ def pilot_noise(spectra: Spectra) -> Floats:
     carriers, n_fitted = spectra.carriers, _first_noise_tap(spectra.carriers)
     if n_fitted < carriers.equaliser_taps and has_nulls(carriers):
         return np.broadcast_to(spectra.noise_power[..., None], spectra.pilot_gains.shape)
-    left = misfit(spectra, least_squares(spectra)[..., :n_fitted])
+    left = _misfit(spectra, least_squares(spectra)[..., :n_fitted])
     return local_mean(left) / (1 - n_fitted / len(carriers.pilots))
+
+
+def absorbed_share(spectra: Spectra, taps: Complexes, noise: Floats) -> Floats:
+    """How much of each hydrophone's `pilot_noise` has gone into `taps`, whatever estimated them.
+
+    That much is missing from their misfit. A few blocks are enough to tell.
+    """
+    few = np.s_[..., :: max(1, math.prod(noise.shape[-2:]) // _ENOUGH_PILOTS), :]
+    symbols = np.broadcast_to(spectra.pilot_symbols, noise.shape[-2:])
+    sample = spectra._replace(pilot_symbols=symbols[few], pilot_gains=spectra.pilot_gains[few])
+    left = (_misfit(sample, taps[few]) / noise[few]).mean(axis=(-2, -1), keepdims=True)
+    return np.asarray(np.maximum(1 - left, 0))
 
 
 def on_subcarriers(on_pilots: Floats, carriers: Carriers, subcarriers: Ints) -> Floats:
@@ -149,14 +165,19 @@ def local_mean(power: Floats) -> Floats:
     A snap raises one block's level, while coloured noise and tones shape the spectrum.
     """
     n_blocks, n_subcarriers = power.shape[-2:]
-    n_averaged = min(max(n_blocks * n_subcarriers // 8, _FEWEST_AVERAGED), _MOST_AVERAGED)
     level = power @ np.full((n_subcarriers, 1), 1 / n_subcarriers, power.dtype) + TINY
     shape = (1 / (n_blocks * level)).mT @ power
-    shape = np.maximum(uniform_filter1d(shape, n_averaged // n_blocks | 1), 1e-7)
+    shape = np.maximum(smoothed(shape, n_blocks), 1e-7)
     total = power @ (1 / shape).mT
     usual = median_block(total) / n_subcarriers
     level = (total + _USUAL_LEVEL_WEIGHT * usual) / (n_subcarriers + _USUAL_LEVEL_WEIGHT)
     return np.asarray(level * shape + TINY)
+
+
+def smoothed(spectrum: Floats, n_blocks: int) -> Floats:
+    """A running mean of a `spectrum` of power. The more blocks it rests on, the finer it stays."""
+    n_averaged = min(max(n_blocks * spectrum.shape[-1] // 8, _FEWEST_AVERAGED), _MOST_AVERAGED)
+    return np.asarray(uniform_filter1d(spectrum, n_averaged // n_blocks | 1))
 
 
 def median_block(levels: Floats) -> Floats:

@@ -1,7 +1,6 @@
 """Equalised symbols with their reliability: from one tap a subcarrier, and across hydrophones."""
 
 from collections.abc import Callable
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -10,14 +9,15 @@ from uwadata.arrays import Complexes, Floats
 from uwasim.link.spectra import (
     TINY,
     Spectra,
+    absorbed_share,
     local_mean,
     median_block,
-    misfit,
     null_ratio,
     on_subcarriers,
     pilot_noise,
     random_share,
     response,
+    smoothed,
 )
 from uwasim.link.waveform import by_axis, soft_levels
 from uwasim.support.numerics import mean_power
@@ -43,7 +43,7 @@ def zero_forcing(spectra: Spectra, taps: Complexes) -> Symbols:
     power_gain = np.abs(gains) ** 2
     values = spectra.values.take(carriers.data, axis=-1) * gains.conj()
     values *= 1 / (power_gain + TINY)
-    return Symbols(values, cache(lambda: _reliability(spectra, taps, values, power_gain)))
+    return Symbols(values, lambda: _reliability(spectra, taps, values, power_gain))
 
 
 def _reliability(
@@ -56,23 +56,24 @@ def _reliability(
     noise, and the data's scatter about their soft decisions refines it (expectation-maximisation).
     """
     carriers, noise = spectra.carriers, pilot_noise(spectra)
-    # Any noise that is missing from the pilots' misfit has gone into the estimate.
-    absorbed = 1 - (misfit(spectra, taps) / noise).mean(axis=(-2, -1), keepdims=True)
     ratio = null_ratio(spectra, noise)
-    absorbed = np.maximum(absorbed, 0) * random_share(ratio)
+    absorbed = absorbed_share(spectra, taps, noise) * random_share(ratio)
     noise = on_subcarriers(noise, carriers, carriers.data)
     error = noise * (absorbed / mean_power(spectra.pilot_symbols)[..., None])
     trust = _trust(power_gain, error)
-    unbiased, signal = by_axis(values) / trust, power_gain * trust**2
-    power, least_noise = _dot(unbiased, unbiased), signal / _MOST_SNR
+    unbiased, weight = by_axis(values), trust * power_gain
+    unbiased /= trust
+    signal = trust * weight
+    power, least_noise = _dot(unbiased, unbiased), signal * (1 / _MOST_SNR)
     noise *= np.maximum(ratio, 1)  # a snap may hit a data block and spare its training block
     noise += trust * error
     is_trained = carriers.data[0] in carriers.pilots  # then the pilots are another block's
     for _ in range(2 if is_trained else 1):
         snr = signal / (noise + least_noise)
         means, sent_power = soft_levels(unbiased, snr, spectra.bits_per_symbol)
-        noise = local_mean(signal * abs(power + sent_power - 2 * _dot(means, unbiased)))
-    return np.asarray(trust * power_gain / (noise + least_noise))
+        scatter = abs(power + sent_power - 2 * _dot(means, unbiased))
+        noise = local_mean(np.multiply(scatter, signal, out=scatter))
+    return np.asarray(weight / (noise + least_noise))
 
 
 def _dot(first: Floats, second: Floats) -> Floats:
@@ -85,7 +86,8 @@ def _trust(power_gain: Floats, error: Floats) -> Floats:
     level = error.mean(axis=-1, keepdims=True) + TINY
     weights = np.minimum(median_block(level) / level, 1) ** 2
     weights /= weights.sum(axis=-2, keepdims=True)
-    channel = np.maximum(weights.mT @ (local_mean(power_gain) - error), TINY)
+    estimate = smoothed(weights.mT @ power_gain, n_blocks=power_gain.shape[-2])
+    channel = np.maximum(estimate - weights.mT @ error, TINY)
     return np.asarray(np.maximum(channel / (channel + error), _LEAST_TRUST))
 
 

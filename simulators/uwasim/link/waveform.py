@@ -4,12 +4,13 @@ A symbol is one Gray-coded level on each axis: two levels for BPSK and QPSK, fou
 A block's bits run through its data subcarriers, and in each through the real axis first.
 """
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 import scipy.fft
 
 from uwadata.arrays import Bools, Complexes, Floats, Ints
+from uwasim.link.carriers import Carriers
 from uwasim.link.coding import code_of
 from uwasim.link.modem import Modem
 from uwasim.link.preamble import preamble
@@ -61,13 +62,23 @@ def modulate(bits: Bools, modem: Modem) -> Complexes:
 
 def sent_symbols(bits: Bools, modem: Modem) -> Complexes:
     """Every block's subcarriers in the order of an FFT, training blocks included."""
-    carriers, n_data = modem.carriers, modem.blocks_a_row
-    n_training = int(modem.training_interval > 0)
-    rows = np.zeros((len(bits), n_training + n_data, modem.subcarriers), np.complex64)
-    rows[..., carriers.pilots] = carriers.pilot_symbols
-    data = qam_symbols(bits, modem.bits_per_symbol)
-    rows[:, n_training:, carriers.data] = data.reshape(len(bits), n_data, -1)
-    return rows.reshape(-1, modem.subcarriers)
+    fixed, places = _block_map(modem.carriers, modem.subcarriers)
+    data = qam_symbols(bits, modem.bits_per_symbol).reshape(-1, len(modem.carriers.data))
+    blocks = np.empty((len(data), len(fixed) + data.shape[1]), np.complex64)
+    blocks[:, : len(fixed)], blocks[:, len(fixed) :] = fixed, data
+    blocks = blocks.take(places, axis=1)  # far faster than assigning to the data's subcarriers
+    if modem.training_interval:
+        return np.insert(blocks, np.arange(0, len(data), modem.training_interval), fixed, axis=0)
+    return blocks
+
+
+@lru_cache(maxsize=16)
+def _block_map(carriers: Carriers, n_subcarriers: int) -> tuple[Complexes, Ints]:
+    """A block of pilots alone, and where each subcarrier is in that block followed by the data."""
+    fixed, places = np.zeros(n_subcarriers, np.complex64), np.arange(n_subcarriers)
+    fixed[carriers.pilots] = carriers.pilot_symbols
+    places[carriers.data] = n_subcarriers + np.arange(len(carriers.data))
+    return fixed, places
 
 
 def qam_symbols(bits: Bools, bits_per_symbol: int) -> Complexes:
