@@ -15,13 +15,16 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from uwadata.arrays import Complexes, Floats, Ints
 from uwasim.link.spectra import TINY, Spectra, null_ratio, pilot_noise, random_share
+from uwasim.support.numerics import phasors
 
 OVERSAMPLING = 4  # delays in each tap
 MAX_PATHS = 256
+_EARLY_DELAYS = 8  # before the window, where taking out A can spread a path
+_FEWEST_TAPS = 8  # with fewer, a greedy choice between the taps cannot be made good
 _CAUTION = 2.5  # the nth strongest of N taps of noise has about ln(N / n) times their mean power
 _MOST_SNR = 1e4  # on a pilot; single precision could not pursue the paths much further
 _LEAST_NEW = 1e-3  # the share of a path's energy that those before it must leave unexplained
-_SUB_BANDS, _FEWEST_IN_SUB_BAND = 8, 4
+_SUB_BANDS, _FEWEST_IN_SUB_BAND = 8, 16
 _VALUES_AT_ONCE = 2**21
 
 
@@ -39,7 +42,10 @@ def matching_pursuit(spectra: Spectra) -> WholeCir:
     of its taps, as it would with least squares.
     """
     carriers, gains = spectra.carriers, spectra.pilot_gains
-    n_grid, n_taps = OVERSAMPLING * carriers.span, carriers.equaliser_taps
+    n_taps = carriers.equaliser_taps
+    oversampling, n_early = (OVERSAMPLING, _EARLY_DELAYS) if n_taps >= _FEWEST_TAPS else (1, 0)
+    n_grid = oversampling * carriers.span
+    delays = np.arange(-n_early, min(oversampling * n_taps, n_grid - n_early))
     margin = (carriers.span - np.ptp(carriers.pilots)) // 2
     band = np.arange(carriers.span) + carriers.pilots[0] - margin
     places = carriers.pilots - band[0]
@@ -52,12 +58,13 @@ def matching_pursuit(spectra: Spectra) -> WholeCir:
     weights = 1 / (noise + (abs(flat) ** 2).mean(axis=-1, keepdims=True) / _MOST_SNR + TINY)
     total = weights.sum(axis=-1, keepdims=True)
 
-    def by_delay(on_pilots: Complexes | Floats) -> Complexes:
+    def at(delays: Ints, on_pilots: Complexes | Floats) -> Complexes:
         spread = np.zeros((gains[..., 0].size, n_grid), np.complex64)
         spread[:, places] = on_pilots.reshape(len(spread), -1)
-        return scipy.fft.ifft(spread, norm="forward", overwrite_x=True)[:, : OVERSAMPLING * n_taps]
+        return scipy.fft.ifft(spread, norm="forward", overwrite_x=True).take(delays, axis=1)
 
-    correlation, kernel = by_delay(flat * (weights / np.sqrt(total))), by_delay(weights / total)
+    correlation = at(delays, flat * (weights / np.sqrt(total)))
+    kernel = at(delays + n_early, weights / total)
     thresholds = np.maximum(_CAUTION * np.log(n_taps / np.arange(1, n_taps + 1)[:MAX_PATHS]), 1)
     step = max(1, _VALUES_AT_ONCE // (len(thresholds) * kernel.shape[1]))
     paths = np.concatenate(
@@ -67,7 +74,7 @@ def matching_pursuit(spectra: Spectra) -> WholeCir:
         ]
     )
     across_band = scipy.fft.fft(paths, n_grid)[:, : carriers.span].reshape(*gains.shape[:-1], -1)
-    across_band *= shape / np.sqrt(total)
+    across_band *= shape / np.sqrt(total) * phasors(n_early * np.arange(carriers.span) / n_grid)
     return WholeCir(scipy.fft.ifft(np.roll(across_band, band[0] - carriers.middle_pilot, axis=-1)))
 
 

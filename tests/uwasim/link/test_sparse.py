@@ -88,3 +88,11 @@ def test_paths_between_the_taps_are_found_better_than_by_least_squares(
         return np.mean(abs((gains - channel[..., carriers.data]) / noise_rms[carriers.data]) ** 2)
 
     assert error(Receiver(estimator=matching_pursuit)) < 0.4 * error(Receiver())
+
+
+@pytest.mark.parametrize("subcarriers", [8, 64, 1024])
+def test_two_close_paths_at_the_very_start_of_the_window_cost_it_little(link, subcarriers):
+    keys = {"nulls": 0, "lead_taps": 0, "pilot_spacing": 2, "guard": "cyclic", "guard_s": 0.0002}
+    modem = Modem(subcarriers=subcarriers, blocks=1, offset_search=0, **keys)
+    close = link(modem, snr=100, delays=(0, 1), n_hydrophones=40_000 // subcarriers)
+    assert close.ber(estimator="omp") < 1.15 * close.ber()
