@@ -9,7 +9,7 @@ from uwabench.tasks.task import Fold, TaskData
 from uwadata.errors import UserError, unknown_name
 from uwasim.scenario.recipe import load_recipe
 
-SITES = ("space08-sim", "shelf-sim", "harbour-sim")
+SITES = ("space08-sim", "vehicle-sim", "vertical-sim")  # where the receivers differ most
 SHOTS = 4
 _PLAIN = {
     "modem.estimator": "least-squares",
@@ -22,7 +22,7 @@ RECEIVERS = {
     "banded": _PLAIN | {"modem.equaliser": "banded"},
     "mrc": _PLAIN | {"modem.combiner": "mrc"},
 }
-_SHARE = 0.5  # of a site's packets, as each is labelled four times
+_MOST_PACKETS = 100  # as each is labelled four times
 _N_FOLDS = 3
 
 
@@ -53,4 +53,5 @@ def _labelled(catalogue: Catalogue, data: str, receiver: str) -> TaskData:
     own = load_recipe(str(catalogue.given.get(data, data)))
     array = {"geometry.hydrophones": max(own.nominal().geometry.hydrophones, 2)}
     settings = {"draws": f"receivers of {own.table['draws']}", **array, **RECEIVERS[receiver]}
-    return replace(catalogue, share=_SHARE).source(data, settings=settings, shows_hydrophones=True)
+    thinned = replace(catalogue, share=min(_MOST_PACKETS / own.table["packets"], 1))
+    return thinned.source(data, settings=settings, shows_hydrophones=True)
