@@ -144,8 +144,13 @@ def test_symbols_are_read_from_each_format(write):
         write("a.csv", text(SYMBOLS, fmt=",".join(["%g%+gi"] * 4))),
     ]:
         np.testing.assert_array_equal(read_numbers(path), SYMBOLS)
-    assert read_numbers(write("b.txt", "Real,Imag\n1,2\n3,4\n")).tolist() == [1 + 2j, 3 + 4j]
+    assert read_numbers(write("b.txt", "Real (V),Imag (V)\n1,2\n3,4\n")).tolist() == [
+        1 + 2j,
+        3 + 4j,
+    ]
     assert read_numbers(write("c.txt", "1\n0\n2\n")).tolist() == [1, 0, 2]
+    with pytest.raises(UserError, match="missing"):
+        read_numbers(write("d.txt", "re,im\n1,2\n3,\n5,6\n"))
     path = write("b.npz", sent=SYMBOLS, received=2 * SYMBOLS)
     np.testing.assert_array_equal(read_numbers(path, "SENT"), SYMBOLS)
     with pytest.raises(UserError, match="Choose one with --sent"):

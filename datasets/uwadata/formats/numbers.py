@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from uwadata.arrays import Array
 from uwadata.errors import UserError, about
 from uwadata.formats.variables import Variable, matching, open_variables
@@ -22,14 +24,23 @@ def read_numbers(
     with about(path), open_variables(path) as variables:
         everything = [*variables.values()]
         if variable is not None or (usual and matching(everything, usual)):
-            return called(everything, variable or usual).read().squeeze()
-        arrays = {v.name.lower(): v for v in everything if holds_numbers(v) and v.size > 1}
-        for real, imag in _PARTS:
-            if {real, imag} <= arrays.keys() and arrays[real].shape == arrays[imag].shape:
-                return (arrays[real].read() + 1j * arrays[imag].read()).squeeze()
-        # A table without a header is offered whole, and then column by column.
-        whole = [v for v in everything[:1] if "complex_columns" in variables]
-        return the_one(whole or [*arrays.values()], everything, option).read().squeeze()
+            values = called(everything, variable or usual).read()
+        else:
+            values = _unnamed(everything, option)
+        if not np.isfinite(values).all():
+            raise UserError("some of its numbers are missing, NaN or infinite. Mend them.")
+    return values.squeeze()
+
+
+def _unnamed(variables: Sequence[Variable], option: str) -> Array:
+    arrays = [v for v in variables if holds_numbers(v) and v.size > 1]
+    by_name = {v.name.lower().partition(" (")[0]: v for v in arrays}  # less any unit
+    for real, imag in _PARTS:
+        if {real, imag} <= by_name.keys() and by_name[real].shape == by_name[imag].shape:
+            return by_name[real].read() + 1j * by_name[imag].read()
+    # A table without a header is offered whole, and then column by column.
+    is_table = bool(matching(variables, "complex_columns"))
+    return the_one(arrays[:1] if is_table else arrays, variables, option).read()
 
 
 def holds_numbers(variable: Variable) -> bool:
