@@ -1,9 +1,13 @@
 import io
+import re
+import shlex
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
+from uwabench.report.change_plot import draw_change
 from uwabench.report.summary import summarise
 from uwabench.report.summary_plot import plot_summary
 from uwadata.dataset import Dataset
@@ -62,3 +66,65 @@ def test_no_two_rows_have_one_name(data):
     names = [line.strip().split("  ")[0] for line in lines if line]
     assert len(set(names)) == len(names)
     assert {"snr_db", "cir_snr_db", "ber", "conditions/ber"} <= set(names)
+
+
+def test_info_says_why_and_its_options_can_be_pasted(cli, tmp_path):
+    scenario = tmp_path / "faint.toml"
+    scenario.write_text(
+        "geometry = {water_depth_m = 9, range_m = 900, source_depth_m = 4, receiver_depth_m = 5}\n"
+        "packets = 3\nsea.wind_m_s = 0\nbottom.speed_m_s = 1500\nnoise.snr_db = [7, 8]\n"
+        "modem.blocks = 2"
+    )
+    cli("simulate", scenario, "-o", tmp_path / "faint.h5")
+    lines = cli("info", tmp_path / "faint.h5").out.splitlines()
+    title = next(n for n, line in enumerate(lines) if line.startswith("Why the mean BER is"))
+    assert lines[title + 1].endswith("%  noise")
+    options = next(shlex.split(line) for line in lines if "noise.snr_db" in line)
+
+    def mean_ber(text):
+        return float(re.search(r"^  ber .* (\S+)$", text, re.MULTILINE)[1])
+
+    assert mean_ber(cli("info", scenario, *options).out) < mean_ber("\n".join(lines)) / 2
+    assert "is not one" in cli("info", tmp_path / "faint.h5", *options).err
+
+
+@pytest.fixture
+def drifting():
+    """A still arrival, and a weak one at 6 ms with a shift of 1.5 Hz. Each block has its phase."""
+    time_s, cir = 0.1 * np.arange(32), np.zeros((32, 100), complex)
+    cir[:, 10], cir[:, 60] = 1, 0.2 * np.exp(2j * np.pi * 1.5 * time_s)
+    cir *= np.exp(2j * np.pi * np.random.default_rng(0).random((32, 1)))
+    columns = {"ber": 0.1, "block": np.arange(32), "time_s": time_s, "sample_rate_hz": 10_000}
+    data = Dataset(
+        cir, n_pilots=100, equaliser_taps=30, provenance=Provenance("measured"), **columns
+    )
+    return data[::-1]
+
+
+def test_measured_data_get_no_shares(drifting):
+    text = summarise(drifting)
+    assert "are unknown" in text
+    assert "4% of a typical CIR's energy" in text
+    assert "correlation of 0.98" in text
+    assert "unknown" not in summarise(drifting.replace(ber=0.001)).split("\n", 1)[1]
+
+
+def scattering_axes(data):
+    over_time, scattering = Figure().subplots(2)
+    draw_change(over_time, scattering, data, row=0)
+    return scattering
+
+
+def test_the_scattering_function_puts_an_arrival_at_its_delay_and_shift(drifting):
+    axes = scattering_axes(drifting)
+    power_db, (_, _, lowest_hz, highest_hz) = (
+        axes.images[0].get_array(),
+        axes.images[0].get_extent(),
+    )
+    assert (lowest_hz, highest_hz) == pytest.approx((-5, 5))
+    shifts_hz = np.linspace(lowest_hz, highest_hz, len(power_db))[power_db[:, [10, 60]].argmax(0)]
+    assert shifts_hz == pytest.approx([0, 1.5], abs=0.15)
+    assert power_db[:, 60].max() == pytest.approx(-14, abs=0.3)
+    assert axes.get_ylabel() == "Doppler shift (Hz)"
+    assert "cycles a block" in scattering_axes(drifting.replace(time_s=None)).get_ylabel()
+    assert not scattering_axes(drifting[np.r_[:9, 12:20]]).images

@@ -8,6 +8,7 @@ from uwadata.provenance import Provenance
 from uwadata.sources.trials import supply_trial
 from uwasim.campaigns.decoding.decode import decode
 from uwasim.campaigns.decoding.playback import waveform
+from uwasim.campaigns.diagnosis.diagnose import diagnose
 from uwasim.campaigns.replay.replay import replay
 from uwasim.campaigns.simulation import simulate, simulate_to_file
 from uwasim.campaigns.sounding.probe import Probe
@@ -21,6 +22,7 @@ __all__ = [
     "UserError",
     "concatenate",
     "decode",
+    "diagnose",
     "import_files",
     "load",
     "replay",

@@ -13,7 +13,7 @@ from uwabench.tasks.families import SUITES, TASKS
 from uwadata.errors import UserError
 from uwadata.sources.trials import TRIALS, is_supplied
 from uwasim.campaigns.replay.ready import REPLAYS
-from uwasim.scenario.sites import site_description, site_names
+from uwasim.scenario.sites import is_scenario, site_description, site_names
 
 if TYPE_CHECKING:
     from uwasim.propagation.eigenrays import Eigenrays
@@ -48,21 +48,28 @@ def info(
     data: Annotated[str, typer.Argument(metavar="DATA", help="A built-in name or a file.")],
     plot: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Draw a CIR and crossplots to a PNG, PDF or SVG file."),
+        typer.Option(
+            metavar="FILE",
+            help="Draw CIRs, their scattering function and crossplots to a PNG, PDF or SVG file.",
+        ),
     ] = None,
     row: Annotated[
         int | None, typer.Option(min=0, help="The CIR to draw.", show_default="of median SNR")
     ] = None,
+    settings: Settings = None,
 ) -> None:
-    """Summarise a dataset: its kind, size, link, labels and conditions."""
+    """Summarise a dataset: its kind, size, link, labels and conditions, and why its BER is high."""
     from uwabench.report.summary import summarise
     from uwabench.tasks.data import data_name, load_data
+    from uwasim.support.settings import parse_settings
 
+    if settings and not is_scenario(data):
+        raise UserError(f"--set changes a scenario, and {data} is not one.")
     if plot:
         FIGURE_FILE.check(plot, [data])
     elif row is not None:
         raise UserError("--row chooses the CIR to draw, so it needs --plot FILE.png.")
-    dataset, name = load_data(data), data_name(data)
+    dataset, name = load_data(data, settings=parse_settings(settings)), data_name(data)
     if plot:
         from uwabench.report.summary_plot import plot_summary
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from uwabench.report.explanation import HIGH_BER, explain_ber
 from uwabench.report.text import printable
 from uwadata.arrays import Array, Floats
 from uwadata.columns import LINK_FACTS, WAVEFORM_FEATURES
@@ -18,7 +19,10 @@ def headline(data: Dataset) -> str:
 
 
 def summarise(data: Dataset, name: str = "Dataset") -> str:
-    """The kind, size and origin of `data`, its link facts, and the spread of all that varies."""
+    """The kind, size and origin of `data`, its link facts, and the spread of all that varies.
+
+    Where the mean BER is 0.01 or more it also says why, which for a simulation takes seconds.
+    """
     from uwabench.models.features import cir_features  # it brings scikit-learn
 
     source, columns = data.provenance, data.columns
@@ -50,6 +54,8 @@ def summarise(data: Dataset, name: str = "Dataset") -> str:
         if section:
             lines += ["", _row(title, [*_PERCENTILES, "mean"], width)]
             lines += [_row(f"  {n}", _spread(values), width) for n, values in section.items()]
+    if data.ber is not None and data.ber.mean() >= HIGH_BER:
+        lines += ["", *explain_ber(data)]
     return "\n".join(map(printable, lines))
 
 

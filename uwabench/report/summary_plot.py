@@ -1,4 +1,4 @@
-"""Figures 1 to 3 of Lucas and Wang (2022) for any dataset: one CIR, and crossplots of them all."""
+"""Figures 1 to 3 of Lucas and Wang (2022) for any dataset, and how its channel changes."""
 
 from collections.abc import Mapping
 
@@ -8,6 +8,7 @@ from matplotlib.figure import Figure, SubFigure
 from scipy.ndimage import gaussian_filter
 
 from uwabench.models.features import arrivals, cir_features
+from uwabench.report.change_plot import draw_change
 from uwabench.report.summary import headline
 from uwabench.report.text import printable
 from uwadata.arrays import Floats
@@ -22,7 +23,11 @@ _ENCLOSED_SHARES = (0.9, 0.7, 0.5, 0.3, 0.1)
 
 
 def plot_summary(data: Dataset, name: str = "Dataset", row: int | None = None) -> Figure:
-    """The CIR in `row` (by default, that of median SNR) above crossplots of SNR, spread and BER."""
+    """One CIR, its packet's CIRs over time and their scattering function, and crossplots.
+
+    The CIR is that in `row`, by default the one of median SNR. The crossplots are of every row's
+    SNR, delay spread and BER.
+    """
     if not 0 <= (row or 0) < len(data):
         raise UserError(f"There is no row {row or 0}: the {len(data)} rows count from 0.")
     snr_db, spread_ms = cir_features(data).T
@@ -32,18 +37,19 @@ def plot_summary(data: Dataset, name: str = "Dataset", row: int | None = None) -
     if data.ber is not None:
         quantities["BER"] = data.ber
 
-    figure = Figure(figsize=(8, 10.5), layout="constrained")
+    figure = Figure(figsize=(15, 9), layout="constrained")
     figure.suptitle(printable(f"{name[:32]}: {headline(data)}"), parse_math=False)
-    panels = figure.add_gridspec(2, height_ratios=(1, 2.8))
-    above, below = figure.add_subfigure(panels[0]), figure.add_subfigure(panels[1])
-    axes = above.subplots()
+    panels = figure.add_gridspec(1, 2, width_ratios=(1, 1.15))
+    left, right = figure.add_subfigure(panels[0]), figure.add_subfigure(panels[1])
+    axes, over_time, scattering = left.subplots(3, sharex=True)
+    draw_change(over_time, scattering, data, row)
     _draw_cir(axes, data[row])
     label = "" if data.ber is None else f", BER {data.ber[row]:.3g}"
     axes.set_title(
         f"Row {row}: SNR {snr_db[row]:.1f} dB, delay spread {spread_ms[row]:.2f} ms{label}",
         fontsize="medium",
     )
-    _draw_crossplots(below, quantities)
+    _draw_crossplots(right, quantities)
     return figure
 
 
@@ -56,8 +62,8 @@ def _draw_cir(axes: Axes, one: Dataset) -> None:
         delay_ms[found], magnitude[found], "o", color=_MARK_COLOUR, fillstyle="none", markersize=5
     )
     axes.legend(["CIR", "Arrival: over 3 times the rms noise"], frameon=False)
-    axes.set(xlabel="Delay (ms)", ylabel="Magnitude", ylim=0)
-    axes.margins(x=0)
+    axes.set(xlabel="Delay (ms)", ylabel="Magnitude", xlim=(0, delay_ms[-1] or None), ylim=0)
+    axes.tick_params(labelbottom=True)
 
 
 def _draw_crossplots(figure: SubFigure, quantities: Mapping[str, Floats]) -> None:

@@ -1,0 +1,1 @@
+"""Why a scenario's BER is high, and what lowers it."""
