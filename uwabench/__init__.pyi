@@ -1,5 +1,6 @@
 from .api.benchmark import leaderboard as leaderboard
 from .api.benchmark import run as run
+from .api.coverage import map_coverage as map_coverage
 from .api.exchange import export as export
 from .api.exchange import score as score
 from .api.fetching import fetch as fetch
@@ -10,6 +11,7 @@ from .api.lower_layers import Provenance as Provenance
 from .api.lower_layers import UserError as UserError
 from .api.lower_layers import concatenate as concatenate
 from .api.lower_layers import decode as decode
+from .api.lower_layers import diagnose as diagnose
 from .api.lower_layers import import_files as import_files
 from .api.lower_layers import load as load
 from .api.lower_layers import replay as replay
@@ -38,6 +40,7 @@ from .models.policies.policy import Policy as Policy
 from .prediction.trained import load_model as load_model
 from .prediction.trained import predict as predict
 from .prediction.trained import train as train
+from .report.coverage_plot import plot_coverage as plot_coverage
 from .report.ray_plot import plot_rays as plot_rays
 from .report.summary import summarise as summarise
 from .report.summary_plot import plot_summary as plot_summary

@@ -1,0 +1,1 @@
+"""A scenario simulated over a grid of range and depth."""

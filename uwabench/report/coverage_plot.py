@@ -1,0 +1,107 @@
+"""A picture of a map: each quantity over range and depth, between the ends of its interval."""
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.collections import QuadMesh
+from matplotlib.colors import BoundaryNorm, Colormap, ListedColormap, LogNorm, Normalize
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from uwabench.report.text import printable
+from uwadata.arrays import Array, Floats
+from uwasim.campaigns.coverage.coverage import Coverage
+from uwasim.link.modes import MODES
+
+_LEAST_BER = 1e-4
+_BOUNDS = {"": "", "_low": ": at least", "_high": ": at most"}
+
+
+def plot_coverage(coverage: Coverage, name: str = "Scenario") -> Figure:
+    """The BER, the delivery ratio and the goodput of `map_coverage`, the best mode and the SNR.
+
+    In every panel a lighter cell is a better one.
+    """
+    table, geometry = coverage.table, coverage.scenario.geometry
+    own_mode, n_packets = table["own_mode"].iloc[0], table["packets"].iloc[0]
+    figure = Figure(figsize=(14, 11), layout="constrained")
+    figure.suptitle(
+        printable(f"{name[:32]}: simulated coverage of a source at {geometry.source_depth_m:g} m"),
+        parse_math=False,
+    )
+    figure.supxlabel(
+        f"The star is the source. Bounds are those of a 95% interval, from {n_packets} packets a "
+        "cell." + " Crosses mark a shadow zone." * bool(table["in_shadow"].any()),
+        size="medium",
+    )
+    grid = figure.subplots(4, 3, sharex=True, sharey=True)
+    most_bps = table["goodput_high_bps"].max()
+    quantities = (
+        (
+            "ber{}",
+            f"BER of {own_mode.split('-')[0]}",
+            "Uncoded BER",
+            LogNorm(_LEAST_BER, 0.5, True),
+        ),
+        ("delivery_ratio{}", f"Delivery in {own_mode}", "Share of blocks", Normalize(0, 1)),
+        ("goodput{}_bps", "Best mode's goodput", "bit/s", Normalize(0, most_bps)),
+    )
+    for row, (column, title, unit, norm) in zip(grid, quantities, strict=False):
+        is_ber = isinstance(norm, LogNorm)
+        for axes, (bound, words) in zip(row, _BOUNDS.items(), strict=True):
+            values = np.maximum(table[column.format(bound)].to_numpy(), _LEAST_BER * is_ber)
+            mesh = _draw(axes, coverage, values, colormaps["viridis" + "_r" * is_ber], norm)
+            axes.set_title(title + words, size="medium")
+        figure.colorbar(mesh, ax=row, label=unit, pad=0.01, extend="min" if is_ber else "neither")
+
+    modes_axes, key_axes, snr_axes = grid[-1]
+    _draw_modes(modes_axes, key_axes, coverage)
+    grid[-2, 1].tick_params(labelbottom=True)
+    mesh = _draw(
+        snr_axes, coverage, table["snr_db"].to_numpy(), colormaps["viridis"], Normalize(-10, 50)
+    )
+    figure.colorbar(mesh, ax=grid[-1], label="dB", pad=0.01, extend="both")
+    snr_axes.set_title("Median SNR", size="medium")
+    for axes in (modes_axes, snr_axes, grid[-2, 1]):
+        axes.set_xlabel("Range (m)")
+    for axes in grid[:, 0]:
+        axes.set_ylabel("Receiver depth (m)")
+    modes_axes.invert_yaxis()
+    return figure
+
+
+def _draw_modes(axes: Axes, key_axes: Axes, coverage: Coverage) -> None:
+    best = coverage.table["best_mode"].tolist()
+    names = list(dict.fromkeys(["none", *(mode.name for mode in MODES), *best]))
+    colours = ListedColormap(colormaps["magma"](np.linspace(0.05, 0.97, len(names))))
+    norm = BoundaryNorm(np.arange(len(names) + 1) - 0.5, len(names))
+    _draw(axes, coverage, np.array([names.index(name) for name in best]), colours, norm)
+    key = [Patch(facecolor=colours(n), edgecolor="0.5", label=name) for n, name in enumerate(names)]
+    key_axes.legend(handles=key[::-1], loc="center left", frameon=False)
+    key_axes.set_axis_off()
+    axes.set_title("Mode that delivered most", size="medium")
+
+
+def _draw(
+    axes: Axes, coverage: Coverage, values: Array, colours: Colormap, norm: Normalize
+) -> QuadMesh:
+    table = coverage.table
+    ranges_m, depths_m = np.unique(table["range_m"]), np.unique(table["depth_m"])
+    by_depth = values.reshape(len(ranges_m), len(depths_m)).T
+    mesh = axes.pcolormesh(
+        _edges(ranges_m), _edges(depths_m), by_depth, cmap=colours, norm=norm, rasterized=True
+    )
+    shadow = table[table["in_shadow"]]
+    axes.plot(shadow["range_m"], shadow["depth_m"], "x", color="0.7", markersize=3, mew=0.6)
+    source_m = coverage.scenario.geometry.source_depth_m
+    axes.plot(0, source_m, "*", color="red", mec="white", markersize=13, clip_on=False)
+    axes.margins(0)
+    return mesh
+
+
+def _edges(middles: Floats) -> Floats:
+    """Halfway between the cells. A single one is drawn a tenth as wide as its value."""
+    if len(middles) == 1:
+        return np.asarray(middles * [0.95, 1.05])
+    extended = np.pad(middles, 1, "reflect", reflect_type="odd")
+    return np.asarray(np.maximum((extended[1:] + extended[:-1]) / 2, 0))
