@@ -16,7 +16,7 @@ _DENSITY = 8  # of a spectrum in which linear interpolation is good to -40 dB
 _LEAST_MATCH = 0.9  # of a preamble and the nearest trial filter
 _CODE_CYCLES = 1.2  # gained from one trial to the next: fewer for a code, more for a sweep
 _FINE_STEP = 0.002  # a sweep that needs trials this close measures the stretch, as a code does
-_PILOT_STEP = 0.2  # subcarrier spacings at the top of the band
+_PILOT_STEP = 0.25  # subcarrier spacings at the top of the band
 _SMOOTHED_TAPS = 8
 _USEFUL_SHARE = 0.6  # of the pilots, once they are tapered
 _CONVINCING = 8.0  # a log-likelihood ratio
@@ -72,9 +72,13 @@ def stretch_from_pilots(windows: Complexes, pilots: Complexes, modem: Modem, mos
     trials = step * np.arange(-round(most / step) - 1, round(most / step) + 2)
     found = likelihood(trials)
     best = 1 + int(found[1:-1].argmax())
-    leftover = -np.exp((found[best] - found) / (len(windows) * modem.n_pilots))  # a parabola
-    stretch = trials[best] + step * parabola_top(leftover, best, 0.5)
-    gain = likelihood(np.array([stretch]))[0] - found[len(trials) // 2]
+    stretch, around = trials[best], found[best - 1 : best + 2]
+    for width in (step, step / 6):
+        if width < step:
+            around = likelihood(stretch + width * np.arange(-1, 2))
+        leftover = np.exp((around[1] - around) / (len(windows) * modem.n_pilots))  # a parabola
+        stretch += width * parabola_top(-leftover, 1, 1.0)
+    gain = around.max() - found[len(trials) // 2]
     # Trials that are a subcarrier apart see different noise, and one of them will be lucky.
     luck = 3 * np.sqrt(len(windows) * modem.n_pilots / _SMOOTHED_TAPS / 2)
     return float(stretch) if gain > _CONVINCING + luck * min(abs(stretch) * spacings, 1) else 0.0
@@ -87,9 +91,11 @@ def sharpness(gains: Complexes, pilots: Ints) -> Floats:
     ln(1 + SNR) for a few paths.
     """
     places = (pilots - pilots[0]) // np.gcd.reduce(np.diff(pilots))
-    grid = np.zeros((*gains.shape[:-1], places[-1] + 1), np.complex64)
     taper = np.sin(np.pi * (places + 1) / (places[-1] + 2)) ** 2  # keeps each path to a few taps
-    grid[..., places] = gains * taper.astype(np.float32)
+    grid = tapered = gains * taper.astype(np.float32)
+    if places[-1] >= len(places):
+        grid = np.zeros((*gains.shape[:-1], places[-1] + 1), np.complex64)
+        grid[..., places] = tapered
     power = abs(scipy.fft.ifft(grid, overwrite_x=True)) ** 2
     power /= power.mean(axis=-1, keepdims=True) + np.float32(1e-37)
     width = _SMOOTHED_TAPS * grid.shape[-1] // max(len(pilots), 2 * _SMOOTHED_TAPS)
@@ -117,5 +123,6 @@ def _spectrum_at(dense: Complexes, frequencies: Floats) -> Complexes:
 def _without_tones(spectra: Complexes) -> Complexes:
     """Or else the best stretch would be whichever moves a loud tone off the pilots."""
     amplitude = abs(spectra)
-    most = 3 * np.quantile(amplitude[..., ::_DENSITY], 0.8, axis=-1, keepdims=True) + 1e-30
+    rising = np.sort(amplitude[..., ::_DENSITY])
+    most = 3 * rising[..., [rising.shape[-1] * 4 // 5]] + 1e-30
     return np.asarray(spectra * (most / np.maximum(amplitude, most)).astype(np.float32))

@@ -61,7 +61,8 @@ class Modem(Settings):
                 f"A band of {self.bandwidth_hz:g} Hz about {self.carrier_hz:g} Hz reaches below "
                 "0 Hz. Lower modem.bandwidth_hz or raise modem.carrier_hz."
             )
-        if "nulls" not in self.model_fields_set and Role.DATA not in self._roles:
+        has_own_share = self.training_interval or Role.DATA not in self._roles
+        if "nulls" not in self.model_fields_set and has_own_share:
             self._default("nulls", self.subcarriers * 3 // 32)  # the usual share
         self._check_carriers()
         if "lead_taps" not in self.model_fields_set and self.equaliser_taps <= self.lead_taps:
@@ -71,6 +72,8 @@ class Modem(Settings):
                 f"The equaliser's {self.equaliser_taps} taps end before the first arrival, at tap "
                 f"{self.lead_taps}. Raise modem.equaliser_share or lower modem.lead_taps."
             )
+        if "blocks" not in self.model_fields_set:
+            self._default("blocks", max(self.n_rows, 1) * self.blocks_a_row)
         self._check_packet()
         return self
 
@@ -79,7 +82,7 @@ class Modem(Settings):
         return self.build({**self.model_dump(exclude_unset=True), **(update or {})})
 
     def _default(self, key: str, value: Any) -> None:
-        """Another default, for a modem that is too small for the usual one."""
+        """Another default, for a modem that the usual one does not fit."""
         vars(self)[key] = value
 
     def _check_carriers(self) -> None:

@@ -22,9 +22,9 @@ from uwasim.support.numerics import fft_size, parabola_top
 ARRIVAL_THRESHOLD = 9.0  # the paper's, in power: three times the noise's standard deviation
 FIRST_ARRIVAL_SHARE = 0.05  # of the strongest
 NOISE_MARGIN = 8.0  # times the median tap
-_OVERSAMPLING = 2  # a power profile has twice the signal's bandwidth
-_FIRST_BLOCKS, _SPREAD_BLOCKS = 2, 8  # whose pilots give a rough stretch, and then a fine one
-_FINE_SPACINGS = 2.0  # how far the fine stretch may be from the rough one
+OVERSAMPLING = 2  # a power profile has twice the signal's bandwidth
+_FIRST_BLOCKS, _SPREAD_BLOCKS = 2, 5  # whose pilots give a rough stretch, and then a fine one
+_FINE_SPACINGS = 1.5  # how far the fine stretch may be from the rough one
 
 
 def synchronise(
@@ -64,12 +64,12 @@ def _between_two_chirps(stream: Stream, modem: Modem, apart: float) -> Clock:
     heard = stream(Clock(), (-sooner, apart - sooner), n_samples)
     amplitude = _amplitude(scipy.fft.fft(heard) * _matched(modem, n_samples))
 
-    drift = _drift(amplitude, _OVERSAMPLING * most_drift)
-    stretch = drift / (_OVERSAMPLING * apart)
+    drift = _drift(amplitude, OVERSAMPLING * most_drift)
+    stretch = drift / (OVERSAMPLING * apart)
     profile = amplitude[:, 0] ** 2 + _advanced(amplitude[:, 1], drift) ** 2
     # The filter times a chirp's middle, and takes a Doppler shift downwards for more delay.
     bias = stretch * n_chirp * (0.5 + modem.carrier_hz / modem.bandwidth_hz)
-    start = _first_peak(profile, modem) / _OVERSAMPLING - sooner - bias - modem.opening_taps
+    start = first_peak(profile, modem) / OVERSAMPLING - sooner - bias - modem.opening_taps
     return Clock(start / modem.bandwidth_hz, stretch)
 
 
@@ -99,7 +99,10 @@ def _timed(stream: Stream, modem: Modem, layout: Layout, stretch: Floats) -> Clo
     spectra, sooner = _around_preambles(stream, Clock(0.0, stretch), modem, layout)
     profiles = _profiles(spectra * _matched(modem, spectra.shape[-1]), modem)
     trains = [_in_common(*each, np.zeros(len(profiles))) for each in _trains(profiles, layout)]
-    first = _first_peak(np.square(trains).sum(axis=0), modem) / _OVERSAMPLING
+    if layout.closing:  # the drift is measured best when next to none is left
+        drift = _drift(np.stack(trains, axis=1), OVERSAMPLING)
+        stretch = stretch + drift / (OVERSAMPLING * layout.closing[0])
+    first = first_peak(np.square(trains).sum(axis=0), modem) / OVERSAMPLING
     start_s = (first - sooner - modem.opening_taps) * (1 + stretch) / modem.bandwidth_hz
     return Clock(start_s, np.broadcast_to(stretch, start_s.shape))
 
@@ -139,12 +142,12 @@ def _around_preambles(
 
 def _amplitude(matched: Complexes) -> Floats:
     rising = scipy.fft.fftshift(matched, axes=-1)
-    return np.asarray(abs(scipy.fft.ifft(rising, _OVERSAMPLING * matched.shape[-1])))
+    return np.asarray(abs(scipy.fft.ifft(rising, OVERSAMPLING * matched.shape[-1])))
 
 
 def _profiles(matched: Complexes, modem: Modem) -> Floats:
     """The amplitude at those delays at which the whole preamble lies inside the window."""
-    return _amplitude(matched)[..., : -_OVERSAMPLING * modem.preamble_samples]
+    return _amplitude(matched)[..., : -OVERSAMPLING * modem.preamble_samples]
 
 
 def _trains(profiles: Floats, layout: Layout) -> list[tuple[Floats, Starts]]:
@@ -155,7 +158,7 @@ def _trains(profiles: Floats, layout: Layout) -> list[tuple[Floats, Starts]]:
 
 def _in_common(train: Floats, starts: Starts, stretch: Floats) -> Floats:
     """The least of a train's profiles, in which a neighbour cannot pass for an echo."""
-    drifts = _OVERSAMPLING * np.outer(np.subtract(starts, starts[0]), stretch)
+    drifts = OVERSAMPLING * np.outer(np.subtract(starts, starts[0]), stretch)
     return np.asarray(np.min([*map(_advanced, train.swapaxes(0, 1), drifts)], axis=0))
 
 
@@ -164,7 +167,7 @@ def _advanced(profiles: Floats, drift: Floats) -> Floats:
 
 
 def _stretch_between(pair: Floats, apart: float) -> Floats:
-    return _drift(pair, _OVERSAMPLING * (int(MAX_STRETCH * apart) + 1)) / (_OVERSAMPLING * apart)
+    return _drift(pair, OVERSAMPLING * (int(MAX_STRETCH * apart) + 1)) / (OVERSAMPLING * apart)
 
 
 def first_arrival_in_span(tap_power: Floats, span: int) -> Ints:
@@ -182,9 +185,9 @@ def clear_taps(tap_power: Floats, median: Floats) -> Bools:
     return np.asarray(tap_power >= np.clip(NOISE_MARGIN * median, FIRST_ARRIVAL_SHARE * peak, peak))
 
 
-def _first_peak(profile: Floats, modem: Modem) -> Ints:
+def first_peak(profile: Floats, modem: Modem) -> Ints:
     """The top of the rise on which each row's first arrival lies."""
-    span = _OVERSAMPLING * (modem.equaliser_taps - modem.lead_taps)
+    span = OVERSAMPLING * (modem.equaliser_taps - modem.lead_taps)
     first = first_arrival_in_span(profile, span)
     after = _from(first, profile, span)
     return np.asarray(first + (after[:, :-1] >= after[:, 1:]).argmax(axis=1))

@@ -16,6 +16,7 @@ from uwasim.link.doppler import MAX_STRETCH
 from uwasim.link.stream import Clock, Starts
 
 _JUMP = 10.0  # the log of the odds against any one payload that does not follow from the last
+_BY_CHANCE = 0.25  # the mean log-likelihood that a wrong payload gets
 _OFF_BEAT = 0.05  # of the interval, within which a packet keeps the played file's rhythm
 
 
@@ -121,17 +122,17 @@ def payload_numbers(arrivals: Sequence[Arrival], sent: Sent) -> Ints:
     """
     n_payloads = len(sent.payloads)
     states = np.arange(n_payloads + 1)  # the last is that nothing is known
-    costs = np.where(states < n_payloads, _JUMP, 0.0)
+    jumps = np.where(states < n_payloads, _JUMP, 0.0)
     score, sources, last_s = np.where(states < n_payloads, -np.inf, 0.0), [], -np.inf
     for arrival in arrivals:
-        steps = _steps(arrival.start_s - last_s, sent)
-        source = np.full_like(states, score.argmax())
-        best = score.max() - costs
-        if steps:
-            before = (states[:-1] - steps) % n_payloads
-            source[:-1] = np.where(score[before] >= best[:-1], before, source[:-1])
-            best[:-1] = np.maximum(score[before], best[:-1])
-        score = best + np.append(np.maximum(arrival.matches, 0) ** 2 / 2, 0.25)
+        best, source = score.max() - jumps, np.full_like(states, score.argmax())
+        if steps := _steps(arrival.start_s - last_s, sent):
+            before = np.append((states[:-1] - steps) % n_payloads, n_payloads)
+            best -= _JUMP / 2
+            source = np.where(score[before] >= best, before, source)
+            best = np.maximum(score[before], best)
+        matches = np.maximum(arrival.matches, 0)
+        score = best + np.append(matches**2 / 2 + 4 * _JUMP * (matches > PROVEN), _BY_CHANCE)
         sources.append(source)
         last_s = arrival.start_s
     path = [int(score.argmax())]

@@ -29,9 +29,10 @@ def are_points(symbols: Complexes, bits_per_symbol: int) -> Bools:
     return _distance(symbols, bits_per_symbol) < 1
 
 
-def closeness(symbols: Complexes, bits_per_symbol: int) -> Floats:
+def closeness(symbols: Complexes, bits_per_symbol: int, strictness: float = 1) -> Floats:
     """For each row, 1 if all are on points, and 0 if none is near one."""
-    return np.asarray(np.maximum(1 - _distance(symbols, bits_per_symbol) ** 2, 0).mean(axis=-1))
+    distance = strictness * _distance(symbols, bits_per_symbol)
+    return np.asarray(np.maximum(1 - distance**2, 0).mean(axis=-1))
 
 
 def rough_gains(symbols: Complexes, bits_per_symbol: int) -> tuple[Complexes, Floats]:

@@ -1,6 +1,7 @@
 """From the files of a trial to CIR and BER pairs."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -88,8 +89,10 @@ def paired_files(recordings: Paths, sent: Paths | None) -> tuple[list[Path], lis
     paths = _files(recordings, but=sources)
     if not paths:
         raise UserError("Give at least one recording.")
-    if twice := [p for n, p in enumerate(paths) if any(map(p.samefile, paths[max(n - 64, 0) : n]))]:
-        raise UserError(f"{twice[0]} is given twice, and its packets would count double.")
+    real = [path.resolve() for path in paths]
+    if len(set(real)) < len(real):
+        twice = Counter(real).most_common(1)[0][0]
+        raise UserError(f"{twice} is given twice, and its packets would count double.")
     if len(sources) not in (0, 1, len(paths)):
         raise UserError(
             f"There are {len(sources)} sent files for {len(paths)} recordings. Give one for all, "

@@ -17,7 +17,7 @@ from uwasim.link.synchronisation import synchronise
 
 PROVEN = 5.5  # standard deviations, which chance gives one payload in 50 million
 CLEAR = 0.8  # a sharpness that pilots have from an SNR of about 0 dB
-_SAMPLED_SYMBOLS = 2048
+_SAMPLED_SYMBOLS = 2000
 
 
 class Evidence(NamedTuple):
@@ -89,7 +89,7 @@ class Examiner:
     def _blocks(self) -> Ints:
         """Those of a few rows, spread through the packet."""
         modem = self.sent.modem
-        wanted = max(-(-_SAMPLED_SYMBOLS * modem.bits_per_symbol // modem.n_bits), 4)
+        wanted = max(-(-_SAMPLED_SYMBOLS * modem.bits_per_symbol // modem.n_bits), 3)
         rows = np.unique(np.linspace(0, modem.n_rows - 1, wanted).round().astype(int))
         return (
             np.arange(len(self.sent.layout.blocks)).reshape(modem.n_rows, -1).take(rows, 0).ravel()
@@ -118,7 +118,9 @@ class Examiner:
 def _correlations(soft: Complexes, data: Floats, bits_per_symbol: int) -> Floats:
     """Of soft symbols with each row of `data`, in phase and across. Noise gives unit variance."""
     size = abs(soft)
-    soft = soft / np.maximum(size, 2 * np.quantile(size, 0.75) + 1e-30)  # so that no tone rules
+    soft = soft / np.maximum(
+        size, 2 * np.sort(size)[len(size) * 3 // 4] + 1e-30
+    )  # so that no tone rules
     turned = np.stack([soft, -1j * soft]).astype(np.complex64).view(np.float32)
     on_axes = turned[:, ::2] if bits_per_symbol == 1 else turned * 0.5**0.5
     return np.asarray(turned @ data.T / np.sqrt(np.vecdot(on_axes, on_axes) + 1e-30)[:, None])

@@ -7,7 +7,7 @@ import numpy as np
 
 from uwadata.formats.audio import Audio
 from uwadata.progress import track
-from uwasim.campaigns.decoding.evidence import Evidence, Examiner
+from uwasim.campaigns.decoding.evidence import CLEAR, Evidence, Examiner
 from uwasim.campaigns.decoding.passband import RecordedStream
 from uwasim.campaigns.decoding.sent import Sent
 from uwasim.campaigns.sounding.detection import ECHO_POWER, Detection, nearest_of
@@ -78,11 +78,16 @@ def find_packets(
             taken.add(find)
         else:
             doubtful.append(find)
-    # A lone postamble at the very start is better explained by a packet that was cut.
-    for find in sorted(doubtful, key=lambda f: (-f.place.n_heard, f.evidence is not None)):
+    for find in sorted(doubtful, key=_doubt):
         if taken.has_room(find.place, is_doubtful=True):
             taken.add(find)
     return taken.finds
+
+
+def _doubt(find: Find) -> tuple[bool, int, bool]:
+    """A lone postamble at the very start is best explained by a packet that was cut."""
+    is_clear = find.evidence is not None and find.evidence.clarity > CLEAR
+    return not is_clear, -find.place.n_heard, find.evidence is not None
 
 
 def look_at(audio: Audio, channel: int, place: Place, examine: Examiner) -> Find:

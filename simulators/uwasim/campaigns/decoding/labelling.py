@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
+import scipy.fft
 
 from uwadata.arrays import Bools
 from uwadata.errors import UserError
@@ -19,7 +20,8 @@ from uwasim.campaigns.sounding.detection import Detection, find_arrivals
 from uwasim.campaigns.sounding.probe import SOUND_SPEED_M_S
 from uwasim.link.packet import Reception, receive
 
-_CLIPPING_PIECES, _PIECE_SAMPLES = 4, 2**13  # of a packet's blocks, in which to look for it
+_FLAT = 0.01  # the ripple across the band, which noise alone exceeds below an SNR of 33 dB
+_CLIPPING_PIECES, _PIECE_SAMPLES = 3, 2**13  # of a packet's blocks, in which to look for it
 
 
 class Packet(NamedTuple):
@@ -38,6 +40,7 @@ class Heard:
     sent: Sent
     packets: list[Packet]
     channels: set[int]  # that heard a packet's preamble
+    wired: set[int]  # those of them that met no channel, as the played file or a cable does
     n_cut: int  # by the recording's start or end
     n_strangers: int
     remarks: list[str] = field(default_factory=list)
@@ -72,9 +75,16 @@ def decode_recording(
     packets = [labelled(arrival, sent.payloads[n]) for arrival, n in track(pairs, "Decoding")]
     heard = {c for a in whole for c, f in zip(channels, a.finds, strict=True) if f.place.n_heard}
     n_cut, n_strangers = len(own) - len(whole), len(found) - len(own)
-    return Heard(
-        audio.name, audio.n_samples / audio.rate_hz, sent, packets, heard, n_cut, n_strangers
-    )
+    wired = {c for row, c in enumerate(channels) if c in heard and _is_wired(packets, row)}
+    duration_s = audio.n_samples / audio.rate_hz
+    return Heard(audio.name, duration_s, sent, packets, heard, wired, n_cut, n_strangers)
+
+
+def _is_wired(packets: list[Packet], row: int) -> bool:
+    """Water, a tank and even a speaker leave the band far from flat."""
+    cirs = [packet.reception.cir[row, -1] for packet in packets[:: 1 + len(packets) // 20]]
+    gains = abs(scipy.fft.fft(np.array(cirs)))
+    return bool(np.median(abs(gains / np.median(gains, axis=1, keepdims=True) - 1)) < _FLAT)
 
 
 def labelled(arrival: Arrival, payload: Payload) -> Packet:

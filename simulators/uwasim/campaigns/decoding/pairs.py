@@ -3,28 +3,35 @@
 from collections.abc import Sequence
 from itertools import accumulate, compress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-import scipy.fft
 
+from uwadata.arrays import Bools
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError
 from uwadata.provenance import Kind, Provenance
 from uwasim.campaigns.decoding.evidence import CLEAR
-from uwasim.campaigns.decoding.labelling import Heard
+from uwasim.campaigns.decoding.labelling import Heard, Packet
 from uwasim.campaigns.sounding.clipping import without_clipping
 from uwasim.link.modem import band_text
 from uwasim.link.packet import to_dataset
 
 _SIGNIFICANT = 4.0  # standard deviations by which the errors are fewer than chance would make
 _POOR_BER, _LOST_BER = 0.42, 0.45
-_FLAT = 0.02  # the ripple across the band of a file that never left the computer
 _SOURCES = {
     "seed": "The seed is probably not the one that 'waveform' had, or else one of the modem's keys "
     "differs, such as modem.blocks, modem.constellation or modem.guard_s.",
     "waveform": "The file given as --sent is probably that of another transmission.",
     "symbols": "The symbols given as --sent are probably those of another transmission.",
 }
+
+
+class _Placed(NamedTuple):
+    heard: Heard
+    packet: Packet
+    start_s: float  # of its recording
+    wired: set[int]  # the channels that must not pass for measured
 
 
 def as_dataset(
@@ -34,41 +41,61 @@ def as_dataset(
 
     The recordings are taken to follow one another without gaps.
     """
-    name = (
-        Path(recordings[0].name).name if len(recordings) == 1 else f"{len(recordings)} recordings"
-    )
+    name = _name(recordings)
     for heard in recordings:
         if heard.n_strangers and not heard.packets:
             raise _mismatch(heard, heard.name, heard.n_strangers, is_clear=True)
-    starts_s = accumulate((heard.duration_s for heard in recordings), initial=0.0)
-    found = [(h, t, p) for h, t in zip(recordings, starts_s, strict=False) for p in h.packets]
-    if not found:
+    if not any(heard.packets for heard in recordings):
         raise _nothing_found(recordings, name)
-    clipped = np.zeros((len(found), max(len(packet.clipped) for *_, packet in found)), bool)
-    for row, (*_, packet) in zip(clipped, found, strict=True):
-        row[: len(packet.clipped)] = packet.clipped
-    places = [f"{p.start_s:.2f} s" + f" in {h.name}" * (len(recordings) > 1) for h, _, p in found]
-    whole = name if len(recordings) == 1 else f"The set of {name}"
-    is_kept, clipping = without_clipping(clipped, places, whole, keep_clipped)
-    kept = list(compress(found, is_kept))
-
-    receptions = [p.reception.placed(n, start_s) for n, (_, start_s, p) in enumerate(kept)]
-    data = to_dataset(receptions, Provenance(kind))
-    channels = sorted(set.union(*(heard.channels for heard in recordings)))
-    deaf = np.setdiff1d(data.columns["hydrophone"], channels)
-    data = data[np.isin(data.columns["hydrophone"], channels)] if len(deaf) else data
-    _check_labels(data, recordings[0], name, float(np.median([p.clarity for *_, p in kept])))
-
-    remarks = [f"{_count(len(kept), 'packet')} found in {name}{clipping}."]
-    remarks += _left_out(recordings, deaf.tolist())
-    remarks += dict.fromkeys(remark for heard in recordings for remark in heard.remarks)
-    if kind != "simulated" and _met_no_channel(data):
+    remarks = [remark for heard in recordings for remark in heard.remarks]
+    if kind != "simulated" and all(heard.channels <= heard.wired for heard in recordings):
         kind = "simulated"
         remarks.append("They met no echo and next to no noise, so they count as simulated.")
-    return data.replace(provenance=Provenance(kind, " ".join(remarks)))
+    unwanted = [heard.wired if kind != "simulated" else set() for heard in recordings]
+
+    found = [
+        _Placed(heard, packet, start_s, wired)
+        for heard, start_s, wired in zip(recordings, _starts_s(recordings), unwanted, strict=True)
+        for packet in heard.packets
+        if heard.channels - wired
+    ]
+    is_kept, clipping = _without_clipping(found, keep_clipped)
+    kept = list(compress(found, is_kept))
+    data = to_dataset(
+        [each.packet.reception.placed(n, each.start_s) for n, each in enumerate(kept)],
+        Provenance(kind),
+    )
+    packet, hydrophone = data.columns["packet"], data.columns["hydrophone"]
+    live = set.union(*(each.heard.channels | each.wired for each in found))
+    deaf = sorted(set(hydrophone.tolist()) - live)
+    is_wanted = [[c in live - each.wired for c in range(hydrophone.max() + 1)] for each in kept]
+    if not (rows := np.array(is_wanted)[packet, hydrophone]).all():
+        data = data[rows]
+    _check_labels(data, recordings[0], name, float(np.median([k.packet.clarity for k in kept])))
+
+    found_text = f"{_count(len(kept), 'packet')} found in {name}{clipping}."
+    remarks = [found_text, *_left_out(recordings, deaf, sum(map(len, unwanted))), *remarks]
+    return data.replace(provenance=Provenance(kind, " ".join(dict.fromkeys(remarks))))
 
 
-def _left_out(recordings: Sequence[Heard], deaf: list[int]) -> list[str]:
+def _name(recordings: Sequence[Heard]) -> str:
+    return f"{len(recordings)} recordings" if recordings[1:] else Path(recordings[0].name).name
+
+
+def _starts_s(recordings: Sequence[Heard]) -> list[float]:
+    return list(accumulate((heard.duration_s for heard in recordings[:-1]), initial=0.0))
+
+
+def _without_clipping(found: Sequence[_Placed], keep: bool) -> tuple[Bools, str]:
+    clipped = np.zeros((len(found), max(len(each.packet.clipped) for each in found)), bool)
+    for row, each in zip(clipped, found, strict=True):
+        row[: len(each.packet.clipped)] = each.packet.clipped
+    is_one = all(each.heard is found[0].heard for each in found)
+    places = [f"{k.packet.start_s:.2f} s" + f" in {k.heard.name}" * (not is_one) for k in found]
+    return without_clipping(clipped, places, found[0].heard.name if is_one else "The set", keep)
+
+
+def _left_out(recordings: Sequence[Heard], deaf: list[int], n_wired: int) -> list[str]:
     n_cut, n_strangers = np.sum([(heard.n_cut, heard.n_strangers) for heard in recordings], axis=0)
     n_empty = sum(not heard.packets for heard in recordings)
     parts = {
@@ -76,6 +103,7 @@ def _left_out(recordings: Sequence[Heard], deaf: list[int]) -> list[str]:
         f"{_count(n_strangers, 'preamble')} followed by something other than was sent": n_strangers,
         f"{_count(n_empty, 'recording')} with no packet": n_empty,
         f"hydrophone {', '.join(map(str, deaf))} (counting from 0), which heard none": deaf,
+        f"{_count(n_wired, 'track')} with the signal as it was played, and no echo": n_wired,
     }
     stated = [text for text, is_so in parts.items() if is_so]
     return [f"Left out: {'; '.join(stated)}."] if stated else []
@@ -132,11 +160,3 @@ def _nothing_found(recordings: Sequence[Heard], name: str) -> UserError:
         f"{sent.layout.preamble_samples / sent.modem.bandwidth_hz:.2g} s. Check that this is the "
         "modem that was played, and the recording's sample rate."
     )
-
-
-def _met_no_channel(data: Dataset) -> bool:
-    """Water, a tank and even a speaker leave the band far from flat."""
-    some = data[:: 1 + len(data) // 100]
-    gains = [abs(scipy.fft.fft(cir[:n])) for cir, n in zip(some.cir, some.n_taps, strict=True)]
-    ripples = [np.median(abs(gain / np.median(gain) - 1)) for gain in gains]
-    return bool(np.median(ripples) < _FLAT and np.median(some.columns["ber"]) == 0)

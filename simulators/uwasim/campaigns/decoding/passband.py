@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy.fft
-from numpy.lib.stride_tricks import sliding_window_view
 
-from uwadata.arrays import Complexes, Floats
+from uwadata.arrays import Complexes, Floats, Ints
 from uwadata.errors import UserError
 from uwadata.formats.audio import Audio
 from uwasim.link.modem import Modem, band_text
@@ -46,22 +45,20 @@ def sum_of_tones(amplitudes: Complexes, step: float, n_points: int) -> Complexes
 
 
 def at_passband(
-    spectrum: Complexes, modem: Modem, rate_hz: float, first_s: float, n_samples: int
+    spectra: Complexes, modem: Modem, rate_hz: float, firsts_s: Floats, n_samples: int
 ) -> Complexes:
-    """The periodic baseband signal with this FFT, on its carrier, from the time `first_s` on."""
-    n_fft = len(spectrum)
+    """The periodic baseband signals with these FFTs, on their carrier, from `firsts_s` on."""
+    n_fft = spectra.shape[-1]
     spacing_hz = modem.bandwidth_hz / n_fft
-    rising = scipy.fft.fftshift(spectrum) * phasors(spacing_hz * first_s * np.arange(n_fft))
-    lowest_hz = modem.carrier_hz - n_fft // 2 * spacing_hz
-    lowest = phasors(lowest_hz * (first_s + np.arange(n_samples) / rate_hz))
-    return sum_of_tones(rising / n_fft, spacing_hz / rate_hz, n_samples) * lowest
+    frequencies_hz = modem.carrier_hz + spacing_hz * (np.arange(n_fft) - n_fft // 2)
+    rising = scipy.fft.fftshift(spectra, axes=-1) * tones(firsts_s, frequencies_hz)
+    lowest = phasors(frequencies_hz[0] / rate_hz * np.arange(n_samples)) / n_fft
+    return np.asarray(sum_of_tones(rising, spacing_hz / rate_hz, n_samples) * lowest)
 
 
-def passband_preamble(modem: Modem, rate_hz: float, first_s: float = 0.0) -> Complexes:
-    """On its carrier, from `first_s` after its start to its end."""
-    n_samples = math.ceil((modem.preamble_samples / modem.bandwidth_hz - first_s) * rate_hz)
-    spectrum = scipy.fft.fft(preamble(modem), 2 * modem.preamble_samples)
-    return at_passband(spectrum, modem, rate_hz, first_s, n_samples)
+def preamble_spectrum(modem: Modem) -> Complexes:
+    """With as much silence again, so that its end does not wrap round to its start."""
+    return scipy.fft.fft(preamble(modem), 2 * modem.preamble_samples)
 
 
 @dataclass(frozen=True)
@@ -74,9 +71,13 @@ class RecordedStream:
     origins_s: Sequence[float]
 
     def __call__(self, clock: Clock, starts: Starts, n_samples: int) -> Complexes:
-        # The band is cut out after the windows are, so a block's outer subcarriers stay whole.
-        spectra = scipy.fft.fft(self.oversampled(clock, starts, n_samples), norm="forward")
-        windows = scipy.fft.ifft(in_band(spectra), norm="forward", overwrite_x=True)
+        dense, n = self.oversampled(clock, starts, n_samples), self.modem.subcarriers
+        windows, n_guard = _decimated(dense), n_samples - n
+        if n_guard > 0 and n_samples == self.modem.window_samples:
+            # A block's outer subcarriers spill over the band's edge until its guard is added on.
+            dense[..., : 2 * n_guard] += dense[..., 2 * n :]
+            windows[..., :n] = _decimated(dense[..., : 2 * n])
+            windows[..., :n_guard] -= windows[..., n:]
         if (is_silent := ~windows.any(axis=-1)).any():  # a receiver divides by the noise
             windows[is_silent] = _FAINT * complex_normal(np.random.default_rng(0), (n_samples,))
         return windows
@@ -97,17 +98,27 @@ class RecordedStream:
         n_read = scipy.fft.next_fast_len(n_read, real=True)
         firsts = np.floor(opens_s * audio.rate_hz - _MARGIN * ratio).astype(int)
         windows = np.empty((*firsts.shape, 2 * n_samples), np.complex64)
-        reach = max(min(4 * n_read * len(starts), _MOST_VALUES // audio.n_channels), n_read)
-        groups = (firsts[0] - firsts[0, 0]) // reach
-        for few in (np.flatnonzero(groups == group) for group in np.unique(groups)):
-            begin = int(firsts[:, few].min())
-            span = audio.read(begin, int(firsts[:, few].max()) - begin + n_read)
-            for row, channel in enumerate(self.channels):
-                samples = sliding_window_view(span[channel], n_read)[firsts[row, few] - begin]
-                lead_s = opens_s[row, few] - firsts[row, few] / audio.rate_hz
-                windows[row, few] = self._baseband(samples, lead_s, scales[row], 2 * n_samples)
+        batch = max(_MOST_VALUES // (audio.n_channels * n_read), 1)
+        for few in (slice(first, first + batch) for first in range(0, len(own_s), batch)):
+            leads_s = opens_s[:, few] - firsts[:, few] / audio.rate_hz
+            for row, samples in enumerate(self._cut_out(firsts[:, few], n_read)):
+                windows[row, few] = self._baseband(
+                    samples, leads_s[row], scales[row], 2 * n_samples
+                )
         windows *= phasors(-self.modem.carrier_hz * own_s)[:, None]
         return windows
+
+    def _cut_out(self, firsts: Ints, count: int) -> Floats:
+        """`count` samples from each of `firsts`, (channel, window). Neighbours share one read."""
+        samples = np.empty((*firsts.shape, count), np.float32)
+        is_apart = firsts.min(axis=0)[1:] > firsts.max(axis=0)[:-1] + 1.5 * count
+        for near in np.split(np.arange(firsts.shape[1]), np.flatnonzero(is_apart) + 1):
+            begin = int(firsts[:, near].min())
+            span = self.audio.read(begin, int(firsts[:, near].max()) - begin + count)
+            for row, channel in enumerate(self.channels):
+                for window, first in zip(near, firsts[row, near] - begin, strict=True):
+                    samples[row, window] = span[channel, first : first + count]
+        return samples
 
     def _baseband(self, samples: Floats, lead_s: Floats, scale: float, n_points: int) -> Complexes:
         """Each row from its `lead_s` on, with the carrier's phase counted from there."""
@@ -129,3 +140,9 @@ def in_band(spectra: Complexes) -> Complexes:
     """The half of an oversampled window's FFT that is the modem's band, in the same order."""
     n_bins = spectra.shape[-1] // 2
     return spectra.take(scipy.fft.ifftshift(np.arange(n_bins) - n_bins // 2), axis=-1)
+
+
+def _decimated(dense: Complexes) -> Complexes:
+    """The band is cut out after the window is, which leaves a block's subcarriers orthogonal."""
+    spectra = in_band(scipy.fft.fft(dense, norm="forward"))
+    return scipy.fft.ifft(spectra, norm="forward", overwrite_x=True)

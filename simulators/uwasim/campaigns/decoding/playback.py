@@ -1,19 +1,21 @@
 """The sound file to play: a modem's packets with known bits."""
 
-import math
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+import scipy.fft
 import soundfile
 
-from uwadata.arrays import Floats
+from uwadata.arrays import Complexes, Floats
 from uwadata.errors import UserError
 from uwadata.output import OutputKind, PathLike
 from uwadata.progress import track
-from uwasim.campaigns.decoding.passband import at_passband, check_rate, passband_preamble
+from uwasim.campaigns.decoding.passband import at_passband, check_rate, preamble_spectrum
 from uwasim.campaigns.decoding.sent import Payload, Sent, preamble_search, seeded
 from uwasim.link.modem import Modem
+from uwasim.link.stream import Starts
 from uwasim.scenario.reading import load_modem
 from uwasim.support.numerics import phasors
 
@@ -73,7 +75,7 @@ def waveform(
             "--packets, --rate or modem.blocks, and play the file in a loop."
         )
     payloads = sent.payloads[:packets]
-    peak = max(abs(_packet(sent, payload, rate_hz, n_samples)).max() for payload in payloads)
+    peak = max(bursts.peak for payload in payloads for bursts in _bursts(sent, payload))
     with (
         WAVEFORM_FILE.writing(output) as scratch,
         soundfile.SoundFile(scratch, "w", int(rate_hz), 1, "PCM_16", format="WAV") as file,
@@ -88,22 +90,41 @@ def waveform(
     )
 
 
+class _Bursts(NamedTuple):
+    """Periodic signals, each of which is sent from `before` its start to `after` it."""
+
+    spectra: Complexes
+    starts: Starts
+    before: float
+    after: float
+
+    @property
+    def peak(self) -> float:
+        rising = scipy.fft.fftshift(self.spectra, axes=-1)
+        return 4 * float(abs(scipy.fft.ifft(rising, 4 * rising.shape[-1])).max())
+
+
+def _bursts(sent: Sent, payload: Payload) -> tuple[_Bursts, _Bursts]:
+    """The preambles and the blocks, at the levels that a simulation gives them."""
+    modem, layout = sent.modem, sent.layout
+    blocks = payload.symbols * (modem.subcarriers * modem.carriers.block_energy**-0.5)
+    return (
+        _Bursts(preamble_spectrum(modem), layout.preambles, 0, layout.preamble_samples),
+        _Bursts(blocks, layout.blocks, layout.prefix, layout.symbol_samples),
+    )
+
+
 def _packet(sent: Sent, payload: Payload, rate_hz: float, n_samples: int) -> Floats:
     """With half of the gap on each side, so that a file that is looped keeps its rhythm."""
-    modem, layout = sent.modem, sent.layout
-    samples = np.zeros(n_samples, np.float32)
-    ratio, silent = rate_hz / modem.bandwidth_hz, (n_samples - round(sent.packet_s * rate_hz)) // 2
-
-    def add(start: float, burst: np.ndarray, first: int) -> None:
-        carrier = phasors(np.array([start * modem.carrier_hz / modem.bandwidth_hz]))
-        samples[silent + first :][: len(burst)] += (burst * carrier).real
-
-    for start in layout.preambles:
-        first = math.ceil(start * ratio)
-        add(start, passband_preamble(modem, rate_hz, (first - start * ratio) / rate_hz), first)
-    level = modem.subcarriers * modem.carriers.block_energy**-0.5
-    for start, symbols in zip(layout.blocks, level * payload.symbols, strict=True):
-        first, stop = (math.ceil((start + n) * ratio) for n in (-layout.prefix, modem.subcarriers))
-        first_s = (first - start * ratio) / rate_hz
-        add(start, at_passband(symbols, modem, rate_hz, first_s, stop - first), first)
+    modem, samples = sent.modem, np.zeros(n_samples, np.float32)
+    silent = (n_samples - round(sent.packet_s * rate_hz)) // 2
+    for spectra, starts, before, after in _bursts(sent, payload):
+        starts_s = np.array(starts) / modem.bandwidth_hz
+        ends_s = np.add.outer([-before / modem.bandwidth_hz, after / modem.bandwidth_hz], starts_s)
+        firsts, stops = np.ceil(ends_s * rate_hz).astype(int)
+        running = spectra * phasors(modem.carrier_hz * starts_s)[:, None]  # the carrier's phase
+        firsts_s = firsts / rate_hz - starts_s
+        bursts = at_passband(running, modem, rate_hz, firsts_s, int(np.max(stops - firsts)))
+        for first, stop, burst in zip(silent + firsts, silent + stops, bursts.real, strict=True):
+            samples[first:stop] += burst[: stop - first]
     return samples

@@ -9,14 +9,14 @@ import numpy as np
 
 from uwadata.arrays import Bools, Complexes
 from uwadata.errors import UserError
-from uwasim.campaigns.decoding.passband import passband_preamble
-from uwasim.campaigns.sounding.probe import MAX_GAIN, MIN_GAIN, Probe, Search
+from uwasim.campaigns.decoding.passband import at_passband, preamble_spectrum
+from uwasim.campaigns.sounding.probe import MAX_GAIN, MIN_GAIN, SOUND_SPEED_M_S, Probe, Search
 from uwasim.link.layout import Layout
 from uwasim.link.modem import Modem
 from uwasim.link.waveform import random_bits, sent_symbols
 
 MAX_PAYLOADS = 100  # after which a played file begins again with its first
-MAX_SPEED_M_S = 6.0
+MAX_SPEED_M_S = 5.2
 _PAYLOAD_SYMBOLS = 2**22  # in all of them together
 _PLAYED_CHIRP = 256  # samples, at least. A simulated receiver is told when to listen
 _LEAST_GAP_S, _GAP_BLOCKS = 0.7, 3
@@ -71,12 +71,16 @@ def preamble_search(modem: Modem) -> Search:
 @lru_cache(maxsize=4)
 def _search(modem: Modem) -> Search:
     rate_hz = 4 * (modem.carrier_hz + modem.bandwidth_hz / 2)
+    n_samples = round(modem.preamble_samples / modem.bandwidth_hz * rate_hz)
+    samples = at_passband(preamble_spectrum(modem), modem, rate_hz, np.zeros(1), n_samples)[0]
     try:
-        probe = Probe.of(passband_preamble(modem, rate_hz).real.astype(float), rate_hz)
+        probe = Probe.of(samples.real.astype(float), rate_hz)
     except UserError:
         raise UserError(
             f"A preamble of {modem.preamble_samples / modem.bandwidth_hz:.2g} s cannot be searched "
             "for. Its duration times the width of its part in the modem's band must be between "
             f"{MIN_GAIN} and {MAX_GAIN:,}. See modem.chirp_s, modem.chirp_hz and modem.preamble."
         ) from None
-    return Search(probe, max_speed_m_s=MAX_SPEED_M_S)
+    # A sweep's last filter serves a little beyond its share, and one often serves for all speeds.
+    spare_m_s = probe.is_sweep * probe.scale_step / 4 * SOUND_SPEED_M_S
+    return Search(probe, max_speed_m_s=max(MAX_SPEED_M_S - spare_m_s, 0))

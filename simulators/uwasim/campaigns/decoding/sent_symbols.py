@@ -126,7 +126,7 @@ def _roles_in_use(rising: Complexes, is_data: Bools, modem: Modem) -> Ints:
         roles = np.where(has_data | (stated == Role.OTHER), Role.OTHER, Role.NULL)
         roles = np.where(has_data & is_read, stated, roles)
     elif "pilot_spacing" not in modem.model_fields_set or modem.training_interval:
-        roles[_are_constant(data, has_data)] = Role.PILOT
+        roles[_sure_pilots(data, has_data)] = Role.PILOT
     roles[has_data != is_trained] = Role.OTHER
     if Role.DATA not in roles:
         raise UserError("it has no data on the modem's data subcarriers.")
@@ -138,13 +138,19 @@ def _is_filled(blocks: Complexes) -> Bools:
     return np.asarray(power > _EMPTY * np.median(power[power > _EMPTY / 3 * power.max()]))
 
 
-def _are_constant(blocks: Complexes, is_filled: Bools) -> Bools:
-    """The subcarriers that only turn steadily from block to block, if data could not do so."""
+def _are_constant(blocks: Complexes) -> Bools:
+    """The subcarriers that do no more than turn steadily from one block to the next."""
     steps = blocks[:, 1:] * blocks[:, :-1].conj()
     power = abs(blocks[:, 1:]) ** 2 + abs(blocks[:, :-1]) ** 2
-    constant = is_filled & (abs(steps.sum((0, 1))) > _CONSTANT / 2 * power.sum((0, 1)))
-    is_chance = 2.0 ** (1 - steps[..., 0].size) * is_filled.sum() > 0.05
-    return np.asarray(constant & (not is_chance and 2 <= constant.sum() <= 0.6 * is_filled.sum()))
+    return np.asarray(abs(steps.sum((0, 1))) > _CONSTANT / 2 * power.sum((0, 1)))
+
+
+def _sure_pilots(blocks: Complexes, is_filled: Bools) -> Bools:
+    """The constant subcarriers, unless data could be so by chance or by being repeated."""
+    constant, n_filled = _are_constant(blocks) & is_filled, is_filled.sum()
+    by_chance = 2.0 ** (2 - blocks.shape[1]) * n_filled
+    is_sure = by_chance < 0.05 and max(n_filled / 20, 2) <= constant.sum() <= 0.6 * n_filled
+    return np.asarray(constant & is_sure)
 
 
 def _fitted(data: Complexes, roles: Ints, modem: Modem) -> tuple[str, Complexes, Floats, Ints]:
@@ -175,14 +181,14 @@ def _with_pilots(roles: Ints, data: Complexes, modem: Modem) -> Iterator[Ints]:
         yield roles
         return
     spacing, is_filled = modem.pilot_spacing, roles == Role.DATA
-    constant, filled = _are_constant(data, is_filled), np.flatnonzero(is_filled)
+    constant, filled = _are_constant(data), np.flatnonzero(is_filled)
     power = np.mean(abs(data) ** 2, axis=(0, 1))
 
     def likeness(offset: int) -> tuple[float, ...]:
         comb = filled[filled % spacing == offset]
         boost = np.log(np.median(power[comb]) / np.median(power[filled]))
         n_holes = np.ptp(comb) // spacing + 1 - len(comb)
-        return round(constant[comb].mean()), abs(boost) > 0.4, -n_holes, offset == spacing // 2
+        return constant[comb].all(), abs(boost) > 0.4, -n_holes, offset == spacing // 2
 
     for offset in sorted(set((filled % spacing).tolist()), key=likeness, reverse=True):
         yield np.where(is_filled & (np.arange(len(roles)) % spacing == offset), Role.PILOT, roles)

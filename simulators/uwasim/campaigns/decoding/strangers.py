@@ -21,13 +21,16 @@ _ENOUGH_SYMBOLS = 256  # with which clear pilots are sure to prove the right pay
 _SOON_S = 0.5
 _SUB_BANDS = 6
 _LEAKAGE = 0.02  # into the empty subcarriers of a block
-_LOUD_DB, _AS_LOUD_DB, _QUIET_DB = 3.0, -3.0, -10.0
+_LOUD_DB = 5.0  # over the noise
+_AS_LOUD_DB, _STOPPED_DB, _QUIET_DB = -3.0, -8.0, -10.0  # beside the block before
+_SAME_LEVEL_DB = 2.5
+_SHAPE_WEIGHT = 1.5
 
 
 class _Outline(NamedTuple):
     """How a packet's power is spread over time and frequency, beside that of the one sent."""
 
-    spills: bool  # it goes on after its end, or fills the nulls
+    is_odd: bool  # it goes on after its end, stops before it, or fills the nulls
     level_db: float  # of the blocks over the preamble
     misfit_db: float
 
@@ -45,10 +48,13 @@ def without_strangers(arrivals: Sequence[Arrival], sent: Sent) -> list[Arrival]:
 
 
 def _hold_other_bits(arrivals: Sequence[Arrival], sent: Sent) -> Bools:
-    """If clear packets match no payload, then nothing can be said of the unclear ones either."""
-    is_other = [a.clarity > CLEAR and a.matches.max() < PROVEN - 1 for a in arrivals]
-    is_unproven = np.array([a.is_whole and not a.is_proven for a in arrivals])
-    return np.asarray(is_unproven & (any(is_other) and Examiner(sent).n_symbols >= _ENOUGH_SYMBOLS))
+    """Clear packets that match no payload. If they are many, the unclear ones are suspect too."""
+    is_other = np.array([a.clarity > CLEAR and a.matches.max() < PROVEN - 1 for a in arrivals])
+    if not is_other.any() or Examiner(sent).n_symbols < _ENOUGH_SYMBOLS:
+        return np.zeros_like(is_other)
+    if 4 * is_other.sum() < sum(arrival.is_proven for arrival in arrivals):
+        return is_other
+    return np.array([arrival.is_whole and not arrival.is_proven for arrival in arrivals])
 
 
 def _are_postambles(arrivals: Sequence[Arrival], sent: Sent) -> Bools:
@@ -75,35 +81,37 @@ def _have_other_outlines(arrivals: Sequence[Arrival], sent: Sent) -> Bools:
     whole = [number for number, arrival in enumerate(arrivals) if arrival.is_whole]
     if sent.layout.closing or len(whole) < 2:
         return is_stranger
-    spills, level_db, misfit_db = np.transpose([_outline(arrivals[number]) for number in whole])
-    if spills.mean() >= 0.5 and np.ptp(level_db) > -_AS_LOUD_DB:
-        best, usual = np.quantile(misfit_db, 0.1, method="lower"), np.quantile(misfit_db, 0.6)
-        is_as_loud = abs(level_db - level_db[misfit_db == best][0]) < -_AS_LOUD_DB
-        is_stranger[whole] = ~is_as_loud | (misfit_db > best + 0.3 * (usual - best))
+    is_odd, level_db, misfit_db = np.transpose([_outline(arrivals[number]) for number in whole])
+    best = np.argsort(misfit_db)[len(whole) // 10]
+    # Fading and reverberation treat like packets alike, so those keep one level to their preamble.
+    louder_db = abs(level_db - level_db[best])
+    if is_odd.mean() >= 0.5 and np.quantile(louder_db, 0.75) > _SAME_LEVEL_DB:
+        most_db = 0.8 * misfit_db[best] + 0.2 * np.quantile(misfit_db, 0.6)
+        is_stranger[whole] = (louder_db > _SAME_LEVEL_DB) | (misfit_db > most_db + 1e-9)
     return is_stranger
 
 
 def _outline(arrival: Arrival) -> _Outline:
+    """Arrays have the axes (channel that heard it, sub-band)."""
     modem, layout = arrival.sent.modem, arrival.sent.layout
-    ends = arrival.read(
-        [layout.blocks[0], layout.blocks[-1], layout.blocks[-1] + layout.period], modem.subcarriers
-    )
-    first, last, after = _by_sub_band(scipy.fft.fft(ends, norm="ortho")).swapaxes(0, 1)
-    noise = _by_sub_band(scipy.fft.fft(arrival.silence()[:, 0], norm="ortho"))
-    blocks, channel = (first + last) / 2, _channel_by_sub_band(arrival)
+    heard = [find.place.n_heard > 0 for find in arrival.finds]
+    starts = [layout.blocks[0], layout.blocks[-1], layout.blocks[-1] + layout.period]
+    windows = np.hstack([arrival.silence(), arrival.read(starts, modem.subcarriers)])[heard]
+    noise, first, last, after = _by_sub_band(scipy.fft.fft(windows, norm="ortho")).swapaxes(0, 1)
+    blocks, channel = (first + last) / 2, _channel_by_sub_band(arrival)[heard]
     share = _by_sub_band(arrival.sent.payloads[0].symbols[-1])
 
+    is_odd = (decibels(after / last) > _AS_LOUD_DB) | (decibels(last / first) < _STOPPED_DB)
+    is_odd = (is_odd | (share < _LEAKAGE)) & (decibels(blocks / noise) > _LOUD_DB)
+    where_clearest = np.take_along_axis(is_odd, (blocks / noise).argmax(axis=1)[:, None], axis=1)
+
     expected = channel * (share + _LEAKAGE)
-    gain = np.maximum(blocks - noise, 0).sum(axis=1) / expected.sum(axis=1)
-    shape_db = decibels(blocks / (gain[:, None] * expected + noise)).std(axis=1)
-    after_db, loud_db = (decibels(a.sum(1) / b.sum(1)) for a, b in ((after, last), (blocks, noise)))
-    is_empty = share < _LEAKAGE
-    fills = is_empty.any() & (blocks @ is_empty > 0.2 * blocks.sum(1))
-    spills = (loud_db > _LOUD_DB) & ((after_db > _AS_LOUD_DB) | fills)
-    heard = np.array([find.place.n_heard > 0 for find in arrival.finds])
+    expected *= (np.maximum(blocks - noise, 0).sum(axis=1) / expected.sum(axis=1))[:, None]
+    shape_db = decibels(blocks / (expected + noise)).std(axis=1)
+    after_db = np.maximum(decibels(after.sum(axis=1) / last.sum(axis=1)), _QUIET_DB)
     level_db = decibels(blocks.sum(axis=1) / channel.sum(axis=1))
-    misfit_db = np.maximum(after_db, _QUIET_DB) + shape_db
-    return _Outline(bool(spills[heard].any()), level_db[heard].mean(), misfit_db[heard].mean())
+    misfit_db = after_db + _SHAPE_WEIGHT * shape_db
+    return _Outline(bool(where_clearest.any()), level_db.mean(), misfit_db.mean())
 
 
 def _channel_by_sub_band(arrival: Arrival) -> Floats:

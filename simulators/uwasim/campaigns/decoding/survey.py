@@ -14,11 +14,11 @@ from uwasim.campaigns.decoding.passband import RecordedStream
 from uwasim.campaigns.decoding.sent import Sent
 from uwasim.campaigns.sounding.detection import Detection
 from uwasim.link.demodulation import demodulate
-from uwasim.link.synchronisation import first_arrival_in_span
+from uwasim.link.synchronisation import OVERSAMPLING, first_peak, synchronise
 
 _MOST_PLACES = 6
-_SHIFTS = (1, -1, 2, -2, 3, -3, 4, -4)  # quarters of a block, by which the pause may be wrong
-_GOOD = 0.5  # an agreement that no misplaced block reaches
+_SHIFTS = (0, 0.5, -0.5, 1, -1)  # in blocks, by which the pause may be wrong
+_CLEAR_PEAK = 20.0  # times the mean tap, which one in 500 million taps of noise reaches
 _TIE = 0.99
 
 
@@ -33,6 +33,11 @@ class _Trial(NamedTuple):
     finds: list[Find]
     agreement: float
     is_proven: bool
+    clarity: float
+
+    def rank(self) -> tuple[bool, float]:
+        """The pilots decide between readings whose bits do not show."""
+        return self.is_proven, self.agreement + self.clarity * (not self.is_proven)
 
 
 def survey(readings: Sequence[Sent], audio: Audio, preambles: Sequence[list[Detection]]) -> Survey:
@@ -50,32 +55,22 @@ def survey(readings: Sequence[Sent], audio: Audio, preambles: Sequence[list[Dete
         agreement = float(np.mean([each.agreement for each in evidence] or 0))
         together = sum(each.matches.max() for each in evidence) / np.sqrt(len(evidence) or 1)
         is_proven = bool(shown) or (len(sent.payloads) == 1 and together > PROVEN)
-        return _Trial(sent, shown, agreement, is_proven)
+        clarity = max((each.clarity for each in evidence), default=0.0)
+        return _Trial(sent, shown, agreement, is_proven, clarity)
 
-    def best_of(sents: Sequence[Sent]) -> _Trial:
-        return max(
-            (trial(sent, places) for sent in sents), key=lambda t: (t.is_proven, t.agreement)
-        )
+    def best_at(shift: float) -> _Trial:
+        trials = [trial(_moved(reading, shift), places) for reading in readings]
+        return max(trials, key=_Trial.rank)
 
     places = places_of(preambles[channel], _moved(readings[0], 0))[:_MOST_PLACES]
-    best = best_of([_moved(reading, 0) for reading in readings])
-    for shift in np.multiply(_SHIFTS, readings[0].modem.subcarriers / 4):
-        if (
-            best.agreement > _GOOD
-            or readings[0].layout.blocks[0] + shift <= readings[0].layout.leading[-1]
-        ):
-            continue
-        other = best_of([_moved(reading, shift) for reading in readings])
-        best = other if other.finds and other.agreement > best.agreement else best
+    places = [place for place in places if place.n_heard == places[0].n_heard]
+    best, modem = best_at(0), readings[0].modem
+    streams = [RecordedStream(audio, modem, [channel], [place.start_s]) for place in places]
+    if abs(lag := _lag(streams, readings)) > max(modem.opening_taps / 4, 3):
+        best = max(best, best_at(lag), key=_Trial.rank)
     stated = next(reading for reading in readings if reading.payloads is best.sent.payloads)
     if not best.finds:
         return Survey(stated, best.is_proven, [])
-
-    places = [find.place for find in best.finds]
-    lag = np.median([_lag(audio, channel, find, best.sent) for find in best.finds])
-    if abs(lag) > max(stated.modem.opening_taps / 4, 2):
-        other = trial(_moved(best.sent, float(lag)), places)
-        best = other if other.agreement > best.agreement else best
     remarks = []
     if late := best.sent.layout.blocks[0] - stated.layout.blocks[0]:
         remarks.append(
@@ -84,7 +79,7 @@ def survey(readings: Sequence[Sent], audio: Audio, preambles: Sequence[list[Dete
         )
     if stated.layout.closing:
         whole = replace(stated, layout=stated.layout._replace(blocks=best.sent.layout.blocks))
-        starts_s = {place.start_s for place in places}
+        starts_s = {find.place.start_s for find in best.finds}
         closed = [p for p in places_of(preambles[channel], whole) if p.start_s in starts_s]
         closed = [place for place in closed if place.has_postamble]
         if closed and trial(whole, closed).agreement >= _TIE * trial(best.sent, closed).agreement:
@@ -99,14 +94,25 @@ def _moved(sent: Sent, shift: float) -> Sent:
     return replace(sent, layout=sent.layout._replace(preambles=sent.layout.leading, blocks=blocks))
 
 
-def _lag(audio: Audio, channel: int, find: Find, sent: Sent) -> float:
+def _lag(streams: Sequence[RecordedStream], readings: Sequence[Sent]) -> float:
     """How many samples late the first block is. All its symbols give a CIR with no aliases."""
-    assert find.evidence
+    for shift in np.multiply(_SHIFTS, readings[0].modem.subcarriers):
+        moved = [_moved(reading, shift) for reading in readings]
+        moved = [sent for sent in moved if sent.layout.blocks[0] > sent.layout.leading[-1]]
+        if lags := [lag for sent in moved for stream in streams for lag in _lags(stream, sent)]:
+            return float(shift + np.quantile(lags, 0.5, method="lower"))
+    return 0.0
+
+
+def _lags(stream: RecordedStream, sent: Sent) -> list[float]:
+    """The lag, if the first block of some payload shows clearly."""
     modem, n = sent.modem, sent.modem.subcarriers
-    stream = RecordedStream(audio, modem, [channel], [find.place.start_s])
-    windows = stream(find.evidence.clock, sent.layout.blocks[:1], modem.window_samples)
-    symbols = sent.payloads[int(find.evidence.matches.argmax())].symbols[:1]
-    gains = demodulate(windows, modem, symbols).values[0] * symbols.conj()
-    power = abs(scipy.fft.ifft(gains)) ** 2
-    first = first_arrival_in_span(power, modem.equaliser_taps - modem.lead_taps)[0]
-    return float((first - modem.lead_taps + n // 2) % n - n // 2)
+    clock = synchronise(stream, modem, sent.layout, sent.payloads[0].symbols)
+    windows = stream(clock, sent.layout.blocks[:1], modem.window_samples)
+    heard = demodulate(windows, modem, sent.payloads[0].symbols[:1]).values[0]
+    symbols = np.array([payload.symbols[0] for payload in sent.payloads])
+    rising = scipy.fft.fftshift(heard * symbols.conj(), axes=-1)
+    power = abs(scipy.fft.ifft(rising, OVERSAMPLING * n)).astype(float) ** 2
+    peaks = power.max(axis=1) / power.mean(axis=1)
+    lag = first_peak(power[[peaks.argmax()]], modem)[0] / OVERSAMPLING - modem.lead_taps
+    return [(lag + n / 2) % n - n / 2] * bool(peaks.max() > _CLEAR_PEAK)
