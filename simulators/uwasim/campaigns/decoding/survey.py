@@ -67,7 +67,8 @@ def survey(readings: Sequence[Sent], audio: Audio, preambles: Sequence[list[Dete
     best, modem = best_at(0), readings[0].modem
     streams = [RecordedStream(audio, modem, [channel], [place.start_s]) for place in places]
     if abs(lag := _lag(streams, readings)) > max(modem.opening_taps / 4, 3):
-        best = max(best, best_at(lag), key=_Trial.rank)
+        moved = best_at(lag)  # which also gives the CIR its lead, so a tie goes to it
+        best = moved if moved.finds and moved.agreement >= _TIE * best.agreement else best
     stated = next(reading for reading in readings if reading.payloads is best.sent.payloads)
     if not best.finds:
         return Survey(stated, best.is_proven, [])
