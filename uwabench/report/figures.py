@@ -106,14 +106,14 @@ def scores_by_condition(task: TaskRecord, colours: Colours, n_panels: int, shown
         return lambda axes: _lines(axes, x, rows, colours)
 
     chosen = sorted(groups, key=sway, reverse=True)[:n_panels]
-    return _draw({name: panel(name) for name in chosen}, "", shown.title)
+    return _draw({name: panel(name) for name in chosen}, "", shown.title, scale=shown.scale)
 
 
 def goodput_against_mae(by_task: pd.DataFrame, colours: Colours) -> str:
     """A dot for each predictor and a level line for each policy, as shares of a task's best."""
 
     def panel(rows: pd.DataFrame) -> Callable[[Axes], None]:
-        shares = (100 * rows["goodput"] / rows["goodput"].max()).clip(lower=1)
+        shares = 100 * rows["goodput"] / rows["goodput"].max()
 
         def draw(axes: Axes) -> None:
             for model, mae, share in zip(rows["model"], rows["mae"], shares, strict=True):
@@ -128,7 +128,7 @@ def goodput_against_mae(by_task: pd.DataFrame, colours: Colours) -> str:
 
     scored = by_task[by_task["status"] == "ok"].groupby("task", sort=False)
     panels = {str(task): panel(rows) for task, rows in scored if (rows["mae"] > 0).any()}
-    return _draw(panels, "MAE", "Goodput (% of the best)")
+    return _draw(panels, "MAE", "Goodput (% of the best)", scale="linear")
 
 
 def predicted_against_true(tasks: Sequence[TaskRecord], models: Iterable[str]) -> str:
@@ -174,13 +174,15 @@ def _lines(axes: Axes, x: Any, rows: Sequence[Mapping[str, float]], colours: Col
 def _log_ticks(axis: Axis) -> None:
     low, high = axis.get_view_interval()
     sparse = LogLocator(subs=(1,) if high > 200 * low else (1, 2, 5), numticks=12)
-    axis.set_major_locator(sparse if high > 4 * low else MaxNLocator(5, steps=[1, 2, 5]))
+    axis.set_major_locator(sparse if high > 4 * low else MaxNLocator(4, steps=[1, 2, 5]))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axis.set_minor_locator(NullLocator())
 
 
-def _draw(panels: Panels, x_label: str, y_label: str, n_columns: int = 4) -> str:
-    """A grid of panels on one logarithmic scale."""
+def _draw(
+    panels: Panels, x_label: str, y_label: str, n_columns: int = 4, scale: str = "log"
+) -> str:
+    """A grid of panels that share one vertical scale."""
     if not panels:
         return ""
     text = io.StringIO()
@@ -192,12 +194,13 @@ def _draw(panels: Panels, x_label: str, y_label: str, n_columns: int = 4) -> str
         grid = _grid(figure, n_rows, n_columns)
         for place, (title, draw) in enumerate(panels.items()):
             first = figure.axes[0] if place else None
-            draw(axes := figure.add_subplot(grid[place], sharey=first, yscale="log"))
+            draw(axes := figure.add_subplot(grid[place], sharey=first, yscale=scale))
             axes.tick_params(labelleft=place % n_columns == 0)
             axes.set_title(printable(title)[:40])
             axes.set_xlabel(x_label if place // n_columns == n_rows - 1 else "")
             axes.set_ylabel("" if place % n_columns else y_label)
-        _log_ticks(axes.yaxis)
+        if scale == "log":
+            _log_ticks(axes.yaxis)
         figure.savefig(
             text, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
         )

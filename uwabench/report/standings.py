@@ -26,9 +26,11 @@ class Headline:
     column: str = "mae"
     title: str = "MAE"
     form: str = "#.3g"
+    scale: str = "log"
 
 
-HEADLINES = {"goodput": Headline("goodput", "Goodput (bit/s)", ".0f")}  # by the metric that ranks
+# By the metric that ranks. The others lead with the MAE.
+HEADLINES = {"goodput": Headline("goodput", "Goodput (bit/s)", ".0f", "linear")}
 FEWEST_TO_CORRELATE = 4
 
 
