@@ -37,8 +37,8 @@ from .models.physics.hybrid import Hybrid as Hybrid
 from .models.physics.pretrained import Pretrained as Pretrained
 from .models.policies.policy import History as History
 from .models.policies.policy import Policy as Policy
+from .prediction.predicting import predict as predict
 from .prediction.trained import load_model as load_model
-from .prediction.trained import predict as predict
 from .prediction.trained import train as train
 from .report.coverage_plot import plot_coverage as plot_coverage
 from .report.ray_plot import plot_rays as plot_rays

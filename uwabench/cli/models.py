@@ -2,25 +2,28 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from uwabench.cli.options import Jobs, Output, Seed, Settings
 from uwadata.output import OutputKind
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 commands = typer.Typer()
 
 Data = Annotated[str, typer.Argument(metavar="DATA", help="A built-in name or a file.")]
 _HEADER = re.compile(
     rb"row(,packet)?(,block)?(,hydrophone)?(,time_s)?,ber_predicted(,ber_low,ber_high)?"
-    rb"(,unfamiliar)?\r?\n"
+    rb"(,unfamiliar)?(,ber)?(,ber_\w+,failure_\w+,goodput_\w+)*(,best_mode,best_goodput)?\r?\n"
 )
 
 
 def _holds_predictions(path: Path) -> bool:
     with path.open("rb") as file:
-        return bool(_HEADER.match(file.read(200)))
+        return bool(_HEADER.match(file.read(1000)))
 
 
 PREDICTIONS_FILE = OutputKind("a table of predictions", _holds_predictions)
@@ -70,6 +73,16 @@ def predict(
         str,
         typer.Option(metavar="NAME|MODEL", help="A file from 'train', or a model that needs none."),
     ] = "pretrained",
+    mode: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME|all",
+            help="Add the BER, failures and goodput of a mode such as 16qam-3/4. May be repeated.",
+        ),
+    ] = None,
+    earlier_blocks: Annotated[
+        bool, typer.Option(help="Let the model read the blocks before each one in its packet.")
+    ] = True,
     bandwidth_hz: Annotated[float | None, _fact("The band that the modem fills.")] = None,
     carrier_hz: Annotated[float | None, _fact("The carrier, for real CIRs at passband.")] = None,
     pilots: Annotated[int | None, _fact("The pilots in a block.")] = None,
@@ -107,12 +120,14 @@ def predict(
     Where DATA does not say how its CIRs were measured, the command asks.
     """
     PREDICTIONS_FILE.check(output, [data, model, modem or data])
-    from uwabench.prediction import trained
+    from uwabench.prediction import predicting
     from uwasim.support.settings import parse_settings
 
-    table = trained.predict(
+    table = predicting.predict(
         data,
         model,
+        modes=mode or (),
+        earlier_blocks=earlier_blocks,
         jobs=jobs,
         bandwidth_hz=bandwidth_hz,
         carrier_hz=carrier_hz,
@@ -133,6 +148,20 @@ def predict(
     with PREDICTIONS_FILE.writing(output) as scratch:
         table.to_csv(scratch, index=False)
     print(f"Wrote {len(table):,} predictions to {output}")
+    _print_summary(table)
+
+
+def _print_summary(table: "pd.DataFrame") -> None:
+    if "ber" in table and len(table):
+        ber = table["ber"]
+        mae, plain = (
+            (ber - guess).abs().mean() for guess in (table["ber_predicted"], ber.median())
+        )
+        print(f"The MAE is {mae:.3g}. Answering with the data's own median would give {plain:.3g}.")
+    if "best_mode" in table and len(table):
+        shares = table["best_mode"].value_counts(normalize=True)
+        listed = ", ".join(f"{mode} in {share:.0%}" for mode, share in shares.items())
+        print(f"The best mode is {listed} of the rows.")
     if "unfamiliar" in table and (n_flagged := table["unfamiliar"].sum()):
         print(
             f"{n_flagged:,} of the rows are unlike anything that the model was trained on, "

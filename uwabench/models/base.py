@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from uwadata.arrays import Array, Floats
+from uwadata.arrays import Array, Floats, Ints
 from uwadata.columns import checked_column
 from uwadata.dataset import Rows
 from uwadata.errors import UserError
@@ -78,8 +78,11 @@ class BuiltInPredictor(_Regressor):
         """The `familiar_region` of any training data that the model brings."""
         return {}
 
-    def answers(self, X: Rows) -> Arrays:
-        """The columns that `uwabench predict` writes, from one pass over the rows."""
+    def answers(self, X: Rows, previous: Ints | None = None) -> Arrays:
+        """The columns that `uwabench predict` writes, from one pass over the rows.
+
+        `previous` holds the row of the block before each one, or -1, for models that use it.
+        """
         return {"ber_predicted": self.predict(X)}
 
 

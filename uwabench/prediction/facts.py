@@ -11,7 +11,7 @@ from uwabench.cirs.conversion import blank_taps
 from uwabench.cirs.soundings import for_modem
 from uwabench.cirs.spectra import UNUSED_EDGE
 from uwadata.arrays import Array, Complexes
-from uwadata.columns import NO_NOISE_LACKING, one_per_row
+from uwadata.columns import NO_NOISE_LACKING, USUAL_RECEIVER, one_per_row
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError, unknown_name
 from uwadata.output import PathLike
@@ -71,11 +71,19 @@ class Facts:
         given = {name: getattr(self, name) for name in set.union(*NOISE_OPTIONS)}
         return {name for name, value in given.items() if value is not None and value is not False}
 
+    @property
+    def loaded_modem(self) -> Modem | None:
+        return None if self.modem is None else load_modem(self.modem, self.settings or {})
+
     def applied_to(self, data: Dataset) -> Dataset:
         """`data` with these facts in its columns, and its rows as impulse responses."""
         if self.probe_level_db is not None or data.probe_duration_s is not None:
             return self._for_soundings(data)
-        changes: dict[str, Any] = self._modem_facts(data) | self._link_facts()
+        changes: dict[str, Any] = self._modem_facts(data)
+        n_bits, depth = (changes.get(n, getattr(data, n)) for n in ("n_bits", "bits_per_symbol"))
+        if self.constellation and n_bits is not None and depth is not None:
+            changes["n_bits"] = n_bits // depth * BITS_PER_SYMBOL[self.constellation]
+        changes |= self._link_facts()
         if self.spectrum in ("fft", "rising"):
             changes["cir"] = _impulse_responses(data, rising=self.spectrum == "rising")
         if self.noise_options:
@@ -107,13 +115,14 @@ class Facts:
         }
         return {name: value for name, value in facts.items() if value is not None}
 
-    def _modem_facts(self, data: Dataset) -> dict[str, float]:
-        if self.modem is None:
+    def _modem_facts(self, data: Dataset) -> dict[str, float | None]:
+        if (modem := self.loaded_modem) is None:
             if self.settings:
                 raise UserError("--set changes a modem: name one with --modem SITE or FILE.toml.")
             return {}
-        modem = load_modem(self.modem, self.settings or {})
         facts = modem.link_facts
+        if modem.combiner == "mrc":
+            facts["n_combined"] = len(np.unique(data.columns.get("hydrophone", [0])))
         if data.carrier_hz is not None and self.carrier_hz is None:
             offset_hz = np.abs(data.carrier_hz - facts.pop("carrier_hz")).max(initial=0)
             if offset_hz > UNUSED_EDGE * modem.bandwidth_hz:
@@ -122,7 +131,7 @@ class Facts:
                     "that of these CIRs. Choose another modem, or set modem.carrier_hz."
                 )
         facts["bandwidth_hz"] = facts.pop("sample_rate_hz")
-        return facts
+        return {**dict.fromkeys(USUAL_RECEIVER.keys() & data.columns.keys()), **facts}
 
     def _for_soundings(self, data: Dataset) -> Dataset:
         if self.probe_level_db is None and (self.modem or self.settings):

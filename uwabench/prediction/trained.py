@@ -1,23 +1,22 @@
-"""Training a built-in model on a dataset, keeping it in a file, and predicting with it."""
+"""Training a built-in model on a dataset, and keeping it in a file."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from uwabench.cirs.forms import oddities
-from uwabench.cirs.inputs import Inputs
-from uwabench.models.answers import declares, predicted_ber, predicted_interval
+from uwabench.cirs.inputs import Inputs, is_combined
+from uwabench.models.answers import declares
 from uwabench.models.base import MODEL_FILE, Arrays, BuiltInPredictor, prefixed, unprefixed
 from uwabench.models.novelty import familiar_region, unfamiliar
 from uwabench.models.registry import BUILT_IN, MODELS
 from uwabench.prediction.facts import Facts
 from uwabench.prediction.questions import check_answerable, states_link
 from uwabench.tasks.data import Data, load_data
-from uwadata.columns import POSITIONS, WAVEFORM_FEATURES
+from uwadata.arrays import Ints
+from uwadata.columns import WAVEFORM_FEATURES
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError, unknown_name
 from uwadata.output import PathLike
@@ -62,9 +61,9 @@ class TrainedModel:
                 "Give it CIRs of that form, or train it on these."
             )
 
-    def answers(self, X: Inputs) -> Arrays:
+    def answers(self, X: Inputs, previous: Ints | None = None) -> Arrays:
         """The predictor's, with 1 in `unfamiliar` for a row unlike all that the model has seen."""
-        answers = self.predictor.answers(X)
+        answers = self.predictor.answers(X, previous)
         regions = filter(None, (self.region, self.predictor.own_region))
         if flags := [unfamiliar(region, X) for region in regions]:
             answers["unfamiliar"] = np.logical_and.reduce(flags).astype(int)
@@ -85,7 +84,7 @@ def train(data: Data, model: str, *, seed: int = 0, jobs: int | None = None) -> 
     dataset = load_data(data, jobs=jobs)
     if dataset.ber is None:
         raise UserError("These data have no 'ber' to train on. Import them with their labels.")
-    X, odd = _inputs(dataset, predictor, packets=True), oddities(dataset)
+    X, odd = inputs_for(dataset, predictor, packets=True), oddities(dataset)
     if odd and not predictor.needs_training:
         raise UserError(
             f"'{model}' reads a receiver's raw CIRs, and these are {_form(odd)}. State their "
@@ -121,63 +120,14 @@ def load_model(model: PathLike) -> TrainedModel:
         raise MODEL_FILE.damaged(model, repr(error)) from error
 
 
-def predict(
-    data: Data,
-    model: PathLike | TrainedModel | object = "pretrained",
-    *,
-    jobs: int | None = None,
-    **facts: Any,
-) -> pd.DataFrame:
-    """A table with one row for each row of `data`, which needs no labels.
-
-    It has `row`, the row's position where known, `ber_predicted`, the 90% interval `ber_low` to
-    `ber_high` where the model gives one, and `unfamiliar` where a built-in model was trained.
-
-    `model` is a name, a file, the result of `train`, or any fitted object with `predict(X)`.
-    `facts` say how the CIRs were measured, as the command's options do: `bandwidth_hz`,
-    `carrier_hz`, `pilots`, `equaliser_taps`, `constellation`, `raw`, `noise_power`, `averaged`,
-    `modelled`, `snr_db`, `sir_db`, `spectrum`, `modem`, `settings` and `probe_level_db`. The error
-    asks for any that are missing.
-    """
-    stated, ready = Facts(**facts), _ready(model)
-    stored = load_data(data, jobs=jobs)
-    dataset = stated.applied_to(stored)
-    if isinstance(ready, TrainedModel):
-        ready.check(stored, stated, dataset)
-        answers = ready.answers(_inputs(dataset, ready.predictor))
-    else:
-        answers = _own_answers(ready, _inputs(dataset, ready))
-    position = {name: dataset.columns[name] for name in POSITIONS if name in dataset.columns}
-    return pd.DataFrame({"row": np.arange(len(dataset)), **position, **answers})
-
-
-def _ready(model: Any) -> Any:
-    if isinstance(model, str | os.PathLike):
-        return load_model(model)
-    if isinstance(model, BuiltInPredictor) and not model.needs_training:
-        return TrainedModel(type(model).__name__, model, {}, {})
-    if isinstance(model, type) or not (
-        isinstance(model, TrainedModel) or hasattr(model, "predict")
-    ):
-        raise UserError("The model must be a name, a file, or a fitted object with predict(X).")
-    return model
-
-
 def _form(oddities: list[str]) -> str:
     return f"CIRs with {' and '.join(oddities)}" if oddities else "raw CIRs"
 
 
-def _own_answers(predictor: object, X: Inputs) -> Arrays:
-    answers = {"ber_predicted": predicted_ber(predictor, X)}
-    if (interval := predicted_interval(predictor, X)) is not None:
-        answers["ber_low"], answers["ber_high"] = interval.T
-    return answers
-
-
-def _inputs(dataset: Dataset, predictor: object, packets: bool = False) -> Inputs:
-    return Inputs.of(
-        dataset, packets=packets, waveform=declares(predictor, "uses_waveform_features")
-    )
+def inputs_for(dataset: Dataset, predictor: object, packets: bool = False) -> Inputs:
+    waveform = declares(predictor, "uses_waveform_features")
+    hydrophones = declares(predictor, "uses_other_hydrophones") and is_combined(dataset)
+    return Inputs.of(dataset, packets=packets, waveform=waveform, hydrophones=hydrophones)
 
 
 def _restored(about: dict[str, Any], arrays: Arrays, path: PathLike) -> TrainedModel:
