@@ -38,7 +38,8 @@ def mode_answers(
             "A mode's goodput depends on how many symbols a block holds, and the data do not say. "
             "Give --modem, or --constellation if they state n_bits."
         )
-    n_symbols, ber, columns, goodputs = data.n_bits // data.bits_per_symbol, {}, {}, []
+    n_symbols, ber, goodputs = data.n_bits // data.bits_per_symbol, {}, []
+    columns: dict[str, Array] = {}
     for mode in modes:
         depth, name = mode.bits_per_symbol, mode.name.replace("-", "_").replace("/", "_")
         if depth not in ber:

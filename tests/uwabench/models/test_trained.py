@@ -12,7 +12,8 @@ from uwabench import CirFeatures, Eesm, Inputs, WaveformFeatures
 from uwabench.models.base import MODEL_FILE
 from uwabench.models.registry import MODELS
 from uwabench.models.training import shared_training
-from uwabench.prediction.trained import load_model, predict, train
+from uwabench.prediction.predicting import predict
+from uwabench.prediction.trained import load_model, train
 from uwadata.errors import UserError
 from uwadata.formats.storage import write_dataset
 
