@@ -150,6 +150,7 @@ def test_predict_takes_a_fitted_predictor_and_shows_it_only_inputs(toy_link):
         "ber_predicted": 0.2,
         "ber_low": 0.1,
         "ber_high": 0.3,
+        "ber": data.ber[0],
     }
     pipeline = make_pipeline(WaveformFeatures(), Ridge()).fit(data, data.ber)
     assert predict(data, pipeline)["ber_predicted"].tolist() == pipeline.predict(data).tolist()
