@@ -22,12 +22,17 @@ app = typer.Typer(help=__doc__)
 
 
 @app.command()
-def renew(models: list[str] = typer.Argument(None)):  # noqa: B008
-    def run(suite):
-        named = [name for name in models or () if name in USUAL_ENTRIES.get(suite, MODELS)]
-        return uwabench.run(suite, models=[*named, "oracle"] if models else ()).suites[0]
-
-    shipped.ship([run(suite) for suite in SUITES])
+def renew(
+    models: list[str] = typer.Argument(None),  # noqa: B008
+    suite: list[str] = typer.Option(SUITES, help="Only this one. Confirm the others first."),  # noqa: B008
+):
+    """Each suite is stored when it is done. That of `measured` needs `uwabench fetch aquaapp`."""
+    known = [each.name for each in shipped.shipped_suites()]
+    for name in suite:
+        named = [model for model in models or () if model in USUAL_ENTRIES.get(name, MODELS)]
+        if named or not models:
+            references = ["oracle"] * (bool(named) and name not in [*known, "measured"])
+            shipped.ship(uwabench.run(name, models=[*named, *references]).suites, SUITES)
 
 
 @app.command()

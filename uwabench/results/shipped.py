@@ -80,22 +80,33 @@ class ShippedResults:
         return {model: result for each in same for model, result in each.results.items()}
 
 
-def ship(suites: Sequence[SuiteRecord]) -> None:
-    """Write the files of the built-in models in `suites`, and that of the tasks if any is new."""
-    tasks, known = [task for suite in suites for task in suite.tasks], _bare_suites()
+def ship(suites: Sequence[SuiteRecord], order: Sequence[str] = ()) -> None:
+    """Store the built-in models' scores in `suites`, and the tasks of any suite that is new.
+
+    A model keeps its scores in the other suites if its code has not changed. `order`, if given,
+    names all the suites that are to stay.
+    """
+    tasks = [task for suite in suites for task in suite.tasks]
     for task in tasks:
         for model, absence in task.absences.items():
             if model in ENTRIES and absence.status == "failed":
                 raise UserError(f"{model} failed on {task.name}: {absence.reason}")
-    if not all(any(on_same_data(t, old) for s in known for old in s.tasks) for t in tasks):
-        bare = [each.model_copy(update={"tasks": [*map(_bare, each.tasks)]}) for each in suites]
-        write_records(bare, FOLDER / _TASKS, compress=True)
+    known = {suite.name: suite for suite in _bare_suites()}
+    for suite in suites:
+        old = known[suite.name].tasks if suite.name in known else []
+        if len(old) != len(suite.tasks) or not all(map(on_same_data, suite.tasks, old)):
+            known[suite.name] = suite.model_copy(update={"tasks": [*map(_bare, suite.tasks)]})
+    kept = [known[name] for name in order or known if name in known]
+    write_records(kept, FOLDER / _TASKS, compress=True)
+
+    current = {task.identity for suite in kept for task in suite.tasks}
     for model in ENTRIES:
-        results = {task.identity: task.results[model] for task in tasks if model in task.results}
-        scores = [_Score(task_identity=key, result=_compact(each)) for key, each in results.items()]
-        if scores:
+        if fresh := {t.identity: _compact(t.results[model]) for t in tasks if model in t.results}:
+            stands = model in shipped_models() and not is_outdated(model)
+            results = (scores_of(model) if stands else {}) | fresh
+            scores = [_Score(task_identity=k, result=r) for k, r in results.items() if k in current]
             write_records(scores, FOLDER / f"{model}.npz", compress=True)
-            stamp(model, scores[0].result.fingerprint)
+            stamp(model, next(iter(fresh.values())).fingerprint)
 
 
 def _bare_suites() -> list[SuiteRecord]:
