@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from uwabench.cli.options import Cluster, Jobs, Output, Seed, Settings
+from uwabench.models.policies.registry import POLICIES
 from uwabench.models.registry import MODELS
 from uwabench.report.figure_files import FIGURE_FILE, save_figure
 from uwabench.tasks.families import SUITES, TASKS
 from uwadata.errors import UserError
+from uwadata.sources import aquaapp
 from uwadata.sources.trials import TRIALS, is_supplied
 from uwasim.campaigns.replay.ready import REPLAYS
 from uwasim.scenario.sites import is_scenario, site_description, site_names
@@ -28,11 +30,15 @@ def list_names() -> None:
     sections = {
         "Simulated data": {name: site_description(name) for name in site_names()},
         "Replayed data, after 'uwabench fetch NAME'": REPLAYS,
+        "Measured data, after 'uwabench fetch aquaapp'": {
+            name: site.description for name, site in aquaapp.SITES.items()
+        },
         "Measured data, after 'uwabench import FILE... --trial NAME'": {
             name: f"{trial.description} ({supplied[is_supplied(name)]})"
             for name, trial in TRIALS.items()
         },
         "Models": MODELS,
+        "Policies, for adaptation": POLICIES,
         "Suites": SUITES,
         "Tasks": TASKS,
     }

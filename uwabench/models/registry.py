@@ -115,7 +115,8 @@ def build_predictor(source: Any, seed: int, **arguments: object) -> Any:
     if missing := [method for method in ("fit", "predict") if not hasattr(predictor, method)]:
         raise UserError(
             f"The model {name} has no {' or '.join(missing)} method. "
-            "A predictor needs fit(X, y) and predict(X)."
+            "A predictor needs fit(X, y) and predict(X), and a policy must subclass "
+            "uwabench.Policy."
         )
     if hasattr(predictor, "get_params") and hasattr(predictor, "set_params"):
         unset = [key for key, value in predictor.get_params().items() if value is None]

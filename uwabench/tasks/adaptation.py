@@ -1,19 +1,16 @@
 """Adaptation: a policy chooses the mode of every frame, from the reports that have come back."""
 
-import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from uwabench.source_code import code_digest
 from uwabench.tasks.catalogue import Catalogue
+from uwabench.tasks.data import cached
 from uwabench.tasks.episodes import FITTED_BITS
 from uwabench.tasks.task import Fold, Subset, Task, TaskData
-from uwadata.dataset import Dataset
+from uwadata.dataset import concatenate
 from uwadata.errors import UserError
-from uwadata.formats.storage import read_dataset, write_dataset
-from uwadata.output import cache_folder
 from uwadata.provenance import digest
 from uwasim.campaigns.episodes import EpisodeCampaign, frame_settings
 from uwasim.campaigns.simulation import Simulation
@@ -24,6 +21,7 @@ N_FRAMES = 60
 TEST_EPISODES = 24  # each is a unit of the bootstrap, so there may be MAX_UNITS
 TRAINING_EPISODES = 16
 SINGLE_FRAMES = 500  # on which a predictor is fitted
+_EPISODES_APART_S = 1e6  # so that no forecast takes one for the recent past of another
 _FITTED = next(mode for mode in MODES if mode.bits_per_symbol == FITTED_BITS)
 
 
@@ -42,27 +40,45 @@ class EpisodeFold(Fold):
 
 
 def adaptation(catalogue: Catalogue, data: str) -> tuple[Fold, ...]:
+    practice = _episodes(catalogue, data, "training", TRAINING_EPISODES)
+    test = _episodes(catalogue, data, "test", TEST_EPISODES)
+    uncoded = {"modem.constellation": _FITTED.constellation, "modem.code_rate": None}
+    settings = _settings(_scenario(catalogue, data), "single frames") | uncoded
+    frames = catalogue.source(data, packets=_at_most(catalogue, SINGLE_FRAMES), settings=settings)
+    tested = Subset(test, np.arange(MODES.index(_FITTED), len(test.data), len(MODES)))
+    return (EpisodeFold((Subset.whole(frames),), tested, practice=Subset.whole(practice)),)
+
+
+def frames_in_own_mode(catalogue: Catalogue, data: str) -> TaskData:
+    """All the episodes as one dataset, with a row a frame in the site's own constellation."""
+    counts = {"training": TRAINING_EPISODES, "test": TEST_EPISODES}
+    parts = [_episodes(catalogue, data, *each) for each in counts.items()]
+    own = load_recipe(_scenario(catalogue, data)).nominal().modem.constellation
+    mode = [each.constellation for each in MODES].index(own)
+    frames = concatenate([part.data[mode :: len(MODES)] for part in parts])
+    time_s = frames.columns["time_s"] + _EPISODES_APART_S * frames.columns["packet"]
+    source = TaskData.of(data, frames.replace(time_s=time_s), weather=f"episodes of {data}")
+    return replace(source, identity=digest(*(part.identity for part in parts), own))
+
+
+def _episodes(catalogue: Catalogue, data: str, purpose: str, standard: int) -> TaskData:
+    size = (_at_most(catalogue, standard), _at_most(catalogue, N_FRAMES))
+    planned = campaign(_scenario(catalogue, data), purpose, *size)
+    source = TaskData.of(data, cached(planned, catalogue.jobs, catalogue.cluster))
+    return replace(source, unit=source.unit.min() + source.packet)
+
+
+def _at_most(catalogue: Catalogue, standard: int) -> int:
+    return min(standard, catalogue.packets or standard)
+
+
+def _scenario(catalogue: Catalogue, data: str) -> str:
     if not catalogue.is_scenario(data):
         raise UserError(
             f"'{data}' is not a scenario, and only a simulation can send every mode through one "
             "channel. Give a built-in site or a scenario's .toml file."
         )
-    scenario = str(catalogue.given.get(data, data))
-
-    def at_most(standard: int) -> int:
-        return min(standard, catalogue.packets or standard)
-
-    def episodes(purpose: str, standard: int) -> TaskData:
-        planned = campaign(scenario, purpose, at_most(standard), at_most(N_FRAMES))
-        source = TaskData.of(data, _cached(planned, catalogue))
-        return replace(source, unit=source.unit.min() + source.packet)
-
-    practice, test = episodes("training", TRAINING_EPISODES), episodes("test", TEST_EPISODES)
-    uncoded = {"modem.constellation": _FITTED.constellation, "modem.code_rate": None}
-    settings = _settings(scenario, "single frames") | uncoded
-    frames = catalogue.source(data, packets=at_most(SINGLE_FRAMES), settings=settings)
-    tested = Subset(test, np.arange(MODES.index(_FITTED), len(test.data), len(MODES)))
-    return (EpisodeFold((Subset.whole(frames),), tested, practice=Subset.whole(practice)),)
+    return str(catalogue.given.get(data, data))
 
 
 def campaign(scenario: str, purpose: str, n_episodes: int, n_frames: int) -> EpisodeCampaign:
@@ -89,14 +105,3 @@ def notes(tasks: Sequence[Task]) -> list[str]:
         "knows every frame's channel and noise in advance, so no policy can beat it."
         for n_episodes, n_rows in sizes
     ]
-
-
-def _cached(planned: EpisodeCampaign, catalogue: Catalogue) -> Dataset:
-    key = digest(planned.provenance.stated(), code_digest(EpisodeCampaign.__module__))
-    path = cache_folder() / "episodes" / f"{key}.h5"
-    with contextlib.suppress(UserError, OSError):
-        return read_dataset(path)
-    data = planned.dataset(catalogue.jobs, catalogue.cluster)
-    with contextlib.suppress(OSError):
-        write_dataset(data, path)
-    return data

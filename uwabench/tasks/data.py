@@ -13,6 +13,7 @@ from uwadata.output import PathLike, cache_folder
 from uwadata.provenance import digest
 from uwadata.sources import aquaapp
 from uwadata.sources.trials import TRIALS, load_trial
+from uwasim.campaigns.episodes import EpisodeCampaign
 from uwasim.campaigns.replay.ready import REPLAYS
 from uwasim.campaigns.replay.replay import replay
 from uwasim.campaigns.simulation import Simulation
@@ -39,7 +40,7 @@ def load_data(
         return data
     name = str(data)
     if is_scenario(name):
-        return _cached(Simulation.of(name, packets, seed, settings, oracle), jobs, cluster)
+        return cached(Simulation.of(name, packets, seed, settings, oracle), jobs, cluster)
     if name in TRIALS:
         return load_trial(name)
     if name in aquaapp.SITES:
@@ -56,12 +57,12 @@ def data_name(data: Data) -> str:
     return f"data-{data.identity[:6]}" if isinstance(data, Dataset) else Path(data).stem
 
 
-def _cached(simulation: Simulation, jobs: int | None, cluster: str | None) -> Dataset:
-    key = digest(
-        simulation.provenance.stated(),
-        simulation.oracle,
-        code_digest("uwasim.campaigns.simulation"),
-    )
+def cached(
+    simulation: Simulation | EpisodeCampaign, jobs: int | None, cluster: str | None
+) -> Dataset:
+    """Its dataset, from the cache if the same recipe and code have made it before."""
+    has_oracle = isinstance(simulation, Simulation) and simulation.oracle
+    key = digest(simulation.provenance.stated(), has_oracle, code_digest(simulation.__module__))
     path = cache_folder() / "simulations" / f"{key}.h5"
     with contextlib.suppress(UserError, OSError):  # a missing or damaged entry is made afresh
         return read_dataset(path)

@@ -119,6 +119,14 @@ FAMILIES = {
             "Predict the BER that far ahead, as in 2.5s, from a CIR and the link's history.",
         ),
         Family(
+            "episode-forecast",
+            "forecast:episode_forecast",
+            ("{data}/{horizon}",),
+            "SITE/round-trip|TIME",
+            "The same, on links that keep one channel for minutes.",
+            group="{horizon}",
+        ),
+        Family(
             "receiver",
             "receivers:in_domain",
             ("{data}/{receiver}",),
@@ -188,6 +196,7 @@ SUITES = {
     "paper": "Tables 1 to 6 of Lucas and Wang (2022), in their protocol and with packets whole.",
     "core": "In-domain, future, transfer, unseen, few-shot and forecast tasks on all the sites.",
     "stress": "Train at nominal conditions, then shift one at a time.",
+    "forecasts": "Forecasts on lasting links: one round trip, 10 s and 30 s ahead.",
     "receivers": "In-domain, transfer and few-shot tasks between four receivers.",
     "measured": "In-domain, unseen and from simulation, on the recordings of 'fetch aquaapp'.",
     "adaptation": "Goodput at all the sites, with a model or a policy choosing each frame's mode.",

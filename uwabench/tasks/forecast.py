@@ -13,6 +13,7 @@ import pandas as pd
 
 from uwabench.cirs.inputs import Extras, Inputs, cirs_at
 from uwabench.tasks import splits
+from uwabench.tasks.adaptation import frames_in_own_mode
 from uwabench.tasks.catalogue import Catalogue
 from uwabench.tasks.task import Fold, TaskData
 from uwadata.arrays import Floats, Ints
@@ -23,10 +24,27 @@ HORIZON_TOLERANCE = 0.33  # as a share of the horizon
 HISTORY_BLOCKS = 64
 HISTORY_CIRS = 8
 
+# It gives the input rows, each with the packet, step and hydrophone of its target.
+Pairing = Callable[[pd.DataFrame], pd.DataFrame]
+
 
 def forecast(catalogue: Catalogue, data: str, horizon: str) -> tuple[Fold, ...]:
     pairing = _pairing(horizon)
-    source = catalogue.source(data)
+    return _folds(catalogue.source(data), horizon, pairing)
+
+
+def episode_forecast(catalogue: Catalogue, data: str, horizon: str) -> tuple[Fold, ...]:
+    """On links that keep one channel for minutes, so that the horizon may outlast a packet."""
+    pairing = None if horizon == "round-trip" else _pairing(horizon)
+    source = frames_in_own_mode(catalogue, data)
+    if pairing is None:
+        waits_s = source.data.conditions["lag_frames"] * source.data.conditions["interval_s"]
+        pairing = partial(_seconds_apart, horizon_s=float(np.median(waits_s)))
+    return _folds(source, horizon, pairing)
+
+
+def _folds(source: TaskData, horizon: str, pairing: Pairing) -> tuple[Fold, ...]:
+    data = source.name
     if source.data.packet is None or source.data.time_s is None:
         raise UserError(f"A forecast needs 'packet' and 'time_s', and '{data}' lacks one or both.")
     blocks = _blocks(source)
@@ -39,8 +57,7 @@ def forecast(catalogue: Catalogue, data: str, horizon: str) -> tuple[Fold, ...]:
     return (Fold((past,), later),)
 
 
-def _pairing(horizon: str) -> Callable[[pd.DataFrame], pd.DataFrame]:
-    """What gives the input rows, each with the packet, step and hydrophone of its target."""
+def _pairing(horizon: str) -> Pairing:
     named = {"block": _a_block_apart, "second": _seconds_apart, "packet": _a_packet_apart}
     if horizon in named:
         return named[horizon]

@@ -9,10 +9,11 @@ from uwabench.tasks import splits
 from uwabench.tasks.catalogue import Catalogue
 from uwabench.tasks.task import Fold, Subset, TaskData
 from uwadata.errors import UserError
+from uwadata.sources import aquaapp
 from uwasim.scenario.sites import site_names
 
 N_DRAWS = 3
-AQUAAPP = ("aquaapp-bridge", "aquaapp-lake", "aquaapp-lake-20m", "aquaapp-harbour")
+AQUAAPP = tuple(aquaapp.SITES)
 
 
 def in_domain(catalogue: Catalogue, data: str) -> tuple[Fold, ...]:

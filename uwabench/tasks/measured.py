@@ -12,13 +12,14 @@ from uwabench.tasks.catalogue import Catalogue
 from uwabench.tasks.task import Fold, Subset, TaskData
 from uwadata.dataset import Dataset
 from uwadata.errors import unknown_name
+from uwasim.campaigns.aquaapp import packet_modem
 from uwasim.scenario.sites import site_names
 
 TRAININGS = ("sites", "phones")
 _PHONES = Path(__file__).with_name("phones.toml")
 # AquaApp's three fixed bands rise from 1 kHz. Each has so many subcarriers and data blocks.
 _BANDS = {60: 1, 30: 2, 10: 5}
-_SPACING_HZ, _LOWEST_HZ = 50, 1000
+_LOWEST = 20  # subcarrier spacings
 
 
 def from_simulation(catalogue: Catalogue, data: str, training: str) -> tuple[Fold, ...]:
@@ -34,14 +35,8 @@ def from_simulation(catalogue: Catalogue, data: str, training: str) -> tuple[Fol
 
 
 def _phones(catalogue: Catalogue, subcarriers: int, blocks: int) -> TaskData:
-    modem = {
-        "carrier_hz": _LOWEST_HZ + subcarriers // 2 * _SPACING_HZ,
-        "bandwidth_hz": subcarriers * _SPACING_HZ,
-        "subcarriers": subcarriers,
-        "blocks": blocks,
-        "training_interval": blocks,
-    }
-    return catalogue.source("phones-sim", settings={f"modem.{k}": v for k, v in modem.items()})
+    modem = packet_modem(_LOWEST, subcarriers, blocks, has_prefix=False)
+    return catalogue.source("phones-sim", settings={"modem": modem.model_dump(exclude_unset=True)})
 
 
 def noise_note(sources: Sequence[TaskData]) -> list[str]:

@@ -1,30 +1,22 @@
 """From the names that a user gives to the tasks that they stand for."""
 
 import pkgutil
-from collections import ChainMap, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import permutations, product
-from typing import Any
 
-import numpy as np
-
-from uwabench.tasks import adaptation, measured, receivers, stress
+from uwabench.tasks import adaptation, measured, stress
 from uwabench.tasks.catalogue import Catalogue
+from uwabench.tasks.contents import suite_specs
 from uwabench.tasks.families import CUSTOM, FAMILIES, SUITES, WAVEFORM, TaskSpec, parse_task
 from uwabench.tasks.generalisation import AQUAAPP
-from uwabench.tasks.paper import PROTOCOLS, the_pair
 from uwabench.tasks.task import Task
 from uwadata.errors import UserError
 from uwadata.progress import track
-from uwasim.scenario.sites import TWINS, site_names
-
-Parameters = dict[str, Any]
 
 QUICK_SHARE = 0.4
 QUICK_FOLDS = 3
-SHOTS = (1, 4, 16)
-SHARES_PERCENT = (10, 25, 50, 100)
+_WITH_OWN_DRAWS = ("stress", "receivers", "adaptation", "forecasts")
 
 
 @dataclass(frozen=True)
@@ -68,7 +60,7 @@ def build_suites(names: Sequence[str], catalogue: Catalogue, sweeps: stress.Swee
 def _suite(name: str, catalogue: Catalogue, sweeps: stress.Sweeps) -> Suite:
     if name == "quick":
         catalogue = replace(catalogue, share=QUICK_SHARE, n_folds=QUICK_FOLDS)
-    specs = list(_specs(name, catalogue, sweeps))
+    specs = suite_specs(name, catalogue, sweeps)
     _check_data(name, catalogue)
     tasks, refusals = [], {}
     for spec in track(specs, "Preparing data"):
@@ -86,7 +78,7 @@ def _suite(name: str, catalogue: Catalogue, sweeps: stress.Sweeps) -> Suite:
 
 def _check_data(suite: str, catalogue: Catalogue) -> None:
     """Bad data must stop the run, and not be passed over as a task that they do not allow."""
-    if suite in ("stress", "receivers", "adaptation"):  # which simulate data of their own
+    if suite in _WITH_OWN_DRAWS:  # these never load a scenario as it stands
         return
     if suite == "augment" and not catalogue.given:
         raise UserError("Name the data to augment: uwabench run augment --data FILE")
@@ -94,65 +86,6 @@ def _check_data(suite: str, catalogue: Catalogue) -> None:
         kind = catalogue.source(name).data.provenance.kind
         if suite == "measured" and kind != "measured":
             raise UserError(f"The suite 'measured' is for recordings, and '{name}' is {kind}.")
-
-
-def _specs(suite: str, catalogue: Catalogue, sweeps: stress.Sweeps) -> Iterator[TaskSpec]:
-    given = list(catalogue.given)
-    pairs = [{"origin": origin, "data": data} for origin, data in permutations(given or TWINS, 2)]
-
-    def tasks(family: str, *choices: Sequence[Parameters]) -> Iterator[TaskSpec]:
-        return (FAMILIES[family].task(**ChainMap(*chosen)) for chosen in product(*choices))
-
-    match suite:
-        case "core":
-            sites = _each("data", given or site_names())
-            yield from (*tasks("in-domain", sites), *tasks("future", sites))
-            yield from (*tasks("transfer", pairs), *tasks("unseen", sites))
-            yield from tasks("few-shot", pairs, _each("shots", SHOTS))
-            yield from tasks("forecast", _each("horizon", ("second", "packet")), sites)
-        case "paper":
-            alone = _each("data", (*the_pair(catalogue), "combined"))
-            yield from tasks("paper", _each("protocol", PROTOCOLS), [*alone, *pairs])
-        case "stress":
-            for data in given or [stress.SITE]:
-                shifts = _shifts(sweeps, catalogue.is_scenario(data))
-                yield from tasks("stress", [{"data": data}], [{"key": "nominal"}, *shifts])
-        case "receivers":
-            sites, names = _each("data", given or receivers.SITES), receivers.RECEIVERS
-            swaps = [{"origin": old, "receiver": new} for old, new in permutations(names, 2)]
-            yield from tasks("receiver", sites, _each("receiver", names))
-            yield from tasks("receiver-transfer", sites, swaps)
-            from_plain, shots = swaps[: len(names) - 1], [{"shots": receivers.SHOTS}]
-            yield from tasks("receiver-few-shot", sites, from_plain, shots)
-        case "measured":
-            sites = _each("data", given or AQUAAPP)
-            trainings = _each("training", ["sites"] if given else measured.TRAININGS)
-            yield from tasks("in-domain", sites)
-            yield from tasks("unseen", sites if len(sites) > 1 else [])
-            yield from tasks("from-simulation", trainings, sites)
-        case "adaptation":
-            yield from tasks("adaptation", _each("data", given or site_names()))
-        case "augment":
-            own, arms = _each("data", given[:1]), _each("training", ("alone", "both"))
-            yield from tasks("augment", own, [{"training": "simulation"}])
-            yield from tasks("augment", own, arms, _each("percent", SHARES_PERCENT))
-        case _:
-            yield from tasks("in-domain", _each("data", given or TWINS))
-            yield from tasks("transfer", pairs)
-
-
-def _each(parameter: str, values: Iterable[object]) -> list[Parameters]:
-    return [{parameter: value} for value in values]
-
-
-def _shifts(sweeps: stress.Sweeps, is_scenario: bool) -> list[Parameters]:
-    sweeps = sweeps or {**(stress.SCENARIO_SWEEPS if is_scenario else {}), **stress.CIR_SWEEPS}
-    shifts = dict.fromkeys(
-        (key, str(np.asarray(value).tolist()))
-        for key, values in sweeps.items()
-        for value in ([values] if np.isscalar(values) else values)
-    )
-    return [{"key": key, "value": value} for key, value in shifts]
 
 
 def _notes(suite: str, tasks: Sequence[Task], catalogue: Catalogue) -> tuple[str, ...]:

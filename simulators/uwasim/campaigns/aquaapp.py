@@ -128,7 +128,7 @@ def sent_in(samples: Floats) -> Sent | None:
     band = np.flatnonzero(abs(spectra[0]) > abs(spectra[0]).max() / 2)
     if len(band) < FEWEST_SUBCARRIERS:
         return None
-    modem = _modem(int(band[0]), len(band), len(periods) - 1, bool(has_prefix))
+    modem = packet_modem(int(band[0]), len(band), len(periods) - 1, bool(has_prefix))
     layout, symbols = modem.exact_layout, np.zeros((len(periods), modem.subcarriers), np.complex64)
     symbols[:, modem.carriers.data] = signs = np.sign(spectra[:, band])
     # The carrier's phase starts afresh with every block.
@@ -137,8 +137,10 @@ def sent_in(samples: Floats) -> Sent | None:
 
 
 @cache
-def _modem(lowest: int, n_used: int, blocks: int, has_prefix: bool) -> Modem:
-    """Its band holds the whole chirp, and its map picks out the packet's own subcarriers.
+def packet_modem(lowest: int, n_used: int, blocks: int, has_prefix: bool) -> Modem:
+    """That of a packet on `n_used` subcarriers, of which the first is at `lowest` times 50 Hz.
+
+    Its band holds the whole chirp, and its map picks out the packet's own subcarriers.
 
     A modem as narrow as the packet would time it on a scrap of the chirp, in samples that are
     longer than the guard, and make errors where the water made none.

@@ -214,6 +214,7 @@ def test_every_task_of_every_suite_can_be_named_alone(toy):
     catalogue = Catalogue({"a=1": toy(), "b": toy(seed=1, kind="simulated")})
     site = {"c": "kwaug14-sim"}
     others = {"receivers": (site, 10), "measured": ({"d": toy()}, 10), "adaptation": (site, 2)}
+    others["forecasts"] = (site, 4)
     suites = build_suites([name for name in SUITES if name not in others], catalogue, {})
     for name, (data, packets) in others.items():
         suites += build_suites([name], Catalogue(data, packets, jobs=1), {})

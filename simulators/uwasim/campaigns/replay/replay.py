@@ -21,9 +21,10 @@ from uwadata.sources.catalogue import fetched, files_named, is_public
 from uwasim.campaigns.replay.channel import ReplayedChannel, stretch_samples
 from uwasim.campaigns.replay.noise import ArrayNoise, sloping_noise
 from uwasim.campaigns.replay.ready import HYDROPHONES
-from uwasim.link.modem import Modem, band_text, modem_with
+from uwasim.link.modem import Modem, band_text
 from uwasim.link.noise import Noise, NoiseSource
 from uwasim.link.packet import send_packet, to_dataset
+from uwasim.scenario.reading import load_modem
 from uwasim.support.settings import Toml
 from uwasim.support.workers import parallel_map
 
@@ -206,17 +207,17 @@ def fit_modem(measured: MeasuredChannel, n_files: int, settings: Mapping[str, ob
     """The default modem, moved to the sounded band. `settings` such as modem.blocks overrule it."""
     chosen: Toml = {"carrier_hz": measured.carrier_hz, "bandwidth_hz": measured.flat_bandwidth_hz}
     chosen["blocks"] = settings.get("modem.training_interval") or Modem().blocks
-    modem = modem_with(chosen, settings)
+    modem = load_modem(chosen, settings)
     _check_band(measured, modem)
     shortest_s, longest_s = np.array([modem.equaliser_taps, modem.n_pilots]) / modem.bandwidth_hz
     guard_s = min(np.clip(measured.delay_span_s, shortest_s, longest_s), _MAX_GUARD_S)
     chosen |= {"guard_s": guard_s, "pause_s": guard_s}
-    modem = modem_with(chosen, settings)
+    modem = load_modem(chosen, settings)
     stretch_s = measured.duration_s / np.ceil(WANTED_PACKETS / n_files)
     n_blocks = modem.blocks + (stretch_s - measured.delay_span_s - modem.packet_s) // modem.period_s
     n_rows = np.clip(n_blocks, _MIN_BLOCKS, Modem().blocks) // (modem.training_interval + 1)
     chosen["blocks"] = max(int(n_rows), 1) * modem.blocks_a_row
-    return modem_with(chosen, settings)
+    return load_modem(chosen, settings)
 
 
 def _check_band(measured: MeasuredChannel, modem: Modem) -> None:
