@@ -100,7 +100,7 @@ class Hybrid(BuiltInPredictor):
         """Rows by (low, high): the BER that is counted lies between them nine times in ten."""
         return self._quantiles(X)[:, 1:]
 
-    def answers(self, X: Rows) -> Arrays:
+    def answers(self, X: Rows, previous: Ints | None = None) -> Arrays:
         names = ("ber_predicted", "ber_low", "ber_high")
         return dict(zip(names, self._quantiles(X).T, strict=True))
 
