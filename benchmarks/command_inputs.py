@@ -45,6 +45,17 @@ def write_recording(size):
             file.write(0.1 * np.pad(chirp, 45_600) + rng.normal(0, 0.02, 96_000))
 
 
+def write_trial(size):
+    """Eight packets in 29 s at 96 kHz for each unit of size, with two echoes and noise."""
+    rng = np.random.default_rng(0)
+    uwabench.waveform("space08-sim", "played.wav", rate_hz=96_000, packets=8)
+    played = soundfile.read("played.wav")[0]
+    heard = 0.5 * played + 0.25 * np.roll(played, 77) + 0.1 * np.roll(played, 500)
+    with soundfile.SoundFile("trial.wav", "w", 96_000, channels=1) as file:
+        for _ in range(size):
+            file.write(heard + rng.normal(0, 0.03, len(heard)))
+
+
 if __name__ == "__main__":
-    for write in (write_pairs, write_channel, write_recording):
+    for write in (write_pairs, write_channel, write_recording, write_trial):
         write(int(sys.argv[1]))

@@ -37,6 +37,16 @@ CASES = {
         "sound",
         "'sea.wav', uwabench.Probe.chirp(10e3, 14e3, 0.1)",
     ),
+    "waveform": (
+        "waveform space08-sim --rate 96000 --packets {played} -o out.wav",
+        "waveform",
+        "'space08-sim', 'out.wav', rate_hz=96_000, packets={played}",
+    ),
+    "decode": (
+        "decode trial.wav --modem space08-sim -o decoded.h5",
+        "decode",
+        "'trial.wav', 'space08-sim'",
+    ),
     "train": ("train pairs.h5 --model hybrid -o out.model", "train", "'pairs.h5', 'hybrid'"),
     "predict": ("predict pairs.h5 -o out.csv", "predict", "'pairs.h5'"),
     "run": (
@@ -75,7 +85,7 @@ def measure(arguments):
 
 
 def time_case(command, function, arguments, size):
-    sized = {"packets": 20 * size, "range": 1500 if size == 1 else 15_000}
+    sized = {"packets": 20 * size, "played": 8 * size, "range": 1500 if size == 1 else 15_000}
     sized["runs"] = "one-run" if size == 1 else ""  # none is the shipped results
     program = Path(sys.executable).with_name("uwabench")
     wall_s, peak_mb, _ = measure([program, *command.format(**sized).split()])

@@ -143,11 +143,12 @@ def test_a_folder_of_arrays_is_read_in_the_order_of_its_numbers(packets, water, 
     toml = tmp_path / "modem.toml"
     keys = MODEM.model_dump(exclude_unset=True)
     toml.write_text("[modem]\n" + "".join(f"{key} = {value}\n" for key, value in keys.items()))
-    command = ["decode", folder, "--modem", toml, "-o", tmp_path / "pairs.h5"]
+    command = ["decode", folder, "--modem", toml, "-o", folder / "pairs.h5"]
     assert "--sample-rate" in cli(*command).err
     printed = cli(*command, "--sample-rate", RATE).out
     assert "2 packets found in 3 recordings. Left out: 1 recording with no packet." in printed
-    data = load(tmp_path / "pairs.h5")
+    data = load(folder / "pairs.h5")
+    assert decode(folder, MODEM, rate_hz=RATE).checksum == data.checksum
     assert by_packet(data)[0] == 0 < by_packet(data)[1]
     assert data.time_s[6] - data.time_s[0] == pytest.approx(packets.shape[1] / RATE, abs=0.01)
     with pytest.raises(UserError, match="given twice"):

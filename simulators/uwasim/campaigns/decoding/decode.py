@@ -1,5 +1,6 @@
 """From the files of a trial to CIR and BER pairs."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -12,6 +13,7 @@ from uwadata.dataset import Dataset
 from uwadata.errors import UserError, about, existing_file
 from uwadata.formats.numbers import holds_numbers, read_numbers
 from uwadata.formats.recordings import RECORDING_SUFFIXES, is_sound_file, open_recording
+from uwadata.formats.storage import is_dataset_file
 from uwadata.formats.variables import matching, open_variables
 from uwadata.formats.variables.opening import BINARY_SUFFIXES
 from uwadata.output import PathLike
@@ -108,14 +110,14 @@ def _files(given: Paths, but: Sequence[Path] = ()) -> list[Path]:
         return [part.zfill(20) for part in re.split(r"(\d+)", path.name.lower())]
 
     files, unwanted = [], {path.resolve() for path in but}
-    for path in map(
-        Path, [given] if isinstance(given, str) or not isinstance(given, Sequence) else given
-    ):
+    for path in map(Path, [given] if isinstance(given, str | os.PathLike) else given):
         if not path.is_dir():
             files.append(existing_file(path))
             continue
         inside = [p for p in path.glob("[!.]*") if p.is_file() and p.resolve() not in unwanted]
-        inside = [p for p in inside if p.suffix.lower() in RECORDING_SUFFIXES]
+        inside = [
+            p for p in inside if p.suffix.lower() in RECORDING_SUFFIXES and not is_dataset_file(p)
+        ]
         if not inside:
             raise UserError(f"{path} holds no file that ends in {', '.join(RECORDING_SUFFIXES)}.")
         # Beside sound files, any other is a note or a result.
@@ -138,10 +140,10 @@ def read_sent(
 
 def _holds_symbols(path: Path, modem: Modem, variable: str | None) -> bool:
     """A waveform is real and has a few channels at most, and no block is a whole packet."""
-    is_text = path.suffix.lower() not in BINARY_SUFFIXES
-    if is_sound_file(path) or (
-        is_text and (not path.suffix or path.stat().st_size > _SYMBOLS_BYTES)
-    ):
+    is_long_text = (
+        path.suffix.lower() not in BINARY_SUFFIXES and path.stat().st_size > _SYMBOLS_BYTES
+    )
+    if is_sound_file(path) or is_long_text or not path.suffix:
         return False
     with open_variables(path) as variables:
         everything = [*variables.values()]

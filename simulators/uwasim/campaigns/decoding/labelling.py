@@ -49,7 +49,12 @@ class Heard:
 def find_preambles(audio: Audio, sent: Sent) -> list[list[Detection]]:
     """Their arrivals on each channel."""
     check_rate(audio.rate_hz, sent.modem, audio.name)
-    return find_arrivals(audio, preamble_search(sent.modem))
+    arrivals = find_arrivals(audio, preamble_search(sent.modem))
+    # The search makes faint ghosts of a loud preamble, but only in digital silence.
+    return [
+        [a for a in heard if audio.read(round(a.time_s * audio.rate_hz) - 64, 128)[channel].any()]
+        for channel, heard in enumerate(arrivals)
+    ]
 
 
 def decode_recording(

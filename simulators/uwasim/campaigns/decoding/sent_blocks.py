@@ -103,7 +103,12 @@ class BlockReader:
                 )
         last = max(found)
         self._check_guard(found[last], period - modem.subcarriers)
-        numbers = range(last + 1 - self._n_blocks(last + 1 - min(found)), last + 1)
+        n = modem.subcarriers
+        middle = found[min(found)] - period + n / 4  # of the block before, if there is one
+        before = mean_power(self.stream.oversampled(Clock(), [middle], n // 2)[0, 0])
+        may_be_training = modem.training_interval > 0 and bool(before > least_power)
+        n_blocks = self._n_blocks(last + 1 - min(found), may_be_training)
+        numbers = range(last + 1 - n_blocks, last + 1)
         return np.array([found.get(b, anchor.start + b * period) for b in numbers]), period
 
     def block_near(self, time: float, reach: int = EDGE - 2) -> _Fit | None:
@@ -184,14 +189,13 @@ class BlockReader:
                 number += side
         return found, period
 
-    def _n_blocks(self, n_found: int) -> int:
+    def _n_blocks(self, n_found: int, may_lack_one: bool) -> int:
         """The first training block may not have been found, and a preamble may look like one."""
         modem = self.modem
-        has_training = modem.training_interval > 0
         if "blocks" not in modem.model_fields_set:
-            return n_found + (has_training and (n_found + 1) % (modem.training_interval + 1) == 0)
+            return n_found + (may_lack_one and (n_found + 1) % (modem.training_interval + 1) == 0)
         n_blocks = len(modem.layout.blocks)
-        if not n_blocks - has_training <= n_found <= n_blocks + 1:
+        if not n_blocks - may_lack_one <= n_found <= n_blocks + 1:
             raise UserError(
                 f"its packet has {n_found} blocks, and the modem's has {n_blocks}. Check "
                 "modem.blocks, modem.training_interval and modem.guard_s."

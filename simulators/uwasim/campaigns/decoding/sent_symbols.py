@@ -116,15 +116,17 @@ def _roles_in_use(rising: Complexes, is_data: Bools, modem: Modem) -> Ints:
     data = rising[:, is_data]
     has_data = _is_filled(data)
     is_trained = _is_filled(rising[:, ~is_data]) if modem.training_interval else has_data
-    roles = np.where(has_data, Role.DATA, Role.NULL)
+    # An empty band beside the data says too little of the frequency offset to serve as nulls.
+    is_inside = np.maximum.accumulate(has_data) & np.maximum.accumulate(has_data[::-1])[::-1]
+    roles = np.select([has_data, is_inside], [Role.DATA, Role.NULL], Role.OTHER)
     if modem.carrier_map is not None:
         stated = np.array(modem.carrier_map)
         n_odd = np.sum(has_data & (stated == Role.NULL))
         if n_odd > np.sum(stated == Role.NULL) / 2:
             raise UserError(f"it has symbols on {n_odd} of the nulls of modem.carrier_map.")
         is_read = np.isin(stated, [Role.PILOT, Role.DATA])
-        roles = np.where(has_data | (stated == Role.OTHER), Role.OTHER, Role.NULL)
-        roles = np.where(has_data & is_read, stated, roles)
+        roles = np.where(is_read & ~has_data, roles, stated)
+        roles[has_data & ~is_read] = Role.OTHER
     elif "pilot_spacing" not in modem.model_fields_set or modem.training_interval:
         roles[_sure_pilots(data, has_data)] = Role.PILOT
     roles[has_data != is_trained] = Role.OTHER

@@ -23,7 +23,7 @@ _SUB_BANDS = 6
 _LEAKAGE = 0.02  # into the empty subcarriers of a block
 _LOUD_DB = 5.0  # over the noise
 _AS_LOUD_DB, _STOPPED_DB, _QUIET_DB = -3.0, -8.0, -10.0  # beside the block before
-_SAME_LEVEL_DB = 2.5
+_UNEVEN_DB, _SAME_LEVEL_DB = 2.0, 3.0
 _SHAPE_WEIGHT = 1.5
 
 
@@ -85,7 +85,7 @@ def _have_other_outlines(arrivals: Sequence[Arrival], sent: Sent) -> Bools:
     best = np.argsort(misfit_db)[len(whole) // 10]
     # Fading and reverberation treat like packets alike, so those keep one level to their preamble.
     louder_db = abs(level_db - level_db[best])
-    if is_odd.mean() >= 0.5 and np.quantile(louder_db, 0.75) > _SAME_LEVEL_DB:
+    if is_odd.mean() >= 0.5 and np.quantile(louder_db, 0.75) > _UNEVEN_DB:
         most_db = 0.8 * misfit_db[best] + 0.2 * np.quantile(misfit_db, 0.6)
         is_stranger[whole] = (louder_db > _SAME_LEVEL_DB) | (misfit_db > most_db + 1e-9)
     return is_stranger
