@@ -55,8 +55,7 @@ class _Bank:
         self.overlap = math.ceil(
             (0.52 * probe.duration_s + 64 / probe.bandwidth_hz) * audio.rate_hz
         )
-        least = 2**17 if audio.n_samples > 2**21 else 2**16
-        self.n_fft = fft.next_fast_len(max(10 * self.overlap, least), real=True)
+        self.n_fft = fft.next_fast_len(max(10 * self.overlap, 2**16), real=True)
         n_bins = self.n_fft * probe.bandwidth_hz / audio.rate_hz
         if max(self.n_fft * audio.n_channels, n_bins * len(search.scales)) > MAX_VALUES:
             raise UserError(
