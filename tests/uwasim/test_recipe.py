@@ -187,3 +187,8 @@ def test_a_new_key_with_a_default_renames_no_data_and_changes_no_draw(monkeypatc
 def test_rounding_on_another_machine_changes_no_draw():
     ours, theirs = (load_recipe("ice-sim", {"water.ph": ph}) for ph in (7.9, 7.9 + 1e-14))
     assert (ours.identity, ours.entropy(0)) == (theirs.identity, theirs.entropy(0))
+
+
+def test_a_default_that_suits_only_the_middle_of_a_range_is_refused_at_once():
+    with pytest.raises(UserError, match="lead_taps"):
+        load_recipe("harbour-sim", {"modem.subcarriers": [256, 1024, 2048]})

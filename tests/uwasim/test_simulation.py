@@ -249,3 +249,19 @@ def test_a_full_disk_gives_one_message_and_no_file(tmp_path):
     assert "Error:" in done.stderr
     assert "Traceback" not in done.stderr
     assert not list(tmp_path.iterdir())
+
+
+SMALL = {"modem.subcarriers": 128, "modem.blocks": 2, "modem.lead_taps": 4, "weather_packets": 0}
+
+
+@pytest.mark.parametrize("rows_a_task", [1, 800])
+def test_a_range_may_give_only_some_packets_an_unusual_receiver(tmp_path, monkeypatch, rows_a_task):
+    monkeypatch.setattr("uwasim.campaigns.simulation._ROWS_A_TASK", rows_a_task)
+    ranges = {"geometry.hydrophones": [1, 2], "modem.training_interval": [0, 1]}
+    settings = {**SMALL, **ranges, "modem.nulls": 12, "modem.combiner": "mrc", "draws": "a"}
+    simulate_to_file("harbour-sim", tmp_path / "mixed.h5", packets=8, settings=settings, jobs=1)
+    data = read_dataset(tmp_path / "mixed.h5")
+    assert set(data.n_combined) == {1, 2}
+    assert (data.n_combined == data.conditions["geometry_hydrophones"]).all()
+    assert set(data.estimate_age_s > 0) == {False, True}
+    assert ((data.estimate_age_s > 0) == data.conditions["modem_training_interval"]).all()

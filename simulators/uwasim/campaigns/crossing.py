@@ -1,4 +1,4 @@
-"""The sea that one packet crosses, for campaigns that send more than one signal through it."""
+"""The sea that one packet crosses."""
 
 from dataclasses import dataclass, replace
 
@@ -18,13 +18,16 @@ class Crossing:
     """A packet's channel and noise. The channel's gain is in units of the noise's rms."""
 
     scenario: Scenario
+    time_s: float
     channel: SeaChannel
     noise: Noise
+    noise_upa: float  # its rms
 
     @classmethod
     def draw(cls, scenario: Scenario, time_s: float, rng: np.random.Generator) -> "Crossing":
         noise, noise_upa = ambient_noise(scenario)
-        return cls(scenario, sea_channel(scenario, time_s, rng, unit_upa=noise_upa), noise)
+        channel = sea_channel(scenario, time_s, rng, unit_upa=noise_upa)
+        return cls(scenario, time_s, channel, noise, noise_upa)
 
 
 def part_of(channel: SeaChannel, is_kept: Bools, n_tail_taps: int) -> SeaChannel:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from uwadata.columns import USUAL_RECEIVER
 from uwadata.dataset import Dataset, concatenate
 from uwadata.errors import UserError
 from uwadata.files import dataset_file, save
@@ -15,8 +16,10 @@ from uwadata.formats.storage import MAX_LOADED_BYTES, write_parts
 from uwadata.output import PathLike
 from uwadata.progress import track
 from uwadata.provenance import Provenance
-from uwasim.link.packet import Reception, send_packet, to_dataset
-from uwasim.scenario.realisation import ambient_noise, sea_channel
+from uwasim.campaigns.crossing import Crossing
+from uwasim.link.modem import Modem
+from uwasim.link.packet import send_packet
+from uwasim.link.reception import Reception, to_dataset
 from uwasim.scenario.recipe import Recipe, key_of, load_recipe
 from uwasim.support.workers import parallel_map
 
@@ -60,28 +63,45 @@ class Simulation:
             self.recipe.identity,
         )
 
-    def packet(self, number: int) -> Reception:
-        """The CIR is in pascals."""
-        weather = self.recipe.weather(self.seed, number)
-        scenario = self.recipe.scenario(weather)
-        time_s = number * scenario.interval_s
+    def crossing(self, number: int) -> tuple[Crossing, np.random.Generator]:
+        """The sea that this packet crosses, and the generator that goes on to draw its bits."""
+        scenario = self.recipe.scenario(self.recipe.weather(self.seed, number))
         stream = np.random.SeedSequence(self.recipe.entropy(self.seed), spawn_key=(1, number))
         rng = np.random.default_rng(stream)
-        noise, noise_upa = ambient_noise(scenario)
-        channel = sea_channel(scenario, time_s, rng, unit_upa=noise_upa)
+        return Crossing.draw(scenario, number * scenario.interval_s, rng), rng
+
+    def packet(self, number: int) -> Reception:
+        """The CIR is in pascals."""
+        crossing, rng = self.crossing(number)
+        scenario, time_s = crossing.scenario, crossing.time_s
         reception = send_packet(
-            channel, scenario.modem, noise, rng, snr_db=scenario.noise.snr_db, oracle=self.oracle
-        )
+            crossing.channel,
+            scenario.modem,
+            crossing.noise,
+            rng,
+            snr_db=scenario.noise.snr_db,
+            oracle=self.oracle,
+        ).with_defaults(self._varying_facts(scenario.modem))
         conditions = {
             "wind_m_s": scenario.sea.wind_m_s,
             "range_m": scenario.geometry.range_m,
             "water_depth_m": scenario.geometry.depths_m(time_s)[0],
             "speed_m_s": scenario.motion.speed_m_s,
         }
-        for place, value in weather.items():
+        for place, value in self.recipe.weather(self.seed, number).items():
             if key_of(place) not in _ALWAYS_STORED:
                 conditions[key_of(place).replace(".", "_")] = value  # a name that MATLAB takes
-        return reception.placed(number, time_s, noise_upa * _PASCALS_A_MICROPASCAL, **conditions)
+        noise_pa = crossing.noise_upa * _PASCALS_A_MICROPASCAL
+        return reception.placed(number, time_s, noise_pa, **conditions)
+
+    def _varying_facts(self, modem: Modem) -> dict[str, float]:
+        """The columns that a range gives to only some packets. A file needs them in all."""
+        ranges = self.recipe.ranges
+        varies = {
+            "estimate_age_s": ("modem", "training_interval") in ranges,
+            "n_combined": modem.combiner != "none" and ("geometry", "hydrophones") in ranges,
+        }
+        return {name: USUAL_RECEIVER[name] for name in varies if varies[name]}
 
     def packets(self, numbers: range) -> Dataset:
         # One thread: the products are too small to share, and threads would change the rounding.

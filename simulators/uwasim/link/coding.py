@@ -38,8 +38,9 @@ class Code:
     def __post_init__(self) -> None:
         if self.n_information_bits < 1:
             raise UserError(
-                f"A row of {self.n_bits} bits is too short for the code of rate {self.rate}, whose "
-                "tail would fill it. Raise modem.subcarriers or modem.training_interval."
+                f"A block of {self.n_bits} bits is too short for the code of rate {self.rate}, "
+                "whose six closing zeros would fill it. "
+                "Raise modem.subcarriers or modem.training_interval."
             )
 
     @property

@@ -14,7 +14,8 @@ from uwadata.arrays import Bools, Floats
 from uwasim.link.coding import Code, Codewords, code_of, distance_spectrum, in_batches
 from uwasim.link.modem import BITS_PER_SYMBOL, Modem
 from uwasim.link.noise import NoiseSource
-from uwasim.link.packet import Reception, send_alike
+from uwasim.link.packet import send_alike
+from uwasim.link.reception import Reception
 from uwasim.link.stream import Channel
 
 # By how many decibels a sea's codewords fare better than those in white noise at the same BER, as

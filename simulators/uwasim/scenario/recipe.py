@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -72,6 +72,11 @@ class Recipe:
     files: tuple[Path, ...]
     identity: str = ""
 
+    @classmethod
+    def of(cls, table: Toml, files: Sequence[Path] = ()) -> "Recipe":
+        """From settings in which any number may be a range, such as another recipe's `table`."""
+        return cls(table, _find_ranges(table), tuple(files))
+
     def nominal(self) -> Scenario:
         """The scenario with every range at its median."""
         return self.scenario({keys: span.at(0.5) for keys, span in self.ranges.items()})
@@ -106,16 +111,17 @@ def load_recipe(scenario: PathLike, settings: Mapping[str, object] | None = None
     `settings` overrides dotted keys, such as {"sea.wind_m_s": [2, 8]}.
     """
     table, files = read_scenario(scenario, settings or {})
-    given = Recipe(table, _find_ranges(table), tuple(files))
+    given = Recipe.of(table, files)
     moved = [key_of(p) for p in given.ranges if p[0] == "geometry" and p[-1] in BELLHOP_POSITIONS]
     if moved and table.get("arrivals") is not None:
         raise UserError(f"Given arrivals are for one position, so '{moved[0]}' cannot be a range.")
-    _check_extremes(given)
     complete, changed = (_dumped(given, exclude_defaults=only) for only in (False, True))
     # The length is left out, so that the first packets of a long run are those of a short one.
     own_draws = _digest({key: value for key, value in changed.items() if key != "packets"})
     complete["draws"] = complete["draws"] or own_draws
-    return Recipe(complete, given.ranges, given.files, _digest(changed))
+    recipe = Recipe(complete, given.ranges, given.files, _digest(changed))
+    _check_extremes(recipe)  # only now, as a default that follows a range is fixed at its median
+    return recipe
 
 
 def _dumped(recipe: Recipe, exclude_defaults: bool) -> Toml:
