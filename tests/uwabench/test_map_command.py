@@ -53,3 +53,15 @@ def test_the_picture_says_simulated_and_has_the_table_s_values():
     by_depth = found.table.pivot(index="depth_m", columns="range_m", values="snr_db")
     assert np.array_equal(axes.collections[0].get_array(), by_depth)
     assert axes.yaxis_inverted()
+
+
+def test_one_depth_is_drawn_as_curves_and_a_faster_mode_is_lighter():
+    settings = {"modem.code_rate": "2/3"}
+    line, area = (
+        uwabench.map_coverage("pond.toml", grid=grid, packets=2, settings=settings, jobs=1)
+        for grid in ((2, 1), (1, 2))
+    )
+    curve = uwabench.plot_coverage(line).axes[1].lines[0]
+    assert np.array_equal(curve.get_xydata(), line.table[["range_m", "delivery_ratio"]])
+    (key,) = filter(None, (axes.get_legend() for axes in uwabench.plot_coverage(area).axes))
+    assert [text.get_text() for text in key.texts][2:5] == ["qpsk-3/4", "qpsk-2/3", "qpsk-1/2"]

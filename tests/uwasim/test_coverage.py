@@ -150,3 +150,12 @@ def test_choosing_among_equal_modes_does_not_inflate_the_goodput():
     assert (delivered.mean(axis=1) * rates).max(axis=1).mean() > 1.4
     assert goodput.value.mean() == pytest.approx(0.9, rel=0.02)
     assert covers(goodput, 0.9) > 0.9
+
+
+def test_a_single_cell_is_the_scenario_s_own_and_gets_the_modes_that_fit(scenario):
+    tiny = {"modem.subcarriers": 8, "modem.nulls": 0, "modem.lead_taps": 0}
+    with pytest.raises(UserError, match=r"^A map counts .* 12 bits"):
+        map_coverage(scenario, settings=tiny)
+    settings = {**tiny, "modem.code_rate": "3/4"}  # which BPSK's 6 bits could not carry
+    table = map_coverage(scenario, grid=(1, 1), packets=2, settings=settings, jobs=1).table
+    assert table.loc[0, ["range_m", "depth_m", "own_mode"]].tolist() == [500, 50, "qpsk-3/4"]

@@ -77,7 +77,8 @@ def map_scenario(
         jobs=jobs,
     )
     found.save(output)
-    print(f"{_overview(found)}\n\nWrote {len(found.table):,} simulated cells to {output}")
+    cells = f"{len(found.table):,} simulated cell{'s' * (len(found.table) != 1)}"
+    print(f"{_overview(found)}\n\nWrote {cells} to {output}")
     if desert:
         found.save_desert(desert)
         print(f"Wrote the delivery ratio at {found.own_depth_m:g} m deep to {desert}")

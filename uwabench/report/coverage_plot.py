@@ -4,14 +4,14 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import QuadMesh
-from matplotlib.colors import BoundaryNorm, Colormap, ListedColormap, LogNorm, Normalize
+from matplotlib.colors import BoundaryNorm, Colormap, ListedColormap, LogNorm, Normalize, to_hex
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from uwabench.report.text import printable
 from uwadata.arrays import Array, Floats
 from uwasim.campaigns.coverage.coverage import Coverage
-from uwasim.link.modes import MODES
+from uwasim.link.modes import MODES, Mode
 
 _LEAST_BER = 1e-4
 _BOUNDS = {"": "", "_low": ": at least", "_high": ": at most"}
@@ -20,15 +20,54 @@ _BOUNDS = {"": "", "_low": ": at least", "_high": ": at most"}
 def plot_coverage(coverage: Coverage, name: str = "Scenario") -> Figure:
     """The BER, the delivery ratio and the goodput of `map_coverage`, the best mode and the SNR.
 
-    In every panel a lighter cell is a better one.
+    In every panel a lighter cell is a better one. A map of one depth is drawn as curves.
     """
-    table, geometry = coverage.table, coverage.scenario.geometry
-    own_mode, n_packets = table["own_mode"].iloc[0], table["packets"].iloc[0]
+    source_m = coverage.scenario.geometry.source_depth_m
     figure = Figure(figsize=(14, 11), layout="constrained")
     figure.suptitle(
-        printable(f"{name[:32]}: simulated coverage of a source at {geometry.source_depth_m:g} m"),
+        printable(f"{name[:32]}: simulated coverage of a source {source_m:g} m deep"),
         parse_math=False,
     )
+    draw = _draw_cells if coverage.table["depth_m"].nunique() > 1 else _draw_curves
+    draw(figure, coverage)
+    return figure
+
+
+def _draw_curves(figure: Figure, coverage: Coverage) -> None:
+    table = coverage.table
+    own_mode, n_packets = table["own_mode"].iloc[0], table["packets"].iloc[0]
+    figure.supxlabel(
+        f"The receiver is {coverage.own_depth_m:g} m deep. Bars are 95% intervals, from "
+        f"{n_packets} packets at each range.",
+        size="medium",
+    )
+    panels = ber_axes, _, goodput_axes, snr_axes = figure.subplots(4, sharex=True)
+    labels = {
+        "ber{}": f"Uncoded BER of {own_mode.split('-')[0]}",
+        "delivery_ratio{}": f"Delivery in {own_mode}",
+        "goodput{}_bps": "Best mode's goodput (bit/s)",
+    }
+    for axes, (column, label) in zip(panels, labels.items(), strict=False):
+        least = _LEAST_BER * (axes is ber_axes)
+        value, low, high = (table[column.format(bound)].clip(least) for bound in _BOUNDS)
+        axes.errorbar(table["range_m"], value, [value - low, high - value], fmt="o-", lw=1)
+        axes.set_ylabel(label)
+    ber_axes.set_yscale("log")
+    for mode, colour in reversed(_mode_colours(coverage).items()):
+        if len(cells := table[table["best_mode"] == mode]):
+            places = cells["range_m"], cells["goodput_bps"]
+            goodput_axes.plot(*places, "o", color=colour, mec="0.3", ms=9, label=mode, zorder=3)
+    goodput_axes.legend(title="Delivered most", loc="center left", bbox_to_anchor=(1, 0.5))
+    snr_axes.plot(table["range_m"], table["snr_db"], "o-", lw=1)
+    if len(shadow := table[table["in_shadow"]]):
+        snr_axes.plot(shadow["range_m"], shadow["snr_db"], "kx", ms=10, label="In a shadow zone")
+        snr_axes.legend()
+    snr_axes.set(xlabel="Range (m)", ylabel="Median SNR (dB)")
+
+
+def _draw_cells(figure: Figure, coverage: Coverage) -> None:
+    table = coverage.table
+    own_mode, n_packets = table["own_mode"].iloc[0], table["packets"].iloc[0]
     figure.supxlabel(
         f"The star is the source. Bounds are those of a 95% interval, from {n_packets} packets a "
         "cell." + " Crosses mark a shadow zone." * bool(table["in_shadow"].any()),
@@ -67,13 +106,20 @@ def plot_coverage(coverage: Coverage, name: str = "Scenario") -> Figure:
     for axes in grid[:, 0]:
         axes.set_ylabel("Receiver depth (m)")
     modes_axes.invert_yaxis()
-    return figure
+
+
+def _mode_colours(coverage: Coverage) -> dict[str, str]:
+    """From "none" to the fastest, and from dark to light."""
+    modes = {*MODES, Mode(*coverage.table["own_mode"].iloc[0].split("-"))}
+    rising = sorted(modes, key=lambda mode: (mode.bits_per_symbol * mode.rate, mode.name))
+    names = ["none", *(mode.name for mode in rising)]
+    shades = colormaps["magma"](np.linspace(0.05, 0.97, len(names)))
+    return dict(zip(names, map(to_hex, shades), strict=True))
 
 
 def _draw_modes(axes: Axes, key_axes: Axes, coverage: Coverage) -> None:
-    best = coverage.table["best_mode"].tolist()
-    names = list(dict.fromkeys(["none", *(mode.name for mode in MODES), *best]))
-    colours = ListedColormap(colormaps["magma"](np.linspace(0.05, 0.97, len(names))))
+    best, by_name = coverage.table["best_mode"], _mode_colours(coverage)
+    names, colours = list(by_name), ListedColormap(list(by_name.values()))
     norm = BoundaryNorm(np.arange(len(names) + 1) - 0.5, len(names))
     _draw(axes, coverage, np.array([names.index(name) for name in best]), colours, norm)
     key = [Patch(facecolor=colours(n), edgecolor="0.5", label=name) for n, name in enumerate(names)]

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -10,7 +11,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from uwadata.arrays import Array, Bools, Floats
-from uwadata.errors import about
+from uwadata.errors import UserError, about
 from uwasim.campaigns.coverage.excerpt import Excerpt
 from uwasim.campaigns.crossing import Crossing, in_shadow
 from uwasim.link.coding import Code, Codewords, in_batches
@@ -48,9 +49,15 @@ class Survey:
 
     @cached_property
     def modes(self) -> tuple[Mode, ...]:
-        """The scenario's own comes first. A modem without a code is given that of rate 1/2."""
+        """The scenario's own, at rate 1/2 if it has no code, and the others that fit its blocks."""
         modem = self.recipe.nominal().modem
-        return tuple(dict.fromkeys([Mode(modem.constellation, modem.code_rate or "1/2"), *MODES]))
+        own = Mode(modem.constellation, modem.code_rate or "1/2")
+        with about("A map counts the blocks that decode"):
+            codes = {own: own.code(modem)}
+        for mode in MODES:
+            with suppress(UserError):
+                codes[mode] = mode.code(modem)
+        return tuple(codes)
 
     def shadows(self) -> Bools:
         """Which cells are in a shadow zone at the median weather."""

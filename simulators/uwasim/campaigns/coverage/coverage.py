@@ -129,8 +129,8 @@ def _check_level_follows_place(recipe: Recipe) -> None:
 
 
 def _table(survey: Survey, jobs: int | None) -> pd.DataFrame:
-    snr_db, ber, delivered = _simulated(survey, jobs)
     modem, modes = survey.recipe.nominal().modem, survey.modes
+    snr_db, ber, delivered = _simulated(survey, jobs)
     excerpt = Excerpt.at(0, modem)
     n_bits = modem.n_bits * len(range(excerpt.modem.n_rows)[excerpt.counted])
     best, goodput = best_goodput(delivered, np.array([mode.bit_rate(modem) for mode in modes]))

@@ -11,7 +11,7 @@ from uwasim.campaigns.crossing import Crossing, part_of
 from uwasim.link.modem import Modem
 from uwasim.link.modes import Mode, send_modes
 from uwasim.link.noise import NoiseSource
-from uwasim.link.packet import Reception
+from uwasim.link.reception import Reception
 from uwasim.link.stream import Channel, Clock, Starts, Stream
 from uwasim.link.waveform import random_bits, transmit
 from uwasim.sea.channel import SeaChannel

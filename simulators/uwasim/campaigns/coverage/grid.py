@@ -13,9 +13,11 @@ _SHALLOWEST_M = 0.001  # that an environment allows
 
 
 def grid_ranges_m(recipe: Recipe, span: Span | None, count: int) -> Floats:
-    """By default they rise evenly to twice the distance between the scenario's own two ends."""
+    """By default they rise evenly to twice the scenario's longest link. One alone is its own."""
+    geometry = recipe.nominal().geometry
+    if span is None and count == 1 and geometry.range_m:
+        span = geometry.range_m, geometry.range_m
     if span is None:
-        geometry = recipe.nominal().geometry
         own_m = np.max(recipe.table["geometry"]["range_m"])
         far_m = _REACH * np.hypot(own_m, geometry.source_depth_m - geometry.receiver_depth_m)
         far_m = float(f"{far_m:.2g}")
