@@ -128,3 +128,18 @@ def test_the_scattering_function_puts_an_arrival_at_its_delay_and_shift(drifting
     assert axes.get_ylabel() == "Doppler shift (Hz)"
     assert "cycles a block" in scattering_axes(drifting.replace(time_s=None)).get_ylabel()
     assert not scattering_axes(drifting[np.r_[:9, 12:20]]).images
+
+
+def test_a_drift_in_delay_does_not_pass_for_fast_change(drifting):
+    slide = np.exp(-2j * np.pi * np.outer(0.7 * (drifting.block - 15.5), np.fft.fftfreq(100)))
+    sliding = drifting.replace(cir=np.fft.ifft(np.fft.fft(drifting.cir) * slide))
+    still_db, sliding_db = (scattering_axes(d).images[0].get_array() for d in (drifting, sliding))
+    is_clear = still_db > -20
+    assert abs(sliding_db - still_db)[is_clear].max() < 1
+    assert np.mean(sliding_db > -20) < 1.5 * is_clear.mean()
+
+
+def test_a_code_s_labels_are_summarised(drifting):
+    text = summarise(drifting.replace(decoded_ber=0.002, block_failed=1))
+    assert "decoded_ber" in text
+    assert "block_failed" in text

@@ -1,5 +1,6 @@
 """Each cause on a link that has no other, and against theory where there is some."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -168,3 +169,35 @@ def test_only_a_whole_simulation_of_this_version_is_diagnosed(scenario):
         diagnose(data[:2])
     with pytest.raises(UserError, match="Another version"):
         diagnose(data.replace(provenance=replace(data.provenance, simulator_version=1)))
+
+
+def test_labels_that_the_recipe_does_not_give_are_not_diagnosed(scenario):
+    clean, noisy = (simulate(scenario, packets=1, settings=s, jobs=1) for s in ({}, NOISY))
+    with pytest.raises(UserError, match="whole simulation"):
+        diagnose(noisy.replace(provenance=clean.provenance))
+
+
+def test_a_recipe_from_before_the_receivers_had_keys_is_diagnosed(scenario):
+    data = simulate(scenario, packets=1, settings=NOISY, jobs=1)
+    table = json.loads(data.provenance.recipe)
+    for key in ("estimator", "equaliser", "combiner", "code_rate", "training_interval"):
+        del table["modem"][key]
+    older = data.replace(provenance=replace(data.provenance, recipe=json.dumps(table)))
+    assert diagnose(older) == diagnose(data)
+
+
+def test_advice_gives_its_ber_on_a_scenario_that_leaves_keys_to_their_defaults(scenario):
+    scenario.write_text(CLEAN.replace(" lead_taps = 8,", ""))
+    settings = {**ECHOING, "draws": "pair"}
+    remedies = diagnose(simulate(scenario, settings=settings, jobs=1)).remedies
+    assert len(remedies) > 1
+    for remedy in remedies:
+        followed = simulate(scenario, settings={**settings, **remedy.settings}, jobs=1)
+        assert followed.ber.mean() == pytest.approx(remedy.ber)
+        assert abs(followed.cir).mean(axis=0).argmax() == 8
+
+
+def test_a_stale_estimate_can_be_cured_by_training_more_often(scenario):
+    stale = {**WAVY, "sea.wind_m_s": 3, "modem.training_interval": 4}
+    found = diagnose(simulate(scenario, settings=stale, jobs=1))
+    assert {0, 1} <= {remedy.settings.get("modem.training_interval") for remedy in found.remedies}

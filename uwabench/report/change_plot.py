@@ -27,10 +27,9 @@ def draw_change(over_time: Axes, scattering: Axes, data: Dataset, row: int) -> N
     unit, places = _places(data, rows, in_packet)
     step = float(np.ptp(places)) / max(len(rows) - 1, 1) or 1.0
     _draw_power(over_time, abs(cirs.astype(complex)) ** 2, tap_ms, places[0], step)
-    whose = f"packet {data.packet[row]}" if in_packet and data.packet is not None else "rows"
-    over_time.set_title(
-        f"CIR over time: {len(rows)} CIRs of {whose} about row {row}", size="medium"
-    )
+    is_known = in_packet and data.packet is not None
+    whose = f"packet {data.columns['packet'][row]}" if is_known else f"the rows about row {row}"
+    over_time.set_title(f"CIR over time: {len(rows)} CIRs of {whose}", size="medium")
     over_time.set_ylabel({"s": "Time (s)", "block": "Block", "": "CIR, in order"}[unit])
 
     # Between packets, or between soundings, a modem keeps neither its phase nor its timing.
@@ -44,8 +43,8 @@ def draw_change(over_time: Axes, scattering: Axes, data: Dataset, row: int) -> N
     per = "Hz" if unit == "s" else "cycles a block"
     scattering.set_ylabel(f"Doppler shift ({per})")
     scattering.set_title(
-        "Scattering function, without the shift that all arrivals share.\n"
-        f"One CIR a block folds shifts beyond ±{0.5 / step:.2g} {per} into the picture.",
+        "Scattering function, without the shift and drift that all arrivals share.\n"
+        f"Shifts beyond ±{0.5 / step:.2g} {per} fold back into the picture.",
         size="medium",
     )
 

@@ -57,7 +57,7 @@ def _cause_names(found: Diagnosis, has_training: bool) -> dict[str, str]:
         "change": f"{change}, from {' and '.join(found.movers)}" if found.movers else change,
         "synchronisation": "failed synchronisation",
         "shadow": "a shadow zone, which little or no sound reaches",
-        "other": "the receiver's own errors on a still, short and quiet channel",
+        "other": "the receiver's own limits, such as too few taps",
     }
 
 

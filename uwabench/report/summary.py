@@ -8,6 +8,7 @@ from uwadata.arrays import Array, Floats
 from uwadata.columns import LINK_FACTS, WAVEFORM_FEATURES
 from uwadata.dataset import Dataset
 
+_LABELS = ("ber", "ber_oracle", "decoded_ber", "block_failed")
 _PERCENTILES = {"least": 0, "10%": 10, "median": 50, "90%": 90, "most": 100}
 
 
@@ -41,7 +42,7 @@ def summarise(data: Dataset, name: str = "Dataset") -> str:
     lines += [f"{fact:<22}{value}" for fact, value in facts.items() if value is not None]
     snr_db, spread_ms = cir_features(data).T
     sections = {
-        "Labels": {n: columns[n] for n in ("ber", "ber_oracle") if n in columns},
+        "Labels": {n: columns[n] for n in _LABELS if n in columns},
         "From the CIR": {"cir_snr_db": snr_db, "delay_spread_ms": spread_ms},
         "From the waveform": {n: columns[n] for n in WAVEFORM_FEATURES if n in columns},
     }

@@ -7,8 +7,8 @@ import numpy as np
 
 from uwadata.arrays import Complexes, Floats, Ints
 from uwasim.campaigns.crossing import Crossing, part_of
-from uwasim.link.packet import count_errors
 from uwasim.link.receiver import Receiver
+from uwasim.link.reception import count_errors
 from uwasim.link.stream import Clock
 from uwasim.link.synchronisation import first_arrival_in_span
 from uwasim.link.waveform import random_bits, transmit

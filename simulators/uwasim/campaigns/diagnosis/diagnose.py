@@ -12,14 +12,14 @@ import numpy as np
 from uwadata.arrays import Floats, Ints
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError
-from uwasim.campaigns.crossing import Crossing, in_shadow
+from uwasim.campaigns.crossing import in_shadow
 from uwasim.campaigns.diagnosis.causes import shapley_values, switched_ber
-from uwasim.campaigns.diagnosis.remedies import IDEAS, Ideas
+from uwasim.campaigns.diagnosis.remedies import IDEAS, Ideas, spelt_out
 from uwasim.campaigns.simulation import SIMULATOR_VERSION, Simulation
 from uwasim.scenario.realisation import sea_channel
-from uwasim.scenario.recipe import Recipe, _find_ranges
+from uwasim.scenario.recipe import Recipe
 from uwasim.scenario.schema import Scenario
-from uwasim.support.settings import Toml, override
+from uwasim.support.settings import override
 
 CAUSES = ("noise", "multipath", "change", "synchronisation", "shadow", "other")
 _MOST_PACKETS, _FEWEST_PACKETS = 28, 3
@@ -27,6 +27,11 @@ _MOST_SAMPLES = 1.5e6  # in all of those packets
 _ROWS_A_PACKET = 3
 _LEAST_GAIN = 0.1  # of the BER, for a remedy to be worth naming
 _LEAST_SHARE = 0.1  # for a cause to be worth curing
+_MOST_MISMATCH = 0.02  # of the BER, when a packet is sent again: machines round differently
+_NOT_REPEATABLE = (
+    "Finding the causes means sending the packets again, which is possible only for a whole "
+    "simulation, just as 'simulate' made it."
+)
 
 
 class Trial(NamedTuple):
@@ -83,7 +88,7 @@ class _Sample:
 
     def changed(self, settings: Mapping[str, object]) -> "_Sample":
         """The same weather and draws, under other settings."""
-        recipe = _recipe(override(self.simulation.recipe.table, settings))
+        recipe = Recipe.of(override(self.simulation.recipe.table, settings))
         recipe.nominal().check_geometry()
         return replace(self, simulation=replace(self.simulation, recipe=recipe))
 
@@ -91,14 +96,18 @@ class _Sample:
 def diagnose(data: Dataset) -> Diagnosis:
     """Split a simulated dataset's BER among its causes, and find settings that lower it.
 
-    `data` is a whole simulation, which holds its recipe. The causes are "noise", "multipath"
+    `data` is just as `simulate` made it. The causes are "noise", "multipath"
     beyond the equaliser or the guard, "change" within a block, "synchronisation", "shadow" and
     "other". The remedies are for the largest cause that has any.
 
     >>> diagnose(simulate("space08-sim", packets=20)).shares["noise"]
     """
     sample = _sample(_simulation_of(data), data)
-    ber, shares = float(data.columns["ber"].mean()), sample.shares()
+    ber = float(data.columns["ber"].mean())
+    labelled = [data.columns["ber"][data.packet == number].mean() for number in sample.numbers]
+    if np.median(abs(sample.ber - labelled)) > _MOST_MISMATCH * ber:
+        raise UserError(_NOT_REPEATABLE)
+    shares = sample.shares()
     trials: list[tuple[Trial, float]] = []
     remedies: list[Trial] = []
     rounds = [(cause, ideas) for cause in IDEAS for ideas in IDEAS[cause]]
@@ -122,14 +131,10 @@ def diagnose(data: Dataset) -> Diagnosis:
 def _simulation_of(data: Dataset) -> Simulation:
     source = data.provenance
     if source.kind != "simulated" or not source.recipe or source.seed is None or data.ber is None:
-        raise UserError("A diagnosis needs a whole simulation, which holds its recipe.")
+        raise UserError(_NOT_REPEATABLE)
     if source.simulator_version != SIMULATOR_VERSION or not source.recipe_identity:
         raise UserError("Another version of the simulator made these data. Simulate them again.")
-    return Simulation(_recipe(json.loads(source.recipe)), source.seed, oracle=False)
-
-
-def _recipe(table: Toml) -> Recipe:
-    return Recipe(table, _find_ranges(table), ())
+    return Simulation(Recipe.of(json.loads(source.recipe)), source.seed, oracle=False)
 
 
 def _sample(simulation: Simulation, data: Dataset) -> _Sample:
@@ -158,11 +163,8 @@ def _work(scenario: Scenario) -> int:
 
 def _added_ber(simulation: Simulation, number: int, labels: Floats) -> Floats:
     """What each of the `CAUSES` adds to the BER of a few rows of one packet."""
-    recipe, seed = simulation.recipe, simulation.seed
-    scenario = recipe.scenario(recipe.weather(seed, number))
-    modem, time_s = scenario.modem, number * scenario.interval_s
-    rng = np.random.default_rng(np.random.SeedSequence(recipe.entropy(seed), spawn_key=(1, number)))
-    crossing = Crossing.draw(scenario, time_s, rng)
+    crossing, rng = simulation.crossing(number)
+    scenario, modem = crossing.scenario, crossing.scenario.modem
 
     heard = rng.integers(len(labels), size=1)  # one hydrophone, or the combination of all
     hydrophones = heard if modem.combiner == "none" else np.arange(scenario.geometry.hydrophones)
@@ -173,7 +175,7 @@ def _added_ber(simulation: Simulation, number: int, labels: Floats) -> Floats:
     timing, other = labels[heard, rows].mean() - ber[1, 1, 1], ber[0, 0, 0]
     counting_noise = np.sqrt((2 * ber[1, 1, 1] + abs(timing)) / (len(rows) * modem.n_bits))
     timing *= abs(timing) > 3 * counting_noise  # the two clocks had other bits and noise
-    if in_shadow(scenario, time_s):
+    if in_shadow(scenario, crossing.time_s):
         return np.array([0, multipath, change, 0, noise + timing + other, 0])
     return np.array([noise, multipath, change, timing, 0, other])
 
@@ -181,9 +183,10 @@ def _added_ber(simulation: Simulation, number: int, labels: Floats) -> Floats:
 def _trials(cause: str, ideas: Ideas, sample: _Sample, ber: float) -> Iterator[tuple[Trial, float]]:
     """Each idea against `cause`, with two standard errors of its BER."""
     scale = ber / (sample.weights @ sample.ber)  # from the sample's BER to the dataset's
-    for text, settings in ideas:
+    for text, idea in ideas:
         try:
-            changed = sample.changed(settings)
+            changed = sample.changed(idea)
+            settings = spelt_out(idea, sample.simulation.recipe.nominal().modem)
             new_ber = float(scale * sample.weights @ changed.ber)
         except UserError:  # this modem or these waters do not allow it
             continue

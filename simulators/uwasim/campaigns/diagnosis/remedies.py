@@ -5,10 +5,27 @@ from functools import partial
 
 import numpy as np
 
-from uwasim.link.modem import BITS_PER_SYMBOL, Modem
+from uwasim.link.modem import BITS_PER_SYMBOL, Modem, modem_with
 from uwasim.scenario.recipe import Recipe
 
 Ideas = Iterator[tuple[str, dict[str, object]]]  # each in words, and as settings
+
+_FOLLOWERS = ("nulls", "lead_taps", "blocks")  # the modem's keys whose defaults follow others
+
+
+def spelt_out(settings: dict[str, object], modem: Modem) -> dict[str, object]:
+    """`settings`, with those of `modem`'s values whose defaults they would change.
+
+    A recipe holds every key, but a user will apply the settings to a scenario that may not.
+    """
+    changes = {key: value for key, value in settings.items() if key.startswith("modem.")}
+    kept = {}
+    for key in (key for key in _FOLLOWERS if f"modem.{key}" not in changes):
+        others, value = modem.model_dump(exclude={key}), getattr(modem, key)
+        before, after = (getattr(modem_with(others, each), key) for each in ({}, changes))
+        if before == value != after:
+            kept[f"modem.{key}"] = value
+    return settings | kept
 
 
 def _against_noise(recipe: Recipe) -> Ideas:
@@ -38,27 +55,29 @@ def _against_multipath(recipe: Recipe) -> Ideas:
         yield "Lengthen the guard to cover the equaliser", covering
     if modem.equaliser_share < 0.8:
         yield "Equalise more of the CIR", {"modem.equaliser_share": 1.0, **guard(modem.n_pilots)}
-    if modem.pilot_spacing >= 4:
+    if modem.pilot_spacing >= 4 and not modem.training_interval:
         denser = {"modem.pilot_spacing": modem.pilot_spacing // 2}
         yield "Lengthen the CIR with more pilots", denser | twice
-    longer = {"modem.subcarriers": 2 * modem.subcarriers, "modem.nulls": 2 * modem.nulls}
-    yield "Lengthen the CIR with longer blocks", longer | twice
-    longest = {"modem.subcarriers": 4 * modem.subcarriers, "modem.nulls": 4 * modem.nulls}
-    fourfold = longest | _shorter_packet(modem) | guard(4 * modem.equaliser_taps)
+    yield "Lengthen the CIR with longer blocks", _blocks_times(2, modem) | twice
+    fourfold = _blocks_times(4, modem) | _shorter_packet(modem) | guard(4 * modem.equaliser_taps)
     yield "Make the blocks four times as long", fourfold
+    if modem.training_interval:  # whose estimate would grow stale in longer blocks
+        comb = _in_place_of_training(modem, 2 * modem.pilot_spacing) | twice
+        yield "Put pilots in every block, and lengthen the CIR", comb
     if modem.lead_taps < (lead_taps := modem.equaliser_taps // 2):
         yield "Leave more room for early arrivals", {"modem.lead_taps": lead_taps}
+    elif modem.lead_taps:
+        yield "Leave less room for early arrivals", {"modem.lead_taps": lead_taps // 4}
 
 
 def _against_change(recipe: Recipe) -> Ideas:
     modem = recipe.nominal().modem
-    shorter = {"modem.subcarriers": modem.subcarriers // 2, "modem.nulls": modem.nulls // 2}
+    shorter = _blocks_times(0.5, modem)
     if modem.pilot_spacing >= 4 and not modem.training_interval:
         denser = {"modem.pilot_spacing": modem.pilot_spacing // 2}
         yield "Shorten the blocks, and keep the CIR's length", {**shorter, **denser}
     yield "Shorten the blocks and the CIR", {**shorter, "modem.lead_taps": modem.lead_taps // 2}
-    if modem.training_interval:
-        yield "Put pilots in every block, in place of training", {"modem.training_interval": 0}
+    yield from _fresher_estimate(modem)
     if modem.equaliser == "one-tap":
         yield "Equalise across neighbouring subcarriers", {"modem.equaliser": "banded"}
     yield "Search wider for each block's offset", {"modem.offset_search": modem.offset_search + 1}
@@ -93,6 +112,34 @@ def _against_shadow(recipe: Recipe) -> Ideas:
         yield f"{words} the range", {"geometry.range_m": range_m}
 
 
+def _against_own_limits(recipe: Recipe) -> Ideas:
+    """An arrival between two taps needs several, and a search on few nulls finds false offsets."""
+    yield from _against_multipath(recipe)
+    yield "Do not search for each block's offset", {"modem.offset_search": 0}
+
+
+def _fresher_estimate(modem: Modem) -> Ideas:
+    if modem.training_interval:
+        comb = _in_place_of_training(modem, modem.pilot_spacing)
+        yield "Put pilots in every block, and keep the CIR's length", comb
+        lead = {"modem.lead_taps": modem.lead_taps // modem.pilot_spacing}
+        yield (
+            "Put pilots in every block, with a shorter CIR",
+            {"modem.training_interval": 0, **lead},
+        )
+    if modem.training_interval > 1:
+        yield "Train before every block", {"modem.training_interval": 1}
+
+
+def _in_place_of_training(modem: Modem, factor: int) -> dict[str, object]:
+    """A comb has fewer pilots than a training block, so its blocks must be longer."""
+    return {"modem.training_interval": 0, **_blocks_times(factor, modem)}
+
+
+def _blocks_times(factor: float, modem: Modem) -> dict[str, object]:
+    return {f"modem.{key}": int(factor * getattr(modem, key)) for key in ("subcarriers", "nulls")}
+
+
 def _shorter_packet(modem: Modem) -> dict[str, object]:
     return {"modem.blocks": modem.blocks_a_row * max(1, modem.n_rows // 4)}
 
@@ -111,4 +158,5 @@ IDEAS: dict[str, tuple[Callable[[Recipe], Ideas], ...]] = {
     "change": (_against_change,),
     "synchronisation": (_against_lost_timing,),
     "shadow": (_against_shadow,),
+    "other": (_against_own_limits,),
 }
