@@ -38,7 +38,7 @@ def _draw_curves(figure: Figure, coverage: Coverage) -> None:
     own_mode, n_packets = table["own_mode"].iloc[0], table["packets"].iloc[0]
     figure.supxlabel(
         f"The receiver is {coverage.own_depth_m:g} m deep. Bars are 95% intervals, from "
-        f"{n_packets} packets at each range.",
+        f"{n_packets} packets at each range. A BER below {_LEAST_BER:g} is drawn at that level.",
         size="medium",
     )
     panels = ber_axes, _, goodput_axes, snr_axes = figure.subplots(4, sharex=True)
@@ -50,7 +50,8 @@ def _draw_curves(figure: Figure, coverage: Coverage) -> None:
     for axes, (column, label) in zip(panels, labels.items(), strict=False):
         least = _LEAST_BER * (axes is ber_axes)
         value, low, high = (table[column.format(bound)].clip(least) for bound in _BOUNDS)
-        axes.errorbar(table["range_m"], value, [value - low, high - value], fmt="o-", lw=1)
+        axes.plot(table["range_m"], value, "o-", lw=1)
+        axes.vlines(table["range_m"], low, high, lw=1)
         axes.set_ylabel(label)
     ber_axes.set_yscale("log")
     for mode, colour in reversed(_mode_colours(coverage).items()):
