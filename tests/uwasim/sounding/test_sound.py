@@ -173,6 +173,7 @@ def test_memory_does_not_grow_with_the_recording(wav):
         tracemalloc.stop()
         return peak
 
+    peak_bytes(2)  # the first call also imports
     assert peak_bytes(120) < 1.2 * peak_bytes(2)
 
 
