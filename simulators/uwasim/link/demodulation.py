@@ -6,6 +6,7 @@ import numpy as np
 import scipy.fft
 
 from uwadata.arrays import Complexes, Floats
+from uwasim.link.carriers import Carriers
 from uwasim.link.modem import Modem
 from uwasim.link.spectra import Spectra, has_nulls, last_taps
 from uwasim.support.numerics import chebyshev_nodes, chebyshev_weights, phasors, tones
@@ -15,7 +16,7 @@ _OFFSET_STEP = 0.005  # subcarrier spacings; half a step of error leaks -47 dB
 
 def demodulate(windows: Complexes, modem: Modem, sent: Complexes | None = None) -> Spectra:
     """Remove each block's residual frequency offset, overlap-add any zeros, and transform."""
-    has_reference = has_nulls(modem.carriers) or not modem.training_interval
+    has_reference = _shows_offset(modem.carriers) or not modem.training_interval
     if modem.offset_search and has_reference:
         offset = residual_offset(windows, modem, sent)
         windows = windows * _unshift(offset, windows.shape[-1], modem.subcarriers)
@@ -38,7 +39,7 @@ def residual_offset(windows: Complexes, modem: Modem, sent: Complexes | None = N
     """
     trials, offsets, products = _search(modem.offset_search, windows.shape[-1], modem.subcarriers)
     spectra = _subcarriers(windows[..., None, :] * trials, modem.subcarriers)
-    if has_nulls(modem.carriers):
+    if _shows_offset(modem.carriers):
         empty = spectra.take(modem.carriers.nulls, axis=-1)
     else:
         empty = last_taps(
@@ -48,6 +49,13 @@ def residual_offset(windows: Complexes, modem: Modem, sent: Complexes | None = N
     gram = parts @ parts.swapaxes(-1, -2)
     energy = gram.reshape(*gram.shape[:-2], -1) @ products
     return np.asarray(offsets[energy.argmin(axis=-1)])
+
+
+@lru_cache(maxsize=16)
+def _shows_offset(carriers: Carriers) -> bool:
+    """Nulls that lie only beyond the band's edges catch too little leakage to go by."""
+    inside = (carriers.data[0] < carriers.nulls) & (carriers.nulls < carriers.data[-1])
+    return has_nulls(carriers) and np.count_nonzero(inside) >= 2
 
 
 def _subcarriers(windows: Complexes, n_subcarriers: int) -> Complexes:

@@ -8,13 +8,14 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from uwasim.link.carriers import Carriers, Pairs, Role, even_map, mapped_carriers
+from uwasim.link.carriers import Carriers, Pairs, even_map, mapped_carriers
 from uwasim.link.layout import Layout
 from uwasim.support.settings import Settings, Toml, override
 
 BITS_PER_SYMBOL = {"bpsk": 1, "qpsk": 2, "16qam": 4}
 MAX_UNEVEN_PILOTS = 4096  # their estimator is a square matrix
 _SHORTEST_CHIRP = 16
+_FEWEST_FOR_USUAL_NULLS = 256  # subcarriers; the nulls would take most of the data's place
 
 
 class Modem(Settings):
@@ -61,11 +62,11 @@ class Modem(Settings):
                 f"A band of {self.bandwidth_hz:g} Hz about {self.carrier_hz:g} Hz reaches below "
                 "0 Hz. Lower modem.bandwidth_hz or raise modem.carrier_hz."
             )
-        has_own_share = self.training_interval or Role.DATA not in self._roles
+        has_own_share = self.training_interval or self.subcarriers < _FEWEST_FOR_USUAL_NULLS
         if "nulls" not in self.model_fields_set and has_own_share:
             self._default("nulls", self.subcarriers * 3 // 32)  # the usual share
         self._check_carriers()
-        if "lead_taps" not in self.model_fields_set and self.equaliser_taps <= self.lead_taps:
+        if "lead_taps" not in self.model_fields_set and self.equaliser_taps < 2 * self.lead_taps:
             self._default("lead_taps", self.equaliser_taps // 4)
         if self.equaliser_taps <= self.lead_taps:
             raise ValueError(

@@ -151,7 +151,7 @@ def _send(
 
 def _synchronised(stream: _NoisyStream, modem: Modem) -> Clock:
     preamble_energy = round(float(np.sum(abs(preamble(modem)) ** 2)))
-    return synchronise(replace(stream, energy=preamble_energy), modem)
+    return synchronise(replace(stream, energy=preamble_energy), modem, blocks=stream)
 
 
 def _hear(

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from uwadata.errors import UserError
 from uwasim.link.carriers import Carriers
+from uwasim.link.demodulation import demodulate
 from uwasim.link.modem import Modem, modem_with
 from uwasim.link.packet import count_errors
 from uwasim.link.receiver import Receiver, Spectra, least_squares, residual_offset, zero_forcing
@@ -86,3 +87,18 @@ def test_receiver_reproduces_the_measured_pairs(shared):
         wrong = hard_bits(zero_forcing(spectra, cir[:223]).values, 2) != hard_bits(sent[data], 2)
         assert wrong.sum() == round(pairs["ber"][row] * 2640)
         assert np.abs(cir) == pytest.approx(np.abs(pairs["cir"][row]), abs=1e-5)
+
+
+def test_a_small_modems_defaults_leave_most_room_for_the_channel_and_the_data():
+    for subcarriers in (8, 64, 160, 272, 320, 512):
+        modem = Modem(subcarriers=subcarriers)
+        assert modem.lead_taps <= modem.equaliser_taps / 2
+        assert modem.nulls <= len(modem.carriers.data)
+
+
+def test_nulls_beyond_the_bands_edges_do_not_steer_the_offset():
+    modem = Modem(subcarriers=64, carrier_map=[0] * 27 + [2] * 10 + [0] * 27, training_interval=5)
+    rng = np.random.default_rng(0)
+    windows = rng.normal(size=(1, 24, 2 * modem.window_samples)).view(complex).astype("c8")
+    unsearched = modem.model_copy(update={"offset_search": 0})
+    np.testing.assert_array_equal(*(demodulate(windows, m).values for m in (modem, unsearched)))
