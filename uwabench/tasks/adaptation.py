@@ -21,7 +21,6 @@ N_FRAMES = 60
 TEST_EPISODES = 24  # each is a unit of the bootstrap, so there may be MAX_UNITS
 TRAINING_EPISODES = 16
 SINGLE_FRAMES = 500  # on which a predictor is fitted
-_EPISODES_APART_S = 1e6  # so that no forecast takes one for the recent past of another
 _FITTED = next(mode for mode in MODES if mode.bits_per_symbol == FITTED_BITS)
 
 
@@ -56,8 +55,7 @@ def frames_in_own_mode(catalogue: Catalogue, data: str) -> TaskData:
     own = load_recipe(_scenario(catalogue, data)).nominal().modem.constellation
     mode = [each.constellation for each in MODES].index(own)
     frames = concatenate([part.data[mode :: len(MODES)] for part in parts])
-    time_s = frames.columns["time_s"] + _EPISODES_APART_S * frames.columns["packet"]
-    source = TaskData.of(data, frames.replace(time_s=time_s), weather=f"episodes of {data}")
+    source = TaskData.of(data, frames, weather=f"episodes of {data}")
     return replace(source, identity=digest(*(part.identity for part in parts), own))
 
 

@@ -30,7 +30,7 @@ Pairing = Callable[[pd.DataFrame], pd.DataFrame]
 
 def forecast(catalogue: Catalogue, data: str, horizon: str) -> tuple[Fold, ...]:
     pairing = _pairing(horizon)
-    return _folds(catalogue.source(data), horizon, pairing)
+    return _folds(catalogue.source(data), horizon, pairing, link="hydrophone")
 
 
 def episode_forecast(catalogue: Catalogue, data: str, horizon: str) -> tuple[Fold, ...]:
@@ -40,10 +40,11 @@ def episode_forecast(catalogue: Catalogue, data: str, horizon: str) -> tuple[Fol
     if pairing is None:
         waits_s = source.data.conditions["lag_frames"] * source.data.conditions["interval_s"]
         pairing = partial(_seconds_apart, horizon_s=float(np.median(waits_s)))
-    return _folds(source, horizon, pairing)
+    return _folds(source, horizon, pairing, link="packet")
 
 
-def _folds(source: TaskData, horizon: str, pairing: Pairing) -> tuple[Fold, ...]:
+def _folds(source: TaskData, horizon: str, pairing: Pairing, link: str) -> tuple[Fold, ...]:
+    """A history keeps to the rows that agree in the column `link`."""
     data = source.name
     if source.data.packet is None or source.data.time_s is None:
         raise UserError(f"A forecast needs 'packet' and 'time_s', and '{data}' lacks one or both.")
@@ -52,7 +53,9 @@ def _folds(source: TaskData, horizon: str, pairing: Pairing) -> tuple[Fold, ...]
     if pairs["unit"].nunique() < 2:
         raise UserError(f"'{data}' has too few blocks that far apart for the forecast '{horizon}'.")
     pairs = pairs.sort_values("row")
-    paired = _paired(source, horizon, pairs["input"].to_numpy(), pairs["row"].to_numpy())
+    inputs, targets = pairs["input"].to_numpy(), pairs["row"].to_numpy()
+    history = partial(_history, source.data, _past_rows(blocks, link, inputs, targets))
+    paired = replace(_paired(source, horizon, inputs, targets), history=history)
     past, later = splits.past_and_future(paired)
     return (Fold((past,), later),)
 
@@ -136,15 +139,13 @@ def _paired(source: TaskData, horizon: str, inputs: Ints, targets: Ints) -> Task
         row=source.row[targets],
         oracle=oracle if redraw else None,
         last_ber=source.ber[inputs],
-        history=partial(_history, source.data, _past_rows(source, inputs, targets)),
     )
 
 
-def _past_rows(source: TaskData, inputs: Ints, targets: Ints) -> Ints:
-    """Each input row, then those before it on its hydrophone that are no targets, and then -1."""
-    blocks = _blocks(source).sort_values(["hydrophone", "packet", "step"])
-    blocks = blocks[~blocks["row"].isin(targets)]
-    rows, n_before = blocks["row"].to_numpy(), blocks.groupby("hydrophone").cumcount().to_numpy()
+def _past_rows(blocks: pd.DataFrame, link: str, inputs: Ints, targets: Ints) -> Ints:
+    """Each input row, then those before it on its link that are no targets, and then -1."""
+    blocks = blocks[~blocks["row"].isin(targets)].sort_values([link, "packet", "step"])
+    rows, n_before = blocks["row"].to_numpy(), blocks.groupby(link).cumcount().to_numpy()
     place, back = pd.Index(rows).get_indexer(pd.Index(inputs))[:, None], np.arange(HISTORY_BLOCKS)
     return np.where(back <= n_before[place], rows[np.maximum(place - back, 0)], -1)
 

@@ -94,6 +94,7 @@ def _notes(suite: str, tasks: Sequence[Task], catalogue: Catalogue) -> tuple[str
     if suite == "quick":
         notes.append(f"quick is a first look, with less data and fewer folds ({QUICK_FOLDS}).")
     simulates = any(catalogue.is_scenario(data.name) for task in tasks for data in task.sources)
+    simulates |= any(task.spec.family == "from-simulation" for task in tasks)
     if simulates and catalogue.packets:
         notes.append(f"Not the standard size: each scenario has {catalogue.packets} packets.")
     elif simulates and catalogue.share < 1:

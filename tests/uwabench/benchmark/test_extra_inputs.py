@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import uwabench
+from uwabench.cirs.conversion import as_received
 from uwabench.cirs.inputs import Inputs, joined_extras
 from uwabench.tasks.catalogue import Catalogue
 from uwabench.tasks.families import HISTORY, HYDROPHONES
@@ -149,3 +150,31 @@ def test_counting_noise_is_the_error_of_a_model_that_knows_the_truth():
     ber, cir = rng.binomial(60, chance) / 60, np.ones((len(chance), 1))
     data = Dataset(cir, ber=ber, n_bits=60, sample_rate_hz=1, provenance=Provenance("measured"))
     assert counting_noise(data) == pytest.approx(np.abs(ber - chance).mean(), rel=0.03)
+
+
+def test_rows_of_several_bands_reach_a_model_without_padding_and_lose_nothing(toy, monkeypatch):
+    parts = [toy(packets=2, seed=n) for n in (9, 10, 59, 60)]
+    parts = [
+        part.replace(cir=part.cir[:, :n], n_taps=n, n_pilots=n, sample_rate_hz=50 * n)
+        for part, n in zip(parts, (9, 10, 59, 60), strict=True)
+    ]
+    stored = uwabench.concatenate(parts)
+    monkeypatch.setattr("uwadata.sources.aquaapp.load_site", lambda name: stored)
+    phones = Catalogue({}, packets=1, jobs=1)
+    (suite,) = build_suites(["from-simulation/aquaapp-lake/phones"], phones, {})
+    for source in suite.tasks[0].sources:
+        assert source.data.cir.all()
+        np.testing.assert_allclose(source.data.sample_rate_hz, 3000)
+    back = as_received(suite.tasks[0].tested_on.data)
+    np.testing.assert_array_equal(back.n_taps, stored.n_taps)
+    ours, theirs = (X.cir / np.abs(X.cir).max(axis=1, keepdims=True) for X in (back, stored))
+    np.testing.assert_allclose(ours, theirs, atol=1e-4)
+    assert "Not the standard size" in suite.notes[0]
+
+
+def test_a_history_stops_where_its_episode_began():
+    names = ["episode-forecast/kwaug14-sim/round-trip"]
+    (suite,) = build_suites(names, Catalogue({}, packets=4, jobs=1), {})
+    age_s = suite.tasks[0].folds[0].test.extras([HISTORY])["past_age_s"]
+    assert set(np.isfinite(age_s).sum(axis=1)) == {1, 2}
+    assert 0 < np.nanmax(age_s) < 10
