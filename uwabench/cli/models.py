@@ -80,6 +80,10 @@ def predict(
             help="Add the BER, failures and goodput of a mode such as 16qam-3/4. May be repeated.",
         ),
     ] = None,
+    block_s: Annotated[
+        float | None,
+        typer.Option(help="For the goodput of --mode: the seconds of a block and its guard."),
+    ] = None,
     earlier_blocks: Annotated[
         bool, typer.Option(help="Let the model read the blocks before each one in its packet.")
     ] = True,
@@ -126,7 +130,8 @@ def predict(
     table = predicting.predict(
         data,
         model,
-        modes=mode or (),
+        modes=mode,
+        block_s=block_s,
         earlier_blocks=earlier_blocks,
         jobs=jobs,
         bandwidth_hz=bandwidth_hz,

@@ -71,9 +71,14 @@ class Facts:
         given = {name: getattr(self, name) for name in set.union(*NOISE_OPTIONS)}
         return {name for name, value in given.items() if value is not None and value is not False}
 
-    @property
-    def loaded_modem(self) -> Modem | None:
-        return None if self.modem is None else load_modem(self.modem, self.settings or {})
+    def modem_of(self, data: Dataset) -> Modem | None:
+        """The modem that is named, or the default one in the band of soundings."""
+        modem = self.modem
+        if modem is None and self.probe_level_db is not None:
+            modem = Modem(
+                carrier_hz=data.columns["carrier_hz"][0], bandwidth_hz=data.sample_rate_hz[0]
+            )
+        return None if modem is None else load_modem(modem, self.settings or {})
 
     def applied_to(self, data: Dataset) -> Dataset:
         """`data` with these facts in its columns, and its rows as impulse responses."""
@@ -116,7 +121,7 @@ class Facts:
         return {name: value for name, value in facts.items() if value is not None}
 
     def _modem_facts(self, data: Dataset) -> dict[str, float | None]:
-        if (modem := self.loaded_modem) is None:
+        if (modem := self.modem_of(data)) is None:
             if self.settings:
                 raise UserError("--set changes a modem: name one with --modem SITE or FILE.toml.")
             return {}

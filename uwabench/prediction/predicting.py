@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from uwabench.cirs.inputs import Inputs
 from uwabench.models.answers import predicted_ber, predicted_interval
@@ -37,7 +38,8 @@ def predict(
     data: Data,
     model: PathLike | TrainedModel | object = "pretrained",
     *,
-    modes: str | Sequence[str] = (),
+    modes: str | Sequence[str] | None = None,
+    block_s: ArrayLike | None = None,
     earlier_blocks: bool = True,
     jobs: int | None = None,
     **facts: Any,
@@ -50,8 +52,9 @@ def predict(
 
     `model` is a name, a file, the result of `train`, or any fitted object with `predict(X)`.
     `modes`, such as "16qam-3/4" or "all", add each one's BER, chance of failure and goodput, and
-    `best_mode`. With `earlier_blocks`, `hybrid` and `pretrained` also read the blocks that came
-    before a row in its packet.
+    `best_mode`. Goodput needs `block_s`, the seconds that a row's blocks last with their guards,
+    unless a modem or the data's times give that. With `earlier_blocks`, `hybrid` and `pretrained`
+    also read the blocks that came before a row in its packet.
 
     `facts` say how the CIRs were measured, as the command's options do: `bandwidth_hz`,
     `carrier_hz`, `pilots`, `equaliser_taps`, `constellation`, `raw`, `noise_power`, `averaged`,
@@ -74,20 +77,27 @@ def predict(
         if np.array_equal(changed.columns["n_bits"], dataset.columns["n_bits"]):
             return answers["ber_predicted"]
         if not isinstance(ready, TrainedModel):
-            return predicted_ber(ready, inputs_for(changed, ready))
+            ber = predicted_ber(ready, inputs_for(changed, ready))
+            if ((ber > 0) & (ber < 0.5)).any() and np.array_equal(ber, answers["ber_predicted"]):
+                raise _one_constellation("Your model ignores X.bits_per_symbol, and so")
+            return ber
         if ready.name in BUILT_IN and not BUILT_IN[ready.name].needs_raw_cirs:
-            raise UserError(
-                f"'{ready.name}' knows only the constellation that it was trained on. For other "
-                "modes use pretrained, hybrid, boosted, eesm or q-function."
-            )
+            raise _one_constellation(f"'{ready.name}'")
         X = inputs_for(changed, ready.predictor)
         return ready.predictor.answers(X, previous)["ber_predicted"]
 
     if wanted:
-        period_s = row_period_s(dataset, stated.loaded_modem)
+        period_s = row_period_s(dataset, stated.modem_of(dataset), block_s)
         answers |= mode_answers(dataset, wanted, period_s, ber_of)
     position = {name: dataset.columns[name] for name in POSITIONS if name in dataset.columns}
     return pd.DataFrame({"row": np.arange(len(dataset)), **position, **answers})
+
+
+def _one_constellation(model: str) -> UserError:
+    return UserError(
+        f"{model} knows only the constellation that it was trained on. For other modes use "
+        "pretrained, hybrid, boosted, eesm or q-function."
+    )
 
 
 def _previous_rows(data: Dataset) -> Ints | None:

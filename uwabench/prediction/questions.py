@@ -76,7 +76,7 @@ def check_answerable(stored: Dataset, facts: Facts, data: Dataset) -> None:
 def _missing(stored: Dataset, facts: Facts, data: Dataset) -> list[str]:
     missing = ["noise"] * (facts.noise_options not in (set(), *NOISE_OPTIONS))
     if states_link(stored) and np.array_equal(stored.columns["n_pilots"], data.columns["n_pilots"]):
-        return missing + ["constellation"] * (data.bits_per_symbol is None and not _fits_qpsk(data))
+        return missing + ["constellation"] * (data.bits_per_symbol is None and not fits_qpsk(data))
     known = {
         "bandwidth_hz": data.bandwidth_hz,
         "pilots": data.n_pilots,
@@ -87,7 +87,7 @@ def _missing(stored: Dataset, facts: Facts, data: Dataset) -> list[str]:
     return missing + [name for name, value in known.items() if value is None]
 
 
-def _fits_qpsk(data: Dataset) -> bool:
+def fits_qpsk(data: Dataset) -> bool:
     """Whether the bits are those of the paper's link: QPSK, one pilot in four, and some nulls."""
     bits_a_pilot = data.columns["n_bits"] / data.columns["n_pilots"]
     return bool(((bits_a_pilot > 5) & (bits_a_pilot <= 6)).all())

@@ -88,6 +88,12 @@ class Section:
         for task in tasks:
             if task.spec.group in ("in-domain", "transfer", "paper/whole"):
                 matrix[task.data[-1].name][task.data[0].name] = task
+            elif task.spec.family == "from-simulation":
+                matrix[f"simulated {task.spec.parameters['training']}"][task.data[0].name] = task
+            elif task.spec.family in ("receiver", "receiver-transfer"):
+                receiver = task.spec.parameters["receiver"]
+                origin = task.spec.parameters.get("origin", receiver)
+                matrix[f"{task.data[0].name}, {origin}"][receiver] = task
         matrix.pop("combined", None)
         if unseen := {task.data[0].name: task for task in tasks if task.spec.group == "unseen"}:
             matrix["all other sites"] = unseen

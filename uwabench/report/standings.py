@@ -12,7 +12,7 @@ from uwabench.scoring.bootstrap import FEWEST_UNITS
 from uwabench.scoring.records import DataRecord, SuiteRecord
 
 LEAGUE_TITLES = {
-    "CIR only": "Models that see only the CIR",
+    "CIR only": "Models that see only the CIR, and any history or other hydrophones on offer",
     "waveform features": "Ranked apart: models that use waveform features",
     "own training data": "Ranked apart: models that bring their own training data",
     "reference": "References, not ranked",
@@ -77,6 +77,8 @@ class Standings:
     @property
     def notes(self) -> list[str]:
         notes = list(self.suite.notes)
+        if self.suite.kinds != (tested := " and ".join(sorted(set(self.by_task["kind"])))):
+            notes.append(f"Every task tests on {tested} data. The others serve only for training.")
         if (self.by_task["units"] < FEWEST_UNITS).any():
             notes.append(
                 f"Where a test set has fewer than {FEWEST_UNITS} runs of packets there are no "

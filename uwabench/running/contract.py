@@ -26,6 +26,11 @@ def check_predictor(predictor: object) -> None:
     from uwabench.tasks.data import load_data  # which the model's own process can do without
 
     model = resolve_model(predictor)
+    if model.is_policy:
+        raise UserError(
+            f"{model.name} is a policy, and this checks predictors. To try it quickly, use: "
+            "uwabench run adaptation/kwaug14-sim --packets 2 --model file.py:Class"
+        )
     train = load_data(TWINS[0], packets=_TRAINING_PACKETS, jobs=1)
     model.call(partial(_check, model, train, load_data(TWINS[1], packets=2, jobs=1)))
 

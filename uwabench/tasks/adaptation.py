@@ -92,14 +92,15 @@ def _settings(scenario: str, purpose: str) -> dict[str, object]:
 
 
 def notes(tasks: Sequence[Task]) -> list[str]:
-    sizes = {
-        (fold.test.packet.max() + 1, len(fold.test))
-        for task in tasks
-        for fold in task.folds
-        if isinstance(fold, EpisodeFold)
-    }
+    tests = [fold.test for task in tasks for fold in task.folds if isinstance(fold, EpisodeFold)]
+    sizes = {(test.packet.max() + 1, len(test)) for test in tests}
+    dead = [test.source.name for test in tests if test.source.data.columns["block_failed"].all()]
     return [
         f"Each site is tested on {n_episodes} episodes of {n_rows // n_episodes} frames. oracle "
         "knows every frame's channel and noise in advance, so no policy can beat it."
         for n_episodes, n_rows in sizes
+    ] + [
+        f"No mode delivers any frame at {name}, so every goodput there is zero. To see why, run "
+        "'uwabench info' on the scenario."
+        for name in dead
     ]

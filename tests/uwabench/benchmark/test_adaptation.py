@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from uwabench import Policy, UserError, export, leaderboard, run, score
+from uwabench import Policy, UserError, check_predictor, export, leaderboard, run, score
 from uwabench.models.policies.registry import POLICIES
 from uwabench.results import shipped
 from uwabench.tasks import adaptation
@@ -112,3 +112,17 @@ def test_what_cannot_be_played_is_refused(toy):
             export(name, "out")
         with pytest.raises(UserError, match="cannot go through files"):
             score(name, "predictions.csv")
+
+
+def test_a_link_that_delivers_nothing_is_named():
+    Path("dead.toml").write_text(
+        "geometry = {water_depth_m = 30, range_m = 500, source_depth_m = 9, receiver_depth_m = 9}\n"
+        "modem = {subcarriers = 256, blocks = 1}\nnoise = {snr_db = -15}"
+    )
+    board = run("adaptation", data="dead.toml", models="fixed", packets=1, jobs=1)
+    assert "No mode delivers any frame at dead" in str(board)
+
+
+def test_the_check_of_predictors_says_how_to_try_a_policy():
+    with pytest.raises(UserError, match="is a policy"):
+        check_predictor(OutOfRange)

@@ -115,3 +115,12 @@ def test_a_narrow_terminal_breaks_no_name(toy, monkeypatch):
     board = run(tasks, models={"a-model-of-my-own": Zero, "": "dummy"}, data=data, jobs=1)
     monkeypatch.setattr("uwabench.report.terminal._LOG_WIDTH", 80)
     assert repr(board).count("a-model-of-my-own") == 3
+
+
+def test_the_page_says_what_was_trained_on_for_simulation_and_for_receivers(toy):
+    tasks = ["from-simulation/sea/phones"]
+    run(tasks, models="dummy", data={"sea": toy()}, packets=1, jobs=1, out="out")
+    assert "Every task tests on measured data" in Page("out").text
+    assert "simulated phones" in Page("out").text
+    run("receiver-transfer/kwaug14-sim/omp/mrc", models="dummy", packets=2, jobs=1, out="out")
+    assert "kwaug14-sim, omp" in Page("out").text

@@ -3,10 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+import soundfile
 
 import uwabench
 from uwabench.models.physics.baselines import QFunction
 from uwadata import UserError
+from uwasim.link.modem import Modem
+from uwasim.link.modes import MODES
 
 LINK = {"draws": "modes", "noise.snr_db": [6, 24], "weather_packets": 0}
 
@@ -40,9 +43,29 @@ def test_the_best_mode_is_faster_where_the_snr_is_higher(data):
     assert snr_db["qpsk-1/2"] < snr_db["16qam-1/2"]
 
 
+def test_only_goodput_needs_the_length_of_a_block(data, caplog):
+    whole, untimed = uwabench.predict(data, modes="all"), data.replace(time_s=None)
+    table = uwabench.predict(untimed.replace(bits_per_symbol=None), modes="all")
+    assert "--block-s" in caplog.text
+    assert table.filter(like="goodput").isna().all(axis=None)
+    assert (table["best_mode"] == whole["best_mode"]).all()
+    slower = uwabench.predict(untimed, modes="all", block_s=2 * np.diff(data.time_s)[0])
+    np.testing.assert_allclose(2 * slower["best_goodput"], whole["best_goodput"], rtol=1e-4)
+    with pytest.raises(UserError, match="above zero"):
+        uwabench.predict(data, modes="all", block_s=0)
+
+
+def test_a_model_that_ignores_the_constellation_answers_for_its_own_alone(data):
+    class Constant:
+        def predict(self, X):
+            return np.full(len(X), 0.01)
+
+    assert "best_mode" in uwabench.predict(data, Constant(), modes=["qpsk-1/2", "qpsk-3/4"])
+    with pytest.raises(UserError, match="ignores"):
+        uwabench.predict(data, Constant(), modes="all")
+
+
 def test_modes_ask_for_what_the_data_do_not_show(data):
-    with pytest.raises(UserError, match="how long a block lasts"):
-        uwabench.predict(data.replace(time_s=None), modes="all")
     by_modem = uwabench.predict(data.replace(time_s=None), modes="all", modem="kwaug14-sim")
     by_data = uwabench.predict(data, modes="all")
     np.testing.assert_allclose(by_modem["best_goodput"], by_data["best_goodput"], rtol=1e-4)
@@ -83,3 +106,15 @@ def test_a_model_is_told_the_block_before_in_whatever_order_the_rows_come(data):
     assert not uwabench.predict(shuffled, Told(), earlier_blocks=False)["ber_predicted"].any()
     twice = uwabench.concatenate([data, data], renumber_packets=False)
     assert (uwabench.predict(twice, Told())["ber_predicted"] == -1).all()
+
+
+def test_soundings_get_the_goodput_of_the_default_modem_in_their_band(tmp_path):
+    probe = uwabench.Probe.chirp(10_000, 14_000, 0.1)
+    sent = np.pad(probe.samples, 20_000)
+    heard = 0.3 * sent + np.random.default_rng(0).normal(0, 0.02, len(sent))
+    soundfile.write(tmp_path / "tank.wav", heard, round(probe.rate_hz))
+    cirs = uwabench.sound(tmp_path / "tank.wav", probe, kind="simulated")
+    table = uwabench.predict(cirs, "q-function", modes="bpsk-1/2", probe_level_db=0)
+    modem = Modem(carrier_hz=12_000, bandwidth_hz=4000)
+    expected = MODES[0].information_bits(modem) * modem.n_rows / modem.blocks_s
+    assert table["best_goodput"].item() == pytest.approx(expected, rel=0.01)
