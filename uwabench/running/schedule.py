@@ -18,7 +18,7 @@ from uwabench.running.entrants import Model
 from uwabench.running.fitting import Outcome, Question, fit_and_answer, training_pair
 from uwabench.tasks.adaptation import EpisodeFold
 from uwabench.tasks.task import Fold, Subset, Task, extras_of
-from uwadata.arrays import Floats
+from uwadata.arrays import Complexes, Floats
 from uwadata.dataset import Dataset, concatenate
 from uwadata.errors import UserError
 from uwadata.progress import track
@@ -28,6 +28,7 @@ Cell = tuple[Task, Model]
 Place = tuple[int, int]  # the numbers of a cell and of a fold in it
 
 _MAX_WORKER_GROWTH_BYTES = 2 * 2**30
+_FAINT = 1e-6  # of a row's largest tap
 
 
 @dataclass(frozen=True)
@@ -127,15 +128,19 @@ def _do(job: Job) -> dict[Place, Outcome]:
 def _answers(job: Job, model: Model, train: Dataset, folds: Sequence[Fold]) -> list[Outcome]:
     """The model gets the test rows shuffled, and nothing of them but its inputs."""
 
+    def completed(X: Inputs, parts: Sequence[Subset]) -> Inputs:
+        cir = X.cir if model.is_built_in else _faintly_padded(X)
+        return X.replace(cir=cir, **extras_of(parts, model.extra_inputs))
+
     def labelled(data: Dataset, parts: Sequence[Subset]) -> tuple[Inputs, Floats]:
         X, y = training_pair(model, data, job.target)
-        return X.replace(**extras_of(parts, model.extra_inputs)), y
+        return completed(X, parts), y
 
     def question(fold: Fold) -> Question:
         shown = fold.shuffled_test()
         X = Inputs.of(shown.data, waveform=model.uses_waveform_features)
         shots = fold.shots and model.adapts and labelled(fold.shots.data, [fold.shots])
-        return Question(X.replace(**extras_of([shown], model.extra_inputs)), shots or None)
+        return Question(completed(X, [shown]), shots or None)
 
     pair, questions = labelled(train, job.train), [*map(question, folds)]
     try:
@@ -146,3 +151,12 @@ def _answers(job: Job, model: Model, train: Dataset, folds: Sequence[Fold]) -> l
         answer if isinstance(answer, str) else answer.take(np.argsort(fold.shuffle()))
         for answer, fold in zip(answers, folds, strict=True)
     ]
+
+
+def _faintly_padded(X: Inputs) -> Complexes:
+    """A row that is half zeros has a median of zero, by which a simple model would divide."""
+    width, n_taps = X.cir.shape[1], X.n_taps[:, None]
+    is_filled = (np.arange(width) >= n_taps) & (2 * n_taps <= width)
+    if not is_filled.any():
+        return X.cir
+    return np.where(is_filled, _FAINT * np.abs(X.cir).max(axis=1, keepdims=True), X.cir)

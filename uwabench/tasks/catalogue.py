@@ -10,14 +10,12 @@ from typing import Any
 import numpy as np
 
 from uwabench.tasks.data import Data, data_name, load_data
-from uwabench.tasks.oversampling import oversampled
 from uwabench.tasks.task import TaskData
 from uwadata.arrays import Floats
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError
 from uwadata.output import cache_folder
 from uwadata.provenance import digest
-from uwadata.sources import aquaapp
 from uwasim.scenario.recipe import load_recipe
 from uwasim.scenario.sites import is_scenario, site_names
 
@@ -97,9 +95,7 @@ class Catalogue:
         data = self.given.get(name, name)
         load = partial(load_data, data, jobs=self.jobs, cluster=self.cluster, **recipe)
         if not recipe:
-            source = TaskData.of(name, load())
-            has_many_bands = isinstance(data, str) and data in aquaapp.SITES
-            return oversampled(source, source.data.cir.shape[1]) if has_many_bands else source
+            return TaskData.of(name, load())
         source = TaskData.of(name, load(), weather=f"{name}, seed {recipe['seed']}")
         return replace(source, oracle=_Redraws(load, source.ber))
 

@@ -9,7 +9,6 @@ from scipy.stats import binom
 
 from uwabench.tasks import splits
 from uwabench.tasks.catalogue import Catalogue
-from uwabench.tasks.oversampling import oversampled
 from uwabench.tasks.task import Fold, Subset, TaskData
 from uwadata.dataset import Dataset
 from uwadata.errors import unknown_name
@@ -37,8 +36,7 @@ def from_simulation(catalogue: Catalogue, data: str, training: str) -> tuple[Fol
 
 def _phones(catalogue: Catalogue, subcarriers: int, blocks: int) -> TaskData:
     modem = packet_modem(_LOWEST, subcarriers, blocks, has_prefix=False)
-    settings = {"modem": modem.model_dump(exclude_unset=True)}
-    return oversampled(catalogue.source("phones-sim", settings=settings), max(_BANDS))
+    return catalogue.source("phones-sim", settings={"modem": modem.model_dump(exclude_unset=True)})
 
 
 def noise_note(sources: Sequence[TaskData]) -> list[str]:

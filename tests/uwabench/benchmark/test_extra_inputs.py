@@ -1,11 +1,12 @@
 """What a model may ask to find inside a row, and the suites that offer it."""
 
+from pathlib import Path
+
 import h5py
 import numpy as np
 import pytest
 
 import uwabench
-from uwabench.cirs.conversion import as_received
 from uwabench.cirs.inputs import Inputs, joined_extras
 from uwabench.tasks.catalogue import Catalogue
 from uwabench.tasks.families import HISTORY, HYDROPHONES
@@ -152,24 +153,17 @@ def test_counting_noise_is_the_error_of_a_model_that_knows_the_truth():
     assert counting_noise(data) == pytest.approx(np.abs(ber - chance).mean(), rel=0.03)
 
 
-def test_rows_of_several_bands_reach_a_model_without_padding_and_lose_nothing(toy, monkeypatch):
-    parts = [toy(packets=2, seed=n) for n in (9, 10, 59, 60)]
-    parts = [
-        part.replace(cir=part.cir[:, :n], n_taps=n, n_pilots=n, sample_rate_hz=50 * n)
-        for part, n in zip(parts, (9, 10, 59, 60), strict=True)
-    ]
-    stored = uwabench.concatenate(parts)
-    monkeypatch.setattr("uwadata.sources.aquaapp.load_site", lambda name: stored)
-    phones = Catalogue({}, packets=1, jobs=1)
-    (suite,) = build_suites(["from-simulation/aquaapp-lake/phones"], phones, {})
-    for source in suite.tasks[0].sources:
-        assert source.data.cir.all()
-        np.testing.assert_allclose(source.data.sample_rate_hz, 3000)
-    back = as_received(suite.tasks[0].tested_on.data)
-    np.testing.assert_array_equal(back.n_taps, stored.n_taps)
-    ours, theirs = (X.cir / np.abs(X.cir).max(axis=1, keepdims=True) for X in (back, stored))
-    np.testing.assert_allclose(ours, theirs, atol=1e-4)
-    assert "Not the standard size" in suite.notes[0]
+def test_the_readmes_model_runs_on_rows_that_are_mostly_padding(toy):
+    short = toy(packets=5, seed=1)
+    mixed = uwabench.concatenate([toy(packets=5), short.replace(cir=short.cir[:, :9], n_taps=9)])
+    model = f"{Path(__file__).parents[3]}/examples/ten_lines.py:PeakToMedian"
+    board = uwabench.run(
+        "transfer/a/b",
+        models=[model, "dummy"],
+        data={"a": mixed, "b": mixed.replace(cir=2 * mixed.cir)},
+        jobs=1,
+    )
+    assert set(board.table["status"]) == {"ok"}
 
 
 def test_a_history_stops_where_its_episode_began():

@@ -121,6 +121,7 @@ def test_the_page_says_what_was_trained_on_for_simulation_and_for_receivers(toy)
     tasks = ["from-simulation/sea/phones"]
     run(tasks, models="dummy", data={"sea": toy()}, packets=1, jobs=1, out="out")
     assert "Every task tests on measured data" in Page("out").text
+    assert "Not the standard size" in Page("out").text
     assert "simulated phones" in Page("out").text
     run("receiver-transfer/kwaug14-sim/omp/mrc", models="dummy", packets=2, jobs=1, out="out")
     assert "kwaug14-sim, omp" in Page("out").text
