@@ -30,6 +30,11 @@ CASES = {
         "'space08-sim', 'out.h5', packets={packets}",
     ),
     "info": ("info pairs.h5", "summarise", "uwabench.load('pairs.h5'), 'pairs'"),
+    "map": (
+        "map shelf-sim --grid {ranges}x20 -o map.csv",
+        "map_coverage",
+        "'shelf-sim', grid=({ranges}, 20)",
+    ),
     "import": ("import pairs.mat -o imported.h5", "import_files", "'pairs.mat'"),
     "replay": ("replay channel.mat -o replayed.h5", "replay", "'channel.mat'"),
     "sound": (
@@ -86,6 +91,7 @@ def measure(arguments):
 
 def time_case(command, function, arguments, size):
     sized = {"packets": 20 * size, "played": 8 * size, "range": 1500 if size == 1 else 15_000}
+    sized["ranges"] = 3 if size == 1 else 30
     sized["runs"] = "one-run" if size == 1 else ""  # none is the shipped results
     program = Path(sys.executable).with_name("uwabench")
     wall_s, peak_mb, _ = measure([program, *command.format(**sized).split()])
