@@ -55,7 +55,7 @@ def residual_offset(windows: Complexes, modem: Modem, sent: Complexes | None = N
 def _shows_offset(carriers: Carriers) -> bool:
     """Nulls that lie only beyond the band's edges catch too little leakage to go by."""
     inside = (carriers.data[0] < carriers.nulls) & (carriers.nulls < carriers.data[-1])
-    return has_nulls(carriers) and np.count_nonzero(inside) >= 2
+    return has_nulls(carriers) and bool(inside.sum() >= 2)
 
 
 def _subcarriers(windows: Complexes, n_subcarriers: int) -> Complexes:
