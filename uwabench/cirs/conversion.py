@@ -65,7 +65,17 @@ class OwnNoise(NamedTuple):
         return np.asarray(self.bands.mean(axis=1))
 
 
-def as_received(X: Rows) -> Rows:
+class Fill(NamedTuple):
+    """Factors on the added noise, which make a model take it for the noise that is meant."""
+
+    stated: float = 1.0  # in a modelled row
+    own: float = 1.0  # in a row that was cut short
+
+
+USUAL_FILL = Fill()
+
+
+def as_received(X: Rows, fill: Fill = USUAL_FILL) -> Rows:
     """`X` in the receiver's own form. Each row is converted by itself, and the same every time."""
     todo = ~_is_received(X)
     if not todo.any():
@@ -76,7 +86,7 @@ def as_received(X: Rows) -> Rows:
     cir = np.zeros((len(X), n_taps.max()), np.complex64)
     cir[~todo, : X.cir.shape[1]] = X.cir[~todo, : cir.shape[1]]
     for batch in batches:
-        cir[batch.rows, : batch.n_pilots] = _with_noise(batch)
+        cir[batch.rows, : batch.n_pilots] = _with_noise(batch, fill)
     unstated = dict.fromkeys(("bandwidth_hz", *NO_NOISE_LACKING))
     facts = {name: X.columns.get(name) for name in LINK_FACTS} | unstated
     return Inputs(cir, **facts | {"n_taps": n_taps, "sample_rate_hz": bandwidth_hz(X)})
@@ -91,6 +101,8 @@ def bandwidth_hz(X: Rows) -> Floats:
 
 def states_noise(X: Rows) -> Bools:
     """Which rows lack the receiver's noise, and say how strong it is."""
+    if all(getattr(X, name) is None for name in NO_NOISE_LACKING):
+        return np.zeros(len(X), bool)
     return np.asarray(np.any(_noise_facts(X), axis=0))
 
 
@@ -193,7 +205,7 @@ def _resampled(cir: Complexes, ratio: float, centre: float, n_taps: int) -> Comp
     return to_taps(response[:, :-1])
 
 
-def _with_noise(batch: Batch) -> Complexes:
+def _with_noise(batch: Batch, fill: Fill) -> Complexes:
     """A tap for each pilot. A modelled row gets its stated noise in every tap. Any other row gets
     noise in its blank taps alone: the noise that was erased, or noise like that in its other taps.
     """
@@ -209,7 +221,8 @@ def _with_noise(batch: Batch) -> Complexes:
     if batch.is_denoised:
         echoes = _noise_like(signal, seed=1) * np.sqrt(_erased_echoes(whole, noise))
         return np.asarray(whole + (_noise_like(stated) + echoes) * blank_taps(whole))
-    colour = np.where(noise > 0, stated, across_band(own_noise(cir).bands, n_pilots))
+    own = across_band(own_noise(cir).bands, n_pilots)
+    colour = np.where(noise > 0, fill.stated * stated, fill.own * own)
     return np.asarray(whole + _noise_like(colour) * (blank_taps(whole) | (noise > 0)))
 
 

@@ -40,20 +40,23 @@ def for_modem(
             f"{probe_level_db:g} dB is not. Give the difference between the two levels."
         )
     chosen = load_modem(modem or Modem(carrier_hz=carrier_hz, bandwidth_hz=rate_hz), settings or {})
-    bins = _bins(chosen, rate_hz, carrier_hz, n_taps)
+    facts, band = chosen.link_facts, (chosen.carrier_hz, chosen.bandwidth_hz)
+    if chosen.carrier_map is not None:  # which may use only a part of the modem's band
+        band = facts["carrier_hz"], facts["sample_rate_hz"]
+    bins = _bins(*band, rate_hz, carrier_hz, n_taps)
     response = scipy.fft.fft(soundings.cir[:, :n_taps])[:, scipy.fft.ifftshift(bins)]
 
     in_band = chosen.bandwidth_hz / rate_hz
     # Nulls leave more power for the other subcarriers, and overlap-add folds in more noise.
-    busy = (chosen.n_pilots + len(chosen.carriers.data)) / chosen.subcarriers
+    busy = chosen.carriers.block_energy / chosen.subcarriers
     folded = chosen.window_samples / chosen.subcarriers
     stretch = 10 ** (probe_level_db / 10) * in_band * busy * folded
     return soundings.replace(
         cir=scipy.fft.ifft(response),
         n_taps=len(bins),
-        probe_bandwidth_hz=chosen.bandwidth_hz,
+        probe_bandwidth_hz=band[1],
         probe_duration_s=soundings.columns["probe_duration_s"] * stretch,
-        **chosen.link_facts,
+        **facts,
     )
 
 
@@ -71,17 +74,19 @@ def _probe_of(soundings: Dataset) -> tuple[float, float, int]:
     return float(probes[0, 0]), float(probes[0, 1]), int(probes[0, 2])
 
 
-def _bins(modem: Modem, rate_hz: float, carrier_hz: float, n_taps: int) -> Ints:
+def _bins(
+    middle_hz: float, width_hz: float, rate_hz: float, carrier_hz: float, n_taps: int
+) -> Ints:
     """The bins of a sounding's FFT that make up the modem's band, rising."""
-    offset_hz = modem.carrier_hz - carrier_hz
-    if abs(offset_hz) + (0.5 - UNUSED_EDGE) * modem.bandwidth_hz > rate_hz / 2:
+    offset_hz = middle_hz - carrier_hz
+    if abs(offset_hz) + (0.5 - UNUSED_EDGE) * width_hz > rate_hz / 2:
         used, sounded = (
-            band_text(modem.carrier_hz, modem.bandwidth_hz),
+            band_text(middle_hz, width_hz),
             band_text(carrier_hz, rate_hz),
         )
         raise UserError(
             f"The modem uses {used}, but the probe sounded only {sounded}. "
             "Set modem.carrier_hz and modem.bandwidth_hz."
         )
-    n_bins = math.ceil(n_taps * modem.bandwidth_hz / rate_hz - 1e-6)
+    n_bins = math.ceil(n_taps * width_hz / rate_hz - 1e-6)
     return (round(offset_hz / rate_hz * n_taps) - n_bins // 2 + np.arange(n_bins)) % n_taps

@@ -62,9 +62,14 @@ def _ramps(n_taps: int) -> Complexes:
     return np.asarray(np.exp(-2j * np.pi * first_bin * np.arange(n_taps) / n_taps), np.complex64)
 
 
-@lru_cache(maxsize=64)
 def _taper(n_pilots: int) -> Floats:
-    inwards = (0.5 - np.abs((np.arange(n_pilots) + 0.5) / n_pilots - 0.5)) / _TAPERED_EDGE
+    return fading_ends(n_pilots, _TAPERED_EDGE * n_pilots)
+
+
+@lru_cache(maxsize=128)
+def fading_ends(n_pilots: int, n_faded: float) -> Floats:
+    """Ones, but for a raised cosine over `n_faded` pilots at each end."""
+    inwards = (n_pilots / 2 - np.abs(np.arange(n_pilots) + 0.5 - n_pilots / 2)) / n_faded
     return np.asarray(np.sin(np.pi / 2 * np.minimum(inwards, 1)) ** 2, np.float32)
 
 

@@ -231,7 +231,7 @@ def test_the_command_takes_a_sites_modem(cli, tmp_path, site):
     wide = bare(oversampled(data.cir)).replace(sample_rate_hz=2 * data.sample_rate_hz)
     save(wide, file := tmp_path / "wide.npz")
     assert cli("predict", file, "--modem", site, "--raw", "-o", out).code == 0
-    expected = predict(data)["ber_predicted"].to_numpy()
+    expected = predict(data, earlier_blocks=False)["ber_predicted"].to_numpy()
     assert pd.read_csv(out)["ber_predicted"].to_numpy() == pytest.approx(expected, abs=1e-4)
 
 

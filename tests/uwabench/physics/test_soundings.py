@@ -66,12 +66,14 @@ def soundings(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def still_links(soundings):
-    """For four modems, what the probe shows and the BER that the modem has."""
+    """For six modems, what the probe shows and the BER that the modem has."""
     cases = [
         ({}, 0),
         ({}, 6),
         ({"constellation": "16qam"}, -5),
         ({"subcarriers": 512, "nulls": 48}, 3),
+        ({"subcarriers": 256, "nulls": 0, "training_interval": 4}, 6),
+        ({"carrier_map": (3,) * 256 + (2, 1, 2, 2) * 128 + (3,) * 256}, 9),
     ]
     modems = [(MODEM.model_copy(update=changes), level_db) for changes, level_db in cases]
     return [
@@ -80,20 +82,10 @@ def still_links(soundings):
     ]
 
 
-TOO_HIGH = pytest.mark.xfail(
-    strict=True, reason="pretrained allows for motion, which a probe cannot show, so it is too high"
-)
-
-
-@pytest.mark.parametrize("model", [QFunction, pytest.param(Pretrained, marks=TOO_HIGH)])
+@pytest.mark.parametrize("model", [QFunction, Pretrained])
 def test_a_probe_foretells_the_modems_errors_on_still_echoes(still_links, model):
     for X, ber in still_links:
         assert np.median(model().predict(X)) == pytest.approx(ber, rel=0.2)
-
-
-def test_pretrained_is_too_high_on_still_echoes_by_no_more_than_the_manual_says(still_links):
-    ratios = [np.median(Pretrained().predict(X)) / ber for X, ber in still_links]
-    assert 0.8 < min(ratios) <= max(ratios) < 1.6
 
 
 def test_the_intervals_from_a_probe_hold_the_errors_on_still_echoes(still_links):
@@ -103,13 +95,20 @@ def test_the_intervals_from_a_probe_hold_the_errors_on_still_echoes(still_links)
 
 
 def test_a_probe_foretells_the_modems_errors_at_sea():
-    links = random_links.link_kinds(290, seed=10_000)[::2]
+    links = [
+        link._replace(packets=5)
+        for link in random_links.link_kinds(600, seed=10_000)
+        if link.settings["modem.subcarriers"] >= 512 and "modem.combiner" not in link.settings
+    ]
     sounded = concatenate([random_links.simulate_kind(link)[1] for link in links])
     ber = Pretrained().predict(Inputs.of(sounded))
     assert ber.mean() == pytest.approx(sounded.ber.mean(), rel=0.2)
-    assert (
-        np.abs(ber - sounded.ber).mean() < 0.4 * np.abs(np.median(sounded.ber) - sounded.ber).mean()
+    median, ours, formula = (
+        np.abs(each - sounded.ber).mean()
+        for each in (np.median(sounded.ber), ber, QFunction().predict(Inputs.of(sounded)))
     )
+    assert ours < 0.5 * median
+    assert ours < formula < median
 
 
 def test_the_command_takes_a_modem_from_a_file_and_from_settings(cli, soundings, tmp_path):

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from uwabench.models.base import Arrays, BuiltInPredictor, checked_labels, prefixed, unprefixed
 from uwabench.models.features import cir_features
-from uwabench.models.physics.link import bits_per_symbol
+from uwabench.models.physics.link import FORMULA, bits_per_symbol, is_former
 from uwabench.models.physics.subcarriers import SNR_DB, error_rate, snr_shares
 from uwabench.models.training import validation_rows
 from uwabench.models.trees import tree_values
@@ -29,6 +29,7 @@ class QFunction(BuiltInPredictor):
     """The mean over subcarriers of the Gaussian error rate at each one's SNR."""
 
     needs_training = False
+    uses_other_hydrophones = True
 
     def fit(self, X: Rows, y: ArrayLike) -> Self:
         self.arrays_ = {}
@@ -52,6 +53,8 @@ class Eesm(BuiltInPredictor):
     number of decibels, the same for every constellation, to minimise the MAE.
     """
 
+    uses_other_hydrophones = True
+
     def fit(self, X: Rows, y: ArrayLike) -> Self:
         ber, shares, bits = checked_labels(X, y), snr_shares(X), bits_per_symbol(X)
 
@@ -66,12 +69,13 @@ class Eesm(BuiltInPredictor):
             bounds=[(-_MOST_DB, _MOST_DB)] * 2,
             options={"initial_simplex": simplex, "xatol": 0.01},
         )
-        self.arrays_ = {"offsets_db": found.x}
+        self.arrays_ = {"offsets_db": found.x, **FORMULA}
         return self
 
     def predict(self, X: Rows) -> Floats:
         check_is_fitted(self)
-        return _mapped(snr_shares(X), bits_per_symbol(X), self.arrays_["offsets_db"])
+        shares = snr_shares(X, is_former(self.arrays_))
+        return _mapped(shares, bits_per_symbol(X), self.arrays_["offsets_db"])
 
 
 def _mapped(shares: Floats, bits: Ints, offsets_db: Floats) -> Floats:
@@ -87,6 +91,8 @@ class Boosted(BuiltInPredictor):
 
     The root evens out the counting noise, and the difference carries on where trees go flat.
     """
+
+    uses_other_hydrophones = True
 
     def __init__(self, seed: int = 0) -> None:
         self.seed = seed
@@ -104,7 +110,7 @@ class Boosted(BuiltInPredictor):
         check = {"X_val": features[held], "y_val": target[held]} if held.any() else {}
         with threadpool_limits(1, "openmp"):  # so few rows leave threads waiting for each other
             trees.fit(features[~held], target[~held], **check)
-        self.arrays_ = {"start": trees._baseline_prediction.ravel()}
+        self.arrays_ = {"start": trees._baseline_prediction.ravel(), **FORMULA}
         for number, (tree,) in enumerate(trees._predictors):
             self.arrays_ |= prefixed(str(number), _tree_arrays(tree.nodes))
         self.arrays_["n_trees"] = np.asarray(trees.n_iter_)
@@ -112,17 +118,17 @@ class Boosted(BuiltInPredictor):
 
     def predict(self, X: Rows) -> Floats:
         check_is_fitted(self)
-        features = summaries(X)
+        features = summaries(X, is_former(self.arrays_))
         root = features[:, 0] + self.arrays_["start"]
         for number in range(self.arrays_["n_trees"]):
             root += tree_values(unprefixed(str(number), self.arrays_), features)
         return np.asarray(np.clip(root, 0, 1) ** 2)
 
 
-def summaries(X: Rows) -> Floats:
+def summaries(X: Rows, is_former: bool = False) -> Floats:
     """The root of the error rate at five noise levels, five quantiles and the spread of the SNR
     in dB over what the constellation needs, and the paper's two features."""
-    shares, bits = snr_shares(X), bits_per_symbol(X)
+    shares, bits = snr_shares(X, is_former), bits_per_symbol(X)
     roots = [np.sqrt(mean_error_rate(shares, bits, extra_db)) for extra_db in _EXTRA_DB]
     below, needed_db = np.cumsum(shares, axis=1), -20 * np.log10(qam_geometry(bits)[1])
     quantiles = [SNR_DB[(below >= share).argmax(axis=1)] - needed_db for share in _QUANTILES]

@@ -40,6 +40,8 @@ def rounds(
     while True:
         chosen = rng.choice(rows, (settings.steps_a_round, settings.batch_size))
         batches = jax.tree.map(partial(np.take, indices=chosen, axis=0), examples)
+        # Any row may come without its earlier blocks.
+        batches[0].row_changes[:, ::2] = batches[0].band_changes[:, ::2] = 0
         state = _round(state, batches, weights, penalty, numbers)
         yield jax.tree.map(np.array, state.average)
 

@@ -1,19 +1,27 @@
 """`hybrid` as a scikit-learn regressor. Only `fit` and `adapt` import JAX."""
 
 import itertools
-from collections.abc import Iterator, Sequence
-from typing import Any, Self
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from uwabench.models.base import Arrays, BuiltInPredictor, checked_labels, prefixed, unprefixed
 from uwabench.models.physics.alignment import usual_lead
+from uwabench.models.physics.earlier import checked_previous
+from uwabench.models.physics.features import N_GATING_FEATURES
+from uwabench.models.physics.link import FORMULA, is_former
 from uwabench.models.physics.margins import HybridInputs, hybrid_inputs
-from uwabench.models.physics.network import quantiles, random_weights
+from uwabench.models.physics.network import (
+    quantiles,
+    random_weights,
+    reachable,
+    with_share_of_correction,
+)
 from uwabench.models.physics.settings import HybridSettings
 from uwabench.models.training import stop_early, validation_rows
-from uwadata.arrays import Floats, Ints
+from uwadata.arrays import Bools, Floats, Ints
 from uwadata.dataset import Rows
 
 _ROWS_A_PACKET = 20  # where packets are unknown
@@ -23,11 +31,20 @@ COVERAGE = 0.9
 _MOST_WIDENING = 3.0
 
 
+class Examples(NamedTuple):
+    X: Rows
+    ber: Floats
+    held: Bools  # the rows on which training stops, and which it does not learn from
+    previous: Ints | None = None  # as in `Hybrid.answers`
+
+
 class Hybrid(BuiltInPredictor):
     """The analytic error rate, corrected by a small network.
 
     `changes` replaces fields of `HybridSettings`, as in {"width": 64}.
     """
+
+    uses_other_hydrophones = True
 
     def __init__(self, changes: dict[str, Any] | None = None, seed: int = 0) -> None:
         self.changes = changes
@@ -38,18 +55,21 @@ class Hybrid(BuiltInPredictor):
         return HybridSettings(**self.changes or {})
 
     def fit(self, X: Rows, y: ArrayLike) -> Self:
-        return self.fit_together([(X, y)])
+        examples = Examples(X, checked_labels(X, y), validation_rows(X))
+        return self.fit_together([examples], usual_lead(X))
 
-    def fit_together(self, examples: Sequence[tuple[Rows, ArrayLike]]) -> Self:
+    def fit_together(self, parts: Iterable[Examples], lead_taps: int) -> Self:
         """Fit on tables that cannot be joined, as CIRs from pilots and from a probe cannot."""
+        each = [
+            (ber, held, *hybrid_inputs(X, lead_taps, previous)) for X, ber, held, previous in parts
+        ]
+        ber, held, *arrays = map(np.concatenate, zip(*each, strict=True))
+        return self._fit(HybridInputs(*arrays), ber, held, lead_taps)
+
+    def _fit(self, inputs: HybridInputs, ber: Floats, held: Bools, lead_taps: int) -> Self:
         from uwabench.models.physics.descent import rounds
 
-        ber = np.concatenate([checked_labels(X, y) for X, y in examples])
-        held = np.concatenate([validation_rows(X) for X, _ in examples])
-        lead_taps, settings = usual_lead(examples[0][0]), self.settings
-        each = [hybrid_inputs(X, lead_taps) for X, _ in examples]
-        inputs = HybridInputs(*map(np.concatenate, zip(*each, strict=True)))
-        ranges = _feature_ranges(inputs)
+        ranges, settings = _feature_ranges(inputs), self.settings
         inputs = _normalised(ranges, inputs, settings.fallback_rate)
 
         def train(rows: Ints) -> Iterator[Arrays]:
@@ -61,8 +81,10 @@ class Hybrid(BuiltInPredictor):
             return quantiles(weights, inputs.take(rows))[:, 0]
 
         weights = stop_early(train, predict, ber, held, settings.patience)
+        weights = with_share_of_correction(weights, settings.kept_correction)
         on_held = quantiles(weights, inputs.take(np.flatnonzero(held)))
         self.arrays_ = {
+            **FORMULA,
             "lead_taps": np.asarray(lead_taps),
             "widening": np.asarray(widening_needed(on_held, ber[held])),
             **ranges,
@@ -75,8 +97,7 @@ class Hybrid(BuiltInPredictor):
         from uwabench.models.physics.descent import rounds
 
         ber, settings = checked_labels(X, y), self.settings
-        self._check_fitted()
-        inputs = hybrid_inputs(X, int(self.arrays_["lead_taps"]))
+        inputs = self._inputs(X)
         ranges = _stretched(self.arrays_, inputs)
         n_packets = len(X) / _ROWS_A_PACKET if X.packet is None else len(np.unique(X.packet))
         tuning = rounds(
@@ -101,20 +122,29 @@ class Hybrid(BuiltInPredictor):
         return self._quantiles(X)[:, 1:]
 
     def answers(self, X: Rows, previous: Ints | None = None) -> Arrays:
-        names = ("ber_predicted", "ber_low", "ber_high")
-        return dict(zip(names, self._quantiles(X).T, strict=True))
+        """The median BER and the ends of its interval, by name.
 
-    def _check_fitted(self) -> None:
+        `previous` holds, for each row, the index of the row of the block before it in the same
+        packet and hydrophone, or -1. Only `pretrained` has learnt to use those earlier blocks.
+        """
+        names = ("ber_predicted", "ber_low", "ber_high")
+        return dict(zip(names, self._quantiles(X, previous).T, strict=True))
+
+    def _inputs(self, X: Rows, previous: Ints | None = None) -> HybridInputs:
         if not hasattr(self, "arrays_"):
             from sklearn.exceptions import NotFittedError  # slow to import
 
             raise NotFittedError("This Hybrid is not fitted yet. Call fit(X, y) first.")
+        lead_taps, n_features = int(self.arrays_["lead_taps"]), self.arrays_["row_clues"].shape[1]
+        previous = checked_previous(previous, len(X))
+        inputs = hybrid_inputs(X, lead_taps, previous, is_former(self.arrays_))
+        return inputs._replace(row_features=inputs.row_features[:, :n_features])
 
-    def _quantiles(self, X: Rows) -> Floats:
-        self._check_fitted()
-        inputs = hybrid_inputs(X, int(self.arrays_["lead_taps"]))
-        inputs = _normalised(self.arrays_, inputs, self.settings.fallback_rate)
-        return widen(quantiles(unprefixed("net", self.arrays_), inputs), self.arrays_["widening"])
+    def _quantiles(self, X: Rows, previous: Ints | None = None) -> Floats:
+        inputs, arrays = self._inputs(X, previous), self.arrays_
+        inputs = _normalised(arrays, inputs, self.settings.fallback_rate)
+        found = widen(quantiles(unprefixed("net", arrays), inputs), arrays["widening"])
+        return found if is_former(arrays) else reachable(found, inputs.n_bits, X.n_bits is not None)
 
 
 def _feature_ranges(inputs: HybridInputs) -> Arrays:
@@ -143,7 +173,7 @@ def _normalised(ranges: Arrays, inputs: HybridInputs, fallback_rate: float) -> H
     """
     spans = {name: ranges[stored] for name, stored in _RANGES.items()}
     inside = {name: np.clip(getattr(inputs, name), *spans[name][::2]) for name in spans}
-    clipped = inputs.row_features - inside["row_features"]
+    clipped = (inputs.row_features - inside["row_features"])[:, :N_GATING_FEATURES]
     centred = {name: np.arcsinh(4 * (inside[name] - spans[name][1])) / 2 for name in spans}
     return inputs._replace(gate=1 / (1 + fallback_rate * np.vecdot(clipped, clipped)), **centred)
 

@@ -1,41 +1,31 @@
 """What `hybrid` reads in a CIR: each decision's margin, and features that correct it.
 
-All of it comes from the aligned CIR and is a ratio of powers, so the CIR's timing, phase and
-gain drop out here, before any network sees it.
+All of it is a ratio of powers, so the CIR's phase and gain drop out before any network sees it.
 """
 
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import ndtr
 
-from uwabench.cirs.conversion import as_received
-from uwabench.cirs.spectra import (
-    N_BANDS,
-    TINY,
-    abs_squared,
-    across_band,
-    at_pilots,
-    band_means,
-    between_pilots,
-    carrying_data,
+from uwabench.cirs.spectra import N_BANDS, band_means, carrying_data
+from uwabench.models.physics.earlier import changes_since
+from uwabench.models.physics.equalisation import Equalised, Landing, by_equalised
+from uwabench.models.physics.features import (
+    LEAST_RATE,
+    N_BAND_FEATURES,
+    branch_features,
+    link_features,
 )
-from uwabench.models.physics.alignment import aligned
-from uwabench.models.physics.link import Link, bits_per_block, by_link, processing_gain
-from uwabench.models.physics.separation import Separation, separate
+from uwabench.models.physics.link import bits_per_block
 from uwabench.models.physics.subcarriers import histogram
-from uwadata.arrays import Complexes, Floats, Ints
+from uwadata.arrays import Floats, Ints
 from uwadata.dataset import Rows
 from uwasim.link.waveform import neighbours_a_bit, qam_geometry
 
-N_BAND_FEATURES = 6
-N_ROW_FEATURES = 23
 _KNEE, _STEP, _FIRST = 2.0, 0.1, -10
 # In standard deviations of the noise: close together near zero, and ever wider apart up to 18.
 MARGINS = (_KNEE * np.sinh(_STEP * (np.arange(40) + _FIRST))).astype(np.float32)
-_EARLY = 0.8  # of the lead: the rest may hold the first arrival's skirt
-_LEAST_RATE = 1e-4
 _RATES = ndtr(-MARGINS[:, None] * np.array([1, 0.7], np.float32))  # as the noise is, and 3 dB up
 
 
@@ -45,6 +35,8 @@ class HybridInputs(NamedTuple):
     margins: Any  # (row, sub-band, margin): the share of the block's bits at each of MARGINS
     band_features: Any  # (row, sub-band, feature)
     row_features: Any  # (row, feature)
+    band_changes: Any  # since the earlier blocks, and zero where there are none
+    row_changes: Any
     n_bits: Any
     gate: Any  # from 1 for a row like those of training down to 0
 
@@ -52,126 +44,48 @@ class HybridInputs(NamedTuple):
         return HybridInputs(*(values[rows] for values in self))
 
 
-def hybrid_inputs(X: Rows, lead_taps: int) -> HybridInputs:
-    """`lead_taps` is how long before the first arrival the equaliser's window opens."""
-    X = as_received(X)
-    gain = processing_gain(X).astype(np.float32)[:, None]
-    table = by_link(lambda cir, link, rows: _read(cir, link, lead_taps, gain[rows]), X)
-    row_features, bands = table[:, :N_ROW_FEATURES], table[:, N_ROW_FEATURES:]
-    bands = bands.reshape(len(X), N_BANDS, N_BAND_FEATURES + len(MARGINS))
-    n_bits = bits_per_block(X).astype(np.float32)
-    band_features, margins = bands[..., :N_BAND_FEATURES], bands[..., N_BAND_FEATURES:]
-    return HybridInputs(margins, band_features, row_features, n_bits, np.ones_like(n_bits))
+def hybrid_inputs(
+    X: Rows, lead_taps: int, previous: Ints | None = None, is_former: bool = False
+) -> HybridInputs:
+    """The arguments are those of `by_equalised` and `changes_since`."""
+    n_a_band = len(MARGINS) + N_BAND_FEATURES + 1
+    table = by_equalised(lambda batch: _read(batch, X), X, lead_taps, is_former)
+    bands = table[:, : N_BANDS * n_a_band].reshape(len(X), N_BANDS, n_a_band)
+    margins, band_features, noise = np.split(bands, [len(MARGINS), -1], axis=-1)
+    row_features, n_bits = table[:, N_BANDS * n_a_band :], bits_per_block(X).astype(np.float32)
+    changes = changes_since(previous, X, noise[..., 0], band_features, row_features)
+    return HybridInputs(
+        margins, band_features, row_features, *changes, n_bits, np.ones_like(n_bits)
+    )
 
 
-def _read(cir: Complexes, link: Link, lead_taps: int, gain: Floats) -> Floats:
-    """One batch's inputs, flattened. `gain` is a subcarrier's noise over a tap's."""
-    if lead_taps > link.window * 3 // 4:  # no receiver spends so much of a short window on it
-        lead_taps = link.window // 4
-    n_early = int(_EARLY * lead_taps)
-    cir = aligned(cir, link.window, lead_taps)
-    parts = separate(cir, n_early)
-    used, unit = np.arange(link.n_taps) < link.window, 1 / np.sqrt(gain)
-    taps = parts.white * (unit * parts.signal)
-    channel = between_pilots(taps)
-    channel_error = parts.signal.sum(axis=1) / gain[:, 0]
-    if link.sounded:  # the error that the modem's own estimate will have is yet to be drawn
-        estimate, noise = between_pilots(taps * used), np.float32(1 + link.estimation_share)
-    else:
-        estimate = between_pilots(cir * used) * (unit / np.sqrt(parts.noise))[:, None]
-        noise = 1 + channel_error
-    margins = _margin_shares(channel, estimate, np.reshape(noise, (-1, 1, 1)), link.bits_per_symbol)
-
-    band_features, row_features = _features(parts, abs_squared(channel[:, 1]), link, n_early, gain)
-    rates = np.log(margins.sum(axis=1) @ _RATES + _LEAST_RATE).T
-    textbook_gap = _textbook_rate(abs_squared(estimate[:, 1]), band_features[-1], link) - rates[0]
-    row_features += [*rates, np.minimum(channel_error, 2), textbook_gap]
-    bands = np.concatenate([np.stack(band_features, axis=-1), margins], axis=-1)
-    flat = bands.reshape(len(cir), N_BANDS * bands.shape[-1])
-    return np.concatenate([np.transpose(row_features), flat], axis=1, dtype=np.float32)
+def _read(batch: Equalised, X: Rows) -> Floats:
+    """One batch's inputs, flattened. Hydrophones that are combined share their mean features."""
+    margins = _margin_shares(batch.landing, batch.link.bits_per_symbol)
+    rates = np.log(margins.sum(axis=1) @ _RATES + LEAST_RATE)
+    each = [branch_features(branch, batch, rates) for branch in batch.branches]
+    of_bands, of_row = (sum(features) / len(each) for features in zip(*each, strict=True))
+    noise = np.log(band_means(batch.branches[0].parts.noise))[..., None]
+    bands = np.concatenate([margins, of_bands, noise], axis=-1)
+    flat = bands.reshape(len(bands), N_BANDS * bands.shape[-1])
+    return np.concatenate([flat, of_row, link_features(batch, X)], axis=1, dtype=np.float32)
 
 
-def _margin_shares(channel: Complexes, estimate: Complexes, noise: Floats, bits: int) -> Floats:
+def _margin_shares(landing: Landing, bits: int) -> Floats:
     """How far each noiseless symbol lands from a decision boundary, as a histogram a sub-band.
 
-    The equaliser divides by `estimate`, so a symbol x lands at x channel / estimate. Each of the
-    three places between two pilots stands for another x.
+    Each of the three places between two pilots stands for another symbol.
     """
-    n_rows, _, n_pilots = channel.shape
-    n_levels, half_step = map(float, qam_geometry(bits))
+    n_rows, _, n_pilots = landing.size.shape
+    data, (n_levels, half_step) = carrying_data(n_pilots), map(float, qam_geometry(bits))
+    size, gain, scale = landing.size[..., data], landing.gain[..., data], half_step * 2**0.5 / _KNEE
     own_axis = np.linspace(3 - n_levels, n_levels - 1, 3, dtype=np.float32)[:, None]
-    other_axis = (bits > 1) * ((n_levels**2 - 1) / 3) ** 0.5
-    size, turned = np.abs(estimate) + TINY, channel * estimate.conj()
-    scale = half_step * np.sqrt(2 / noise) / _KNEE
-    along = (size + own_axis * (turned.real / size - size)) * scale
-    across = turned.imag / size * (other_axis * scale)
+    along = (size + own_axis * (gain.real - size)) * scale
+    across = gain.imag * ((bits > 1) * ((n_levels**2 - 1) / 3) ** 0.5 * scale)
 
-    data = carrying_data(n_pilots)
-    margin = np.concatenate([along + across, along - across], axis=1)[..., data]
-    place = np.clip(np.arcsinh(margin) / _STEP - _FIRST, 0, len(MARGINS) - 1.001)
-    place += (np.arange(n_pilots)[data] * N_BANDS // n_pilots * len(MARGINS)).astype(np.float32)
+    margin = np.concatenate([along + across, along - across], axis=1)
+    np.clip(margin, MARGINS[0] / _KNEE, (MARGINS[-1] - 0.002) / _KNEE, out=margin)
+    place = np.log(margin + np.sqrt(1 + margin**2)) / _STEP  # faster than NumPy's arcsinh
+    place += (np.arange(n_pilots)[data] * N_BANDS // n_pilots * len(MARGINS) - _FIRST).astype("f4")
     shares = histogram(place.reshape(n_rows, 6 * place.shape[-1]), N_BANDS * len(MARGINS))
     return float(neighbours_a_bit(bits)) * shares.reshape(n_rows, N_BANDS, len(MARGINS))
-
-
-def _features(
-    parts: Separation, snr: Floats, link: Link, n_early: int, gain: Floats
-) -> tuple[list[Floats], list[Floats]]:
-    """Those of each sub-band, and those of the row. Most are logarithms of a power over the noise.
-
-    They tell apart what the separation cannot: a diffuse tail from noise, and interference that
-    fades with the signal from noise that does not.
-    """
-    ignored_taps = np.arange(link.n_taps) >= link.window
-    residual = abs_squared(at_pilots(parts.white * parts.quiet))
-    residual /= np.vecdot(parts.quiet, parts.quiet)[:, None]
-    ignored = abs_squared(at_pilots(parts.white * ignored_taps)) / max(link.n_taps - link.window, 1)
-    band_snr, colour = _log(band_means(snr)), np.log(band_means(parts.noise))
-    colour -= colour.mean(axis=1, keepdims=True)
-    mirrored = np.concatenate([colour[:, 1:2], colour, colour[:, -2:-1]], axis=1)
-    band_features = [
-        band_snr,
-        band_snr - band_snr.mean(axis=1, keepdims=True),
-        colour,
-        (mirrored[:, 2:] + mirrored[:, :-2]) / 2 - colour,
-        _log(band_means(residual)),
-        _log(band_means(ignored)),
-    ]
-    faded = 1 / (1 + 4 * snr / across_band(np.exp(band_snr), link.n_taps))
-    faded /= faded.sum(axis=1, keepdims=True)
-    tap_power, ones = abs_squared(parts.white), np.ones(len(snr))
-    row_features = [
-        *_log(tap_power @ _zones(link.n_taps, link.window, n_early)).T,
-        _log(np.vecdot(faded, residual)),
-        _log(np.vecdot(faded, ignored)),
-        np.log1p(np.vecdot(tap_power * parts.signal, ignored_taps) / gain[:, 0]),
-        parts.quiet.mean(axis=1),
-        band_snr.mean(axis=1),
-        colour.std(axis=1),
-        np.log(gain[:, 0] / link.n_pilots),
-        ones * link.sounded,
-        ones * link.estimation_share,
-        ones * np.log2(link.bits_per_symbol),
-    ]
-    return band_features, row_features
-
-
-def _textbook_rate(signal: Floats, log_noise: Floats, link: Link) -> Floats:
-    """Roughly the logarithm of `q-function`'s answer, which is biased but often less noisy."""
-    noise = across_band(np.exp(log_noise), link.n_taps) * (1 + link.estimation_share)
-    snr = np.minimum(signal / noise, 50)[:, carrying_data(link.n_taps)]
-    return np.asarray(np.log(np.exp(-0.6 * snr).mean(axis=1) + _LEAST_RATE))
-
-
-@lru_cache(maxsize=64)
-def _zones(n_taps: int, window: int, n_early: int) -> Floats:
-    """The matrix of means over the early taps, and over quarters of the window and of the rest."""
-    end = min(window, n_taps * 7 // 8)
-    edges = np.r_[0, np.linspace(n_early, end, 5), np.linspace(end, n_taps, 5)[1:]]
-    taps = np.arange(n_taps)[:, None]
-    inside = (taps >= np.floor(edges[:-1])) & (taps <= edges[1:])
-    return np.asarray(inside / np.maximum(inside.sum(axis=0), 1), np.float32)
-
-
-def _log(ratio: Floats) -> Floats:
-    return np.asarray(np.log(ratio + 0.01))

@@ -12,12 +12,13 @@ QUANTILES = (0.5, 0.05, 0.95)
 _OUTPUT_SCALE = 0.3  # keeps the first steps of training small
 _NORMAL_REACH = 1.645
 _RELATIVE_ERROR = 0.1  # how far off the root of the analytic error rate is, as a share of it
+_FEW_BITS = 500
 _BATCH_ROWS = 256  # which stay in the cache
 
 
 class Outputs(NamedTuple):
     median: Any  # as an `anscombe` root
-    stretches: Any  # of the interval's lower and upper half, as 2 by rows
+    stretches: Any  # below and above: of the counting noise, then of the model's own error
     correction: Any  # the squared size of the change to the analytic error rate
 
 
@@ -37,9 +38,14 @@ def forward(weights: Arrays, inputs: HybridInputs, xp: Any = np) -> Outputs:
         return half + half * xp.tanh(half)
 
     features = xp.concatenate([inputs.row_features, inputs.band_features.mean(axis=1)], axis=1)
-    row = silu(layer("row_input", features))
+    row, bands = layer("row_input", features), layer("band_input", inputs.band_features)
+    if "row_change/kernel" in weights:
+        changes = xp.concatenate([inputs.row_changes, inputs.band_changes.mean(axis=1)], axis=1)
+        row = row + layer("row_change", changes)
+        bands = bands + layer("band_change", inputs.band_changes)
+    row = silu(row)
     row = row + silu(layer("row_hidden", row))
-    bands = silu(layer("band_input", inputs.band_features) + layer("row_to_band", row)[:, None])
+    bands = silu(bands + layer("row_to_band", row)[:, None])
     scale = _OUTPUT_SCALE * inputs.gate
     outputs = scale * layer("row_output", row).T
     log_scale = outputs[0, :, None] + scale[:, None] * layer("band_output", bands)[..., 0]
@@ -52,8 +58,11 @@ def forward(weights: Arrays, inputs: HybridInputs, xp: Any = np) -> Outputs:
 
 def ends(median: Any, stretches: Any, n_bits: Any) -> tuple[Any, Any]:
     """The two ends of the 90% interval about a `median`, all as `anscombe` roots."""
-    reach = _NORMAL_REACH * (0.25 / n_bits + (_RELATIVE_ERROR * median) ** 2) ** 0.5
-    return median - reach * stretches[0], median + reach * stretches[1]
+    counting, own = stretches[:2], stretches[-2:]  # which are the same two in older model files
+    reach = (
+        _NORMAL_REACH * (counting**2 / (4 * n_bits) + (own * _RELATIVE_ERROR * median) ** 2) ** 0.5
+    )
+    return median - reach[0], median + reach[1]
 
 
 def anscombe(ber: Any, n_bits: Any) -> Any:
@@ -74,8 +83,24 @@ def quantiles(weights: Arrays, inputs: HybridInputs) -> Floats:
     return np.asarray(np.clip(counts / n_bits, 0, 1))
 
 
+def reachable(quantiles: Floats, n_bits: Floats, is_counted: bool) -> Floats:
+    """The same, but never worse than tossing coins. If the BER `is_counted` over these `n_bits`,
+    and they are few, the ends are whole numbers of errors."""
+    median, low, high = quantiles.T
+    is_few, tossed = is_counted & (n_bits <= _FEW_BITS), _NORMAL_REACH * 0.5 / np.sqrt(n_bits)
+    half = is_few * 0.5 / n_bits  # beside so few errors, half of one would cover far too much
+    low = np.minimum(low + half * (low > 0), 0.5 - tossed).clip(0)
+    high = np.minimum(high - half, 0.5 + tossed).clip(0, 1)
+    high = np.where(is_few, np.floor(high * n_bits) / n_bits, high)
+    low = np.where(is_few, np.minimum(np.ceil(low * n_bits) / n_bits, high), low)
+    return np.column_stack([np.minimum(median, 0.5).clip(low, high), low, high])
+
+
 def random_weights(width: int, inputs: HybridInputs, rng: np.random.Generator) -> Arrays:
-    """LeCun's normal weights, with zeros for the biases and the output layers."""
+    """LeCun's normal weights, with zeros for the biases and the output layers.
+
+    A feature that never varies in `inputs` gets zeros too, as nothing will be learnt of it.
+    """
     n_row, n_band = inputs.row_features.shape[-1], inputs.band_features.shape[-1]
     shapes = {
         "band_input/bias": (width // 2,),
@@ -85,14 +110,30 @@ def random_weights(width: int, inputs: HybridInputs, rng: np.random.Generator) -
         "row_hidden/kernel": (width, width),
         "row_input/bias": (width,),
         "row_input/kernel": (n_row + n_band, width),
-        "row_output/bias": (4,),
-        "row_output/kernel": (width, 4),
+        "row_output/bias": (6,),
+        "row_output/kernel": (width, 6),
         "row_to_band/kernel": (width, width // 2),
     }
-    return {
+    if inputs.row_changes.any():
+        n_of_row, n_of_band = inputs.row_changes.shape[-1], inputs.band_changes.shape[-1]
+        shapes["row_change/kernel"] = (n_of_row + n_of_band, width)
+        shapes["band_change/kernel"] = (n_of_band, width // 2)
+    weights = {
         name: rng.normal(0, shape[0] ** -0.5, shape).astype(np.float32)
         * (name.endswith("kernel") and "output" not in name)
         for name, shape in shapes.items()
+    }
+    weights["row_input/kernel"][:n_row] *= inputs.row_features.any(axis=0)[:, None]
+    return weights
+
+
+def with_share_of_correction(weights: Arrays, share: float) -> Arrays:
+    """Weights for which c and s are `share` of what they were."""
+    of_outputs = np.array([share, share, 1, 1, 1, 1], np.float32)
+    shares = {"row_output/kernel": of_outputs, "row_output/bias": of_outputs}
+    return {
+        name: values * shares.get(name, share if name == "band_output/kernel" else 1)
+        for name, values in weights.items()
     }
 
 

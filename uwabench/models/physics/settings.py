@@ -12,6 +12,7 @@ class HybridSettings(NamedTuple):
     weight_decay: float = 0.4
     averaging: float = 0.995  # of the weights, from step to step
     correction_penalty: float = 0.3  # on a correction to the analytic error rate
+    kept_correction: float = 1.0  # the share of it that is kept when training ends
     fallback_rate: float = 30.0  # how fast the correction fades outside the range of training
     adapting_rounds: int = 2
     proximal_penalty: float = 2.0  # in `adapt`, on moving the weights; divided by the packets

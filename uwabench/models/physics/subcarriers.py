@@ -1,67 +1,42 @@
-"""The textbook view of a CIR: an SNR for each subcarrier, and the error rate at an SNR."""
+"""The textbook view of a link: an SNR for each subcarrier, and the error rate at an SNR."""
 
 import numpy as np
 from scipy.special import ndtr
 
 from uwabench.cirs.conversion import as_received
-from uwabench.cirs.spectra import (
-    TINY,
-    abs_squared,
-    across_band,
-    at_pilots,
-    band_means,
-    between_pilots,
-    carrying_data,
-    tapered,
-    to_taps,
-)
-from uwabench.models.physics.alignment import in_window
-from uwabench.models.physics.link import Link, by_link, processing_gain
-from uwadata.arrays import Complexes, Floats, Ints
+from uwabench.cirs.spectra import TINY, abs_squared, carrying_data
+from uwabench.models.physics.equalisation import Equalised, by_equalised
+from uwabench.models.physics.former import former_snr
+from uwabench.models.physics.link import by_link, processing_gain
+from uwadata.arrays import Floats, Ints
 from uwadata.dataset import Rows
 from uwasim.link.waveform import neighbours_a_bit, qam_geometry
 
 _STEP_DB = 0.5
-SNR_DB = np.arange(-20, 45 + _STEP_DB, _STEP_DB)
+SNR_DB = np.arange(-40, 45 + _STEP_DB, _STEP_DB)
 
 
-def snr_shares(X: Rows) -> Floats:
+def snr_shares(X: Rows, is_former: bool = False) -> Floats:
     """The share of each row's subcarriers at each of `SNR_DB`."""
+    if not is_former:
+        return by_equalised(lambda batch: _shares(_effective_snr(batch)), X)
     X = as_received(X)
     gain = processing_gain(X).astype(np.float32)[:, None]
-
-    def shares(cir: Complexes, link: Link, rows: Ints) -> Floats:
-        snr_db = 10 * np.log10(subcarrier_snr(cir, link, gain[rows]) + TINY)
-        place = (snr_db - np.float32(SNR_DB[0])) / _STEP_DB
-        return histogram(place.reshape(len(cir), 3 * place.shape[-1]), len(SNR_DB))
-
-    return by_link(shares, X)
+    return by_link(lambda cir, link, rows: _shares(former_snr(cir, link, gain[rows])), X, is_former)
 
 
-def subcarrier_snr(cir: Complexes, link: Link, gain: Floats) -> Floats:
-    """The SNR after a one-tap equaliser, with axes (row, place between two pilots, pilot).
+def _effective_snr(batch: Equalised) -> Floats:
+    """A wrong phase in the estimate disturbs all but BPSK, and a wrong size the levels of QAM."""
+    data, bits = carrying_data(batch.link.n_taps), batch.link.bits_per_symbol
+    size, gain = batch.landing.size[..., data], batch.landing.gain[..., data]
+    if bits > 2:
+        return np.asarray(size**2 / (1 + abs_squared(gain - size)))
+    return np.asarray(np.maximum(gain.real, 0) ** 2 / (1 + (bits > 1) * gain.imag**2))
 
-    The taps past the equaliser's window give the noise N of each sub-band. Whatever they hold
-    beyond the level of the last taps is channel that the equaliser misses, M. Its estimate G of a
-    subcarrier holds noise E = N equaliser_taps / n_pilots, so the true gain is r G give or take
-    r E, with r = 1 - E / mean |G|^2. The SNR is r^2 |G|^2 / (N + r E + M).
-    """
-    first_unused, taps = min(link.window, link.n_taps * 7 // 8), np.arange(link.n_taps)
-    cir = in_window(to_taps(tapered(at_pilots(cir))), first_unused)
-    unused = band_means(abs_squared(at_pilots(cir * (taps >= first_unused)))) + TINY
-    tail = abs_squared(cir[:, first_unused:]) + TINY
-    last = tail[:, -link.n_taps // 4 :]
-    noisy = np.minimum(last.mean(axis=1) / tail.mean(axis=1), 1)[:, None]
-    noise, missed = unused * noisy * (gain / tail.shape[1]), unused * (1 - noisy)
 
-    signal = abs_squared(between_pilots(cir * (taps < link.window)))
-    error = link.estimation_share * noise
-    shrinkage = np.maximum(1 - error / (band_means(signal[:, 1]) + TINY), 0.05)
-    snr = (
-        signal
-        * across_band(shrinkage**2 / (noise + shrinkage * error + missed), link.n_taps)[:, None]
-    )
-    return snr[..., carrying_data(link.n_taps)]
+def _shares(snr: Floats) -> Floats:
+    place = (10 * np.log10(snr + TINY) - np.float32(SNR_DB[0])) / _STEP_DB
+    return histogram(place.reshape(len(snr), 3 * snr.shape[-1]), len(SNR_DB))
 
 
 def error_rate(snr: Floats, bits_per_symbol: Ints) -> Floats:
