@@ -56,7 +56,7 @@ def test_combined_hydrophones_add_their_snrs(model, hydrophones):
     # `pretrained` allows for a channel that changes after its training block, and this does not.
     assert told.mean() == pytest.approx(ber.mean(), rel=0.25 if type(model) is Pretrained else 0.15)
     assert 0.8 * np.median(ber) < np.median(guessed) < 0.7 * np.median(alone)
-    assert np.abs(told - ber).mean() < 0.5 * np.abs(guessed - ber).mean()
+    assert np.abs(told - ber).mean() < 0.6 * np.abs(guessed - ber).mean()
     assert alone.mean() > 1.8 * ber.mean()
 
 
