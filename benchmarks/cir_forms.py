@@ -28,11 +28,11 @@ def simulated(site, seed):
         pilots[modem.carriers.pilots] = modem.carriers.pilot_symbols
         block = np.pad(np.fft.ifft(pilots), (0, modem.period_samples - modem.subcarriers))
         sent, starts = np.zeros(modem.packet_samples, np.complex64), modem.layout.blocks
-        sent[starts.start : starts.stop] = np.tile(block, modem.blocks)
+        sent[starts[0] : starts[-1] + modem.period_samples] = np.tile(block, modem.blocks)
         clocks = []
 
-        def watched(*arguments):
-            clocks.append(synchronise(*arguments))
+        def watched(*arguments, **named):
+            clocks.append(synchronise(*arguments, **named))
             return clocks[0]
 
         with mock.patch("uwasim.link.packet.synchronise", watched):
@@ -87,7 +87,9 @@ def forms(data, true):
 
 def mae(data, **facts):
     try:
-        return np.abs(predict(data, **facts)["ber_predicted"] - data.ber).mean()
+        return np.abs(
+            predict(data, earlier_blocks=False, **facts)["ber_predicted"] - data.ber
+        ).mean()
     except UserError:
         return np.nan
 

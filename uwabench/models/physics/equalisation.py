@@ -33,7 +33,7 @@ _PATH_THRESHOLD = 2.5  # times the noise: a sparse estimator keeps the taps abov
 _USUAL_INTERFERENCE = 0.007  # between subcarriers, over the signal
 _MOST_INTERFERENCE = 0.6  # of all that disturbs a symbol
 _MOST_COMBINED = 64
-_FILL = Fill(stated=0.96, own=1.075)
+_FILL = Fill(stated=0.96, own=1.02)
 
 
 class Branch(NamedTuple):
