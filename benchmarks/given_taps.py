@@ -5,8 +5,8 @@ import scipy.fft
 
 from uwasim.link.modem import Modem
 from uwasim.link.noise import Noise
-from uwasim.link.packet import count_errors
 from uwasim.link.receiver import DEFAULT_RECEIVER
+from uwasim.link.reception import count_errors
 from uwasim.link.stream import carry
 from uwasim.link.waveform import modulate, random_bits
 from uwasim.support.numerics import chebyshev_nodes

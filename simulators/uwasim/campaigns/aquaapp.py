@@ -25,7 +25,7 @@ from uwasim.campaigns.decoding.sent import Payload, Sent
 from uwasim.campaigns.sounding.detection import Detection
 from uwasim.link.carriers import Role
 from uwasim.link.modem import Modem
-from uwasim.link.packet import Reception, to_dataset
+from uwasim.link.reception import Reception, to_dataset
 from uwasim.support.numerics import phasors
 
 RATE_HZ = 48_000

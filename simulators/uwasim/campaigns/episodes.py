@@ -15,7 +15,7 @@ from uwadata.provenance import Provenance, digest
 from uwasim.campaigns.simulation import Simulation
 from uwasim.link.modem import Modem
 from uwasim.link.modes import MODES, failed_blocks, send_modes
-from uwasim.link.packet import Reception, to_dataset
+from uwasim.link.reception import Reception, to_dataset
 from uwasim.scenario.realisation import ambient_noise, channel_from
 from uwasim.scenario.recipe import key_of
 from uwasim.scenario.schema import TIDE_PERIOD_S, Scenario

@@ -13,26 +13,13 @@ from uwasim.link.receiver import Receiver
 from uwasim.link.reception import (
     Reception,
     count_errors,
-    decode_codewords,
     label_rows,
     mean_by_row,
-    receive,
-    to_dataset,
 )
 from uwasim.link.stream import Channel, Clock, Starts, Stream
 from uwasim.link.synchronisation import synchronise
 from uwasim.link.waveform import random_bits, transmit
 from uwasim.support.numerics import decibels, mean_power, phasors
-
-__all__ = [
-    "Reception",
-    "count_errors",
-    "decode_codewords",
-    "receive",
-    "send_alike",
-    "send_packet",
-    "to_dataset",
-]
 
 ORACLE_DRAWS = 21
 

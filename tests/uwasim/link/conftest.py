@@ -7,8 +7,8 @@ import pytest
 from scipy.stats import nbinom
 
 from uwasim.link.modem import Modem
-from uwasim.link.packet import count_errors
 from uwasim.link.receiver import Receiver
+from uwasim.link.reception import count_errors
 from uwasim.link.waveform import random_bits, sent_symbols
 from uwasim.support.numerics import complex_normal
 

@@ -11,7 +11,8 @@ from uwasim.campaigns.simulation import Simulation, simulate
 from uwasim.link.coding import PUNCTURING, Code, distance_spectrum, margins_of, quantised
 from uwasim.link.modem import Modem
 from uwasim.link.modes import MODES, Mode, failed_blocks, failure_chance, send_modes, union_estimate
-from uwasim.link.packet import decode_codewords, receive, send_packet, to_dataset
+from uwasim.link.packet import send_packet
+from uwasim.link.reception import decode_codewords, receive, to_dataset
 from uwasim.link.viterbi import convolve
 from uwasim.scenario.realisation import ambient_noise, sea_channel
 

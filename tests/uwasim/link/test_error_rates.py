@@ -7,8 +7,8 @@ from scipy.stats import norm
 
 from uwasim.link.modem import Modem
 from uwasim.link.noise import Noise
-from uwasim.link.packet import count_errors
 from uwasim.link.receiver import Receiver, maximum_ratio, zero_forcing
+from uwasim.link.reception import count_errors
 from uwasim.link.stream import carry
 from uwasim.link.waveform import hard_bits, modulate, random_bits, soft_bits
 from uwasim.support.numerics import complex_normal

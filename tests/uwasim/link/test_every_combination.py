@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from uwasim.link.modem import Modem
-from uwasim.link.packet import count_errors, receive
 from uwasim.link.receiver import Receiver
+from uwasim.link.reception import count_errors, receive
 from uwasim.link.waveform import random_bits, sent_symbols, transmit
 from uwasim.support.numerics import complex_normal
 

@@ -8,8 +8,8 @@ from uwadata.errors import UserError
 from uwasim.link.carriers import Carriers
 from uwasim.link.demodulation import demodulate
 from uwasim.link.modem import Modem, modem_with
-from uwasim.link.packet import count_errors
 from uwasim.link.receiver import Receiver, Spectra, least_squares, residual_offset, zero_forcing
+from uwasim.link.reception import count_errors
 from uwasim.link.waveform import hard_bits, modulate, random_bits
 
 

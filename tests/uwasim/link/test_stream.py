@@ -9,8 +9,9 @@ from scipy import signal
 from uwadata.provenance import Provenance
 from uwasim.link.modem import Modem
 from uwasim.link.noise import Noise
-from uwasim.link.packet import count_errors, send_packet, to_dataset
+from uwasim.link.packet import send_packet
 from uwasim.link.receiver import Receiver, Symbols
+from uwasim.link.reception import count_errors, to_dataset
 from uwasim.link.stream import Clock
 from uwasim.link.synchronisation import first_arrival_in_span, synchronise
 from uwasim.link.waveform import random_bits, transmit

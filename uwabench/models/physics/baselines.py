@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from uwabench.models.base import Arrays, BuiltInPredictor, checked_labels, prefixed, unprefixed
 from uwabench.models.features import cir_features
+from uwabench.models.forecasting import fit_forecast, forecast, present_labels
 from uwabench.models.physics.link import FORMULA, bits_per_symbol, is_former
 from uwabench.models.physics.subcarriers import SNR_DB, error_rate, snr_shares
 from uwabench.models.training import validation_rows
@@ -92,14 +93,14 @@ class Boosted(BuiltInPredictor):
     The root evens out the counting noise, and the difference carries on where trees go flat.
     """
 
-    uses_other_hydrophones = True
+    uses_other_hydrophones = uses_history = True
 
     def __init__(self, seed: int = 0) -> None:
         self.seed = seed
 
     def fit(self, X: Rows, y: ArrayLike) -> Self:
-        features, held = summaries(X), validation_rows(X)
-        target = np.sqrt(checked_labels(X, y)) - features[:, 0]
+        features, held, ber = summaries(X), validation_rows(X), checked_labels(X, y)
+        target = np.sqrt(present_labels(X, ber)) - features[:, 0]
         trees = HistGradientBoostingRegressor(
             loss="absolute_error",
             max_iter=_MOST_TREES,
@@ -114,6 +115,7 @@ class Boosted(BuiltInPredictor):
         for number, (tree,) in enumerate(trees._predictors):
             self.arrays_ |= prefixed(str(number), _tree_arrays(tree.nodes))
         self.arrays_["n_trees"] = np.asarray(trees.n_iter_)
+        self.arrays_ |= fit_forecast(self.predict, X, ber)
         return self
 
     def predict(self, X: Rows) -> Floats:
@@ -122,7 +124,9 @@ class Boosted(BuiltInPredictor):
         root = features[:, 0] + self.arrays_["start"]
         for number in range(self.arrays_["n_trees"]):
             root += tree_values(unprefixed(str(number), self.arrays_), features)
-        return np.asarray(np.clip(root, 0, 1) ** 2)
+        present = np.clip(root, 0, 1) ** 2
+        ahead = forecast(self.arrays_, present, X)
+        return np.asarray(present if ahead is None else ahead[:, 0])
 
 
 def summaries(X: Rows, is_former: bool = False) -> Floats:

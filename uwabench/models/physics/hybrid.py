@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uwabench.models.base import Arrays, BuiltInPredictor, checked_labels, prefixed, unprefixed
+from uwabench.models.forecasting import fit_forecast, forecast, present_labels
 from uwabench.models.physics.alignment import usual_lead
 from uwabench.models.physics.earlier import checked_previous
 from uwabench.models.physics.features import N_GATING_FEATURES
@@ -44,7 +45,7 @@ class Hybrid(BuiltInPredictor):
     `changes` replaces fields of `HybridSettings`, as in {"width": 64}.
     """
 
-    uses_other_hydrophones = True
+    uses_other_hydrophones = uses_history = True
 
     def __init__(self, changes: dict[str, Any] | None = None, seed: int = 0) -> None:
         self.changes = changes
@@ -55,8 +56,10 @@ class Hybrid(BuiltInPredictor):
         return HybridSettings(**self.changes or {})
 
     def fit(self, X: Rows, y: ArrayLike) -> Self:
-        examples = Examples(X, checked_labels(X, y), validation_rows(X))
-        return self.fit_together([examples], usual_lead(X))
+        ber = checked_labels(X, y)
+        self.fit_together([Examples(X, present_labels(X, ber), validation_rows(X))], usual_lead(X))
+        self.arrays_ |= fit_forecast(self.predict, X, ber)
+        return self
 
     def fit_together(self, parts: Iterable[Examples], lead_taps: int) -> Self:
         """Fit on tables that cannot be joined, as CIRs from pilots and from a probe cannot."""
@@ -144,6 +147,8 @@ class Hybrid(BuiltInPredictor):
         inputs, arrays = self._inputs(X, previous), self.arrays_
         inputs = _normalised(arrays, inputs, self.settings.fallback_rate)
         found = widen(quantiles(unprefixed("net", arrays), inputs), arrays["widening"])
+        if (ahead := forecast(arrays, found[:, 0], X)) is not None:
+            found = ahead
         return found if is_former(arrays) else reachable(found, inputs.n_bits, X.n_bits is not None)
 
 

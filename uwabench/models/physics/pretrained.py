@@ -18,6 +18,7 @@ class Pretrained(Hybrid):
 
     needs_training = False
     brings_training_data = True
+    uses_history = False
 
     def __init__(self, changes: dict[str, Any] | None = None, seed: int = 0) -> None:
         super().__init__(changes, seed)

@@ -18,7 +18,7 @@ from uwasim.campaigns.decoding.strangers import without_strangers
 from uwasim.campaigns.sounding.clipping import is_clipped
 from uwasim.campaigns.sounding.detection import Detection, find_arrivals
 from uwasim.campaigns.sounding.probe import SOUND_SPEED_M_S
-from uwasim.link.packet import Reception, receive
+from uwasim.link.reception import Reception, receive
 
 _FLAT = 0.01  # the ripple across the band, which noise alone exceeds below an SNR of 33 dB
 _CLIPPING_PIECES, _PIECE_SAMPLES = 3, 2**13  # of a packet's blocks, in which to look for it

@@ -15,7 +15,7 @@ from uwasim.campaigns.decoding.evidence import CLEAR
 from uwasim.campaigns.decoding.labelling import Heard, Packet
 from uwasim.campaigns.sounding.clipping import without_clipping
 from uwasim.link.modem import band_text
-from uwasim.link.packet import to_dataset
+from uwasim.link.reception import to_dataset
 
 _SIGNIFICANT = 4.0  # standard deviations by which the errors are fewer than chance would make
 _POOR_BER, _LOST_BER = 0.42, 0.45

@@ -23,7 +23,8 @@ from uwasim.campaigns.replay.noise import ArrayNoise, sloping_noise
 from uwasim.campaigns.replay.ready import HYDROPHONES
 from uwasim.link.modem import Modem, band_text
 from uwasim.link.noise import Noise, NoiseSource
-from uwasim.link.packet import send_packet, to_dataset
+from uwasim.link.packet import send_packet
+from uwasim.link.reception import to_dataset
 from uwasim.scenario.reading import load_modem
 from uwasim.support.settings import Toml
 from uwasim.support.workers import parallel_map
