@@ -36,8 +36,10 @@ def test_it_cannot_forecast_without_a_history():
         forecast(fit_forecast(lambda _: y, X, y), y, X.replace(past_ber=None))
 
 
-def test_with_the_history_a_model_beats_both_the_median_and_the_last_ber():
-    task = "forecast/duct-sim/second"
-    board = uwabench.run(task, models=["hybrid", "boosted", "dummy"], packets=20, jobs=1)
-    mae = board.table.set_index("model")["mae"]
-    assert max(mae["hybrid"], mae["boosted"]) < min(mae["dummy"], mae["last-ber"])
+@pytest.mark.parametrize("model", [uwabench.Hybrid, uwabench.Boosted])
+def test_a_model_finds_in_the_history_what_the_cir_does_not_show(model):
+    (X, y, _), (Z, later, best) = link(1, seed=0, n_rows=400), link(1, seed=1, n_rows=400)
+    noise = np.random.default_rng(2).normal(size=(2, 400, 64)).view(complex)
+    X, Z = (rows.replace(cir=cir, n_taps=32) for rows, cir in zip((X, Z), noise, strict=True))
+    error = np.abs(model().fit(X, y).predict(Z) - later).mean()
+    assert error < 1.1 * np.abs(best - later).mean() < np.abs(Z.past_ber[:, 0] - later).mean()
