@@ -161,6 +161,7 @@ def packet_modem(lowest: int, n_used: int, blocks: int, has_prefix: bool) -> Mod
             "chirp_hz": _CHIRP_HZ,
             "pause_s": _PAUSE / RATE_HZ,
             "postambles": 0,
+            "offset_search": 0,  # the training block's estimate serves the data as it is
             "lead_taps": FEWEST_SUBCARRIERS - 1,
             "equaliser_share": max(0.5, FEWEST_SUBCARRIERS / n_used),
         }

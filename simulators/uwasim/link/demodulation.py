@@ -4,14 +4,16 @@ from functools import lru_cache
 
 import numpy as np
 import scipy.fft
+from scipy import special
 
-from uwadata.arrays import Complexes, Floats
+from uwadata.arrays import Bools, Complexes, Floats
 from uwasim.link.carriers import Carriers
 from uwasim.link.modem import Modem
 from uwasim.link.spectra import Spectra, has_nulls, last_taps
 from uwasim.support.numerics import chebyshev_nodes, chebyshev_weights, phasors, tones
 
 _OFFSET_STEP = 0.005  # subcarrier spacings; half a step of error leaks -47 dB
+_FALSE_SHIFTS = 1e-4  # of the rows that have none
 
 
 def demodulate(windows: Complexes, modem: Modem, sent: Complexes | None = None) -> Spectra:
@@ -25,7 +27,7 @@ def demodulate(windows: Complexes, modem: Modem, sent: Complexes | None = None) 
             windows *= phasors(-np.cumsum(steps, axis=-1) / modem.subcarriers)[..., None]
     else:
         windows = windows.copy()
-    values = _subcarriers(windows, modem.subcarriers)
+    values = to_subcarriers(windows, modem.subcarriers)
     if late := modem.lead_taps - modem.opening_taps:  # the CIR gets its lead all the same
         values *= phasors(-late * np.fft.fftfreq(modem.subcarriers))
     return Spectra.of(values, modem.carriers, sent, modem.bits_per_symbol)
@@ -38,7 +40,7 @@ def residual_offset(windows: Complexes, modem: Modem, sent: Complexes | None = N
     few FFTs interpolate a fine search.
     """
     trials, offsets, products = _search(modem.offset_search, windows.shape[-1], modem.subcarriers)
-    spectra = _subcarriers(windows[..., None, :] * trials, modem.subcarriers)
+    spectra = to_subcarriers(windows[..., None, :] * trials, modem.subcarriers)
     if _shows_offset(modem.carriers):
         empty = spectra.take(modem.carriers.nulls, axis=-1)
     else:
@@ -48,7 +50,22 @@ def residual_offset(windows: Complexes, modem: Modem, sent: Complexes | None = N
     parts = empty.view(np.float32)
     gram = parts @ parts.swapaxes(-1, -2)
     energy = gram.reshape(*gram.shape[:-2], -1) @ products
-    return np.asarray(offsets[energy.argmin(axis=-1)])
+    best = offsets[energy.argmin(axis=-1)]
+    return np.asarray(
+        best * _is_shifted(energy, empty.shape[-1], modem) if modem.training_interval else best
+    )
+
+
+def _is_shifted(energy: Floats, n_nulls: int, modem: Modem) -> Bools:
+    """Whether the offsets in each block's row empty the nulls more than chance would.
+
+    They add up to a phase, so those that are only noise would lose the training block's estimate.
+    """
+    in_row = min(modem.training_interval + 1, energy.shape[-2])
+    by_row = energy.reshape(*energy.shape[:-2], -1, in_row, energy.shape[-1])
+    before, after = by_row[..., by_row.shape[-1] // 2].sum(-1), by_row.min(-1).sum(-1)
+    by_chance = special.betainccinv(in_row / 2, in_row * (n_nulls - 0.5), _FALSE_SHIFTS)
+    return np.repeat(after < (1 - by_chance) * before, in_row, axis=-1)
 
 
 @lru_cache(maxsize=16)
@@ -58,7 +75,7 @@ def _shows_offset(carriers: Carriers) -> bool:
     return has_nulls(carriers) and bool(inside.sum() >= 2)
 
 
-def _subcarriers(windows: Complexes, n_subcarriers: int) -> Complexes:
+def to_subcarriers(windows: Complexes, n_subcarriers: int) -> Complexes:
     """Overlap-add folds the guard onto the symbol's start, which makes the channel circular.
 
     It works in place, and so spoils `windows`.

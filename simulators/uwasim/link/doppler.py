@@ -1,4 +1,4 @@
-"""Measuring how much motion has stretched a packet, from one preamble or from the pilots."""
+"""Measuring how much motion has stretched a packet, from one preamble or from its blocks."""
 
 from functools import lru_cache
 
@@ -7,6 +7,7 @@ import scipy.fft
 from scipy.ndimage import uniform_filter1d
 
 from uwadata.arrays import Complexes, Floats, Ints
+from uwasim.link.demodulation import to_subcarriers
 from uwasim.link.modem import Modem
 from uwasim.link.preamble import preamble
 from uwasim.support.numerics import parabola_top, phasors
@@ -20,6 +21,9 @@ _PILOT_STEP = 0.25  # subcarrier spacings at the top of the band
 _SMOOTHED_TAPS = 8
 _USEFUL_SHARE = 0.6  # of the pilots, once they are tapered
 _CONVINCING = 8.0  # a log-likelihood ratio
+_MOST_OFFSET = 0.6  # subcarrier spacings, past which blocks are too blurred to show their phase
+_TRIALS_A_CYCLE = 16
+_STEADY = 4.0  # standard deviations by which blocks must turn alike
 
 
 @lru_cache(maxsize=8)
@@ -82,6 +86,46 @@ def stretch_from_pilots(windows: Complexes, pilots: Complexes, modem: Modem, mos
     # Trials that are a subcarrier apart see different noise, and one of them will be lucky.
     luck = 3 * np.sqrt(len(windows) * modem.n_pilots / _SMOOTHED_TAPS / 2)
     return float(stretch) if gain > _CONVINCING + luck * min(abs(stretch) * spacings, 1) else 0.0
+
+
+def stretch_from_phases(windows: Complexes, known: Complexes, modem: Modem) -> float:
+    """The stretch that explains how the phase turns from a training block through its data.
+
+    `windows` are one hydrophone's, with the axes (row, block, sample), and `known` is what each
+    of those blocks holds on `carriers.pilots`. The data are not read from it: their fourth power,
+    or for BPSK their square, is the same whatever the bits.
+    """
+    carriers, order = modem.carriers, 2 if modem.bits_per_symbol == 1 else 4
+    is_data = np.isin(carriers.pilots, carriers.data)
+    sent = known.astype(np.complex64)
+    sent[:, 1:, is_data] = 1 if order == 2 else 1 + 1j
+    heard = to_subcarriers(windows.copy(), modem.subcarriers).take(carriers.pilots, axis=-1)
+    powers = np.where(is_data, order, 1)
+    phases = np.sign(heard * sent.conj()) ** powers
+    if modem.bits_per_symbol == 4:  # only the inner and outer points lie on the diagonals
+        expected = abs(heard[:, :1] / sent[:, :1]) ** 2
+        phases[:, 1:] *= ~is_data | (abs(abs(heard[:, 1:]) ** 2 - expected) > 0.4 * expected)
+    frequencies = modem.carrier_hz / modem.bandwidth_hz + carriers.pilots / modem.subcarriers
+    period = modem.exact_layout.period
+    spacings, cycles = frequencies[-1] * modem.subcarriers, order * frequencies[-1] * period
+
+    def best_near(stretch: float, most: float, lag: int) -> tuple[float, float]:
+        """From blocks `lag` apart, with its evidence in standard deviations."""
+        turns = phases[:, lag:] * phases[:, :-lag].conj()
+        step = min(1 / (_TRIALS_A_CYCLE * cycles * lag), most / 2)
+        shifts = step * np.arange(-round(most / step) - 1, round(most / step) + 2)
+        undone = phasors(np.outer(stretch + shifts, powers * frequencies * (lag * period)))
+        fits = (undone @ turns.sum(axis=(0, 1))).real / np.sqrt(np.count_nonzero(turns) / 2 + 1)
+        # Stretches a whole turn apart fit a narrow band alike, so the one that blurs less wins.
+        best = 1 + int((fits * np.sinc(shifts * spacings))[1:-1].argmax())
+        return stretch + shifts[best] + step * parabola_top(fits, best, 1.0), fits[best]
+
+    stretch, evidence = best_near(0.0, min(_MOST_OFFSET / spacings, MAX_STRETCH), 1)
+    if evidence < _STEADY:
+        return 0.0
+    for lag in (2**k for k in range(1, int(modem.training_interval * 0.8).bit_length())):
+        stretch, _ = best_near(stretch, 1 / (4 * cycles * lag), lag)
+    return float(stretch)
 
 
 def sharpness(gains: Complexes, pilots: Ints) -> Floats:

@@ -10,6 +10,7 @@ from uwadata.arrays import Bools, Complexes, Floats, Ints
 from uwasim.link.doppler import (
     MAX_STRETCH,
     preamble_trials,
+    stretch_from_phases,
     stretch_from_pilots,
     stretched_preambles,
 )
@@ -25,6 +26,7 @@ NOISE_MARGIN = 8.0  # times the median tap
 OVERSAMPLING = 2  # a power profile has twice the signal's bandwidth
 _FIRST_BLOCKS, _SPREAD_BLOCKS = 2, 5  # whose pilots give a rough stretch, and then a fine one
 _FINE_SPACINGS = 1.5  # how far the fine stretch may be from the rough one
+_ENOUGH_SYMBOLS = 4000  # whose phases give the finest
 
 
 def synchronise(
@@ -32,16 +34,18 @@ def synchronise(
     modem: Modem,
     layout: Layout | None = None,
     sent: Complexes | None = None,
+    turns: Complexes | None = None,
     blocks: Stream | None = None,
 ) -> Clock:
     """Set each hydrophone's clock so that its windows open `opening_taps` before a first arrival.
 
     A matched filter gives the delay profile at each preamble. Its shift from the preambles to the
-    postambles gives the stretch. Without postambles, the pilots correct what the preambles give.
+    postambles gives the stretch. Without postambles, the blocks correct what the preambles give.
 
     Args:
         layout: The packet's, if it is not `modem.layout`.
         sent: As in `Receiver.decode`. Only its pilots are read.
+        turns: For each block, what undoes any step that the sender gave the carrier's phase.
         blocks: The stream from which to read the blocks, if it is not `stream`.
     """
     layout = layout or modem.layout
@@ -50,7 +54,13 @@ def synchronise(
     clock = _timed(stream, modem, layout, _stretch_from_preambles(stream, modem, layout))
     if layout.closing:
         return clock
-    stretch = _stretch_from_blocks(blocks or stream, modem, layout, clock, sent)
+    carriers, blocks = modem.carriers, blocks or stream
+    known = carriers.pilot_symbols if sent is None else sent.take(carriers.pilots, axis=-1)
+    pilots = np.broadcast_to(known, (len(layout.blocks), modem.n_pilots))
+    stretch = _stretch_from_blocks(blocks, modem, layout, clock, pilots)
+    if modem.training_interval and modem.offset_search:
+        rough = Clock(clock.start_s, stretch)
+        stretch = _stretch_from_rows(blocks, modem, layout, rough, pilots, turns)
     return clock if np.all(stretch == clock.stretch) else _timed(stream, modem, layout, stretch)
 
 
@@ -108,12 +118,10 @@ def _timed(stream: Stream, modem: Modem, layout: Layout, stretch: Floats) -> Clo
 
 
 def _stretch_from_blocks(
-    stream: Stream, modem: Modem, layout: Layout, clock: Clock, sent: Complexes | None
+    stream: Stream, modem: Modem, layout: Layout, clock: Clock, pilots: Complexes
 ) -> Floats:
     """First from the earliest blocks, which cannot have drifted far, and then from all along."""
-    carriers, starts = modem.carriers, np.array(layout.blocks)
-    known = carriers.pilot_symbols if sent is None else sent.take(carriers.pilots, axis=-1)
-    pilots = np.broadcast_to(known, (len(starts), modem.n_pilots))
+    starts = np.array(layout.blocks)
     piloted = np.arange(0, len(starts), modem.training_interval + 1)
     searches = [(piloted[:_FIRST_BLOCKS], MAX_STRETCH)]
     if len(piloted) > _FIRST_BLOCKS:
@@ -125,6 +133,24 @@ def _stretch_from_blocks(
         more = np.array([stretch_from_pilots(w, pilots[chosen], modem, most) for w in windows])
         clock = Clock(clock.start_s, clock.stretch + more * (1 + clock.stretch))
     return np.asarray(clock.stretch)
+
+
+def _stretch_from_rows(
+    stream: Stream,
+    modem: Modem,
+    layout: Layout,
+    clock: Clock,
+    pilots: Complexes,
+    turns: Complexes | None,
+) -> Floats:
+    """A training block's estimate lasts only if the phase keeps still, which needs a finer one."""
+    rows = np.arange(len(layout.blocks)).reshape(-1, modem.training_interval + 1)
+    rows = rows[: -(-_ENOUGH_SYMBOLS // (rows.shape[1] * modem.n_pilots))]
+    windows = stream(clock, layout.blocks[: rows.size], modem.window_samples)
+    if turns is not None:
+        windows *= turns[: rows.size, None]
+    more = np.array([stretch_from_phases(each[rows], pilots[rows], modem) for each in windows])
+    return np.asarray(clock.stretch + more * (1 + clock.stretch))
 
 
 def _around_preambles(

@@ -70,6 +70,17 @@ def test_without_nulls_the_last_taps_give_the_offset_and_the_noise(link, keys):
     assert offsets == pytest.approx(0.3, abs=0.03)
 
 
+@pytest.mark.parametrize("offset", [0, 0.2])
+def test_with_training_blocks_an_offset_is_removed_only_if_it_is_more_than_noise(link, offset):
+    keys = {"nulls": 24, "blocks": 40, "training_interval": 4, "offset_search": 0.5}
+    modem = Modem(**SMALL | keys)
+    fading = link(modem, snr=30)
+    shift = np.exp(2j * np.pi * offset * np.arange(modem.window_samples) / 256).astype(np.complex64)
+    offsets = residual_offset(fading.clean * shift + fading.noise, modem)
+    assert offsets.mean() == pytest.approx(offset, abs=0.02)
+    assert offsets.any() == bool(offset)
+
+
 def test_pilots_that_change_from_block_to_block_are_taken_from_what_was_sent(link):
     modem = Modem(**SMALL | {"blocks": 10})
     fading = link(modem, snr=1e6)
