@@ -71,7 +71,7 @@ def decode(
     paths, sources = paired_files(recordings, sent)
     dataset_file().check(output, [*paths, *sources])  # the kind is not yet certain
     data = decode(
-        paths,
+        recordings,
         modem,
         seed=seed,
         sent=sources or None,

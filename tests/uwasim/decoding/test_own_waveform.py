@@ -110,6 +110,33 @@ def test_a_packet_that_fails_stays_and_one_without_its_postamble_is_decoded(pack
     assert by_packet(data) == pytest.approx([0, 0.5, 0, 0, 0.5], abs=0.04)
 
 
+def test_a_late_echo_of_a_postamble_is_no_packet(packets, water, wav):
+    heard = water(np.pad(packets[0], (0, 2 * RATE)), RATE, None, [(0, 1.0), (0.65, 0.3)])
+    assert by_packet(decode(wav(heard, RATE), MODEM, kind="simulated")).tolist() == [0]
+
+
+@pytest.mark.parametrize("postambles", [0, 1])
+def test_a_training_block_lasts_at_speed_as_theory_says(play, water, wav, postambles):
+    keys = {"subcarriers": 64, "nulls": 6, "guard": "cyclic", "guard_s": 0.004}
+    modem = Modem(**KEYS | keys, training_interval=10, blocks=10, postambles=postambles)
+    sent, snr = play(modem, 4), 10.0
+    first = np.flatnonzero(sent)[0] + round(0.09 * RATE)  # in the first packet's blocks
+    density = np.mean(sent[first : first + RATE // 5] ** 2) / (4000 * 58 / 64) / snr
+    data = decode(
+        wav(water(sent, RATE, None, STRAIGHT, 2.3, (density * RATE / 2) ** 0.5), RATE), modem
+    )
+    assert data.ber.mean() == pytest.approx(special.erfc((snr / 1.5 / 2) ** 0.5) / 2, abs=0.004)
+    assert data.conditions["closing_speed_m_s"] == pytest.approx(2.3, abs=0.05)
+
+
+def test_a_packet_whose_channel_changes_after_its_training_block_stays(play, water, wav):
+    modem = Modem(**KEYS, guard_s=0.015, training_interval=2, blocks=2)
+    sent = play(modem, 2)
+    data_begin = np.flatnonzero(sent)[0] + round((0.064 + 2 * 0.079) * RATE) - 20
+    sent[data_begin : data_begin + 4000] = np.roll(sent[data_begin : data_begin + 4000], 60)
+    assert decode(wav(water(sent, RATE), RATE), modem).ber == pytest.approx([0.5, 0], abs=0.06)
+
+
 def test_the_best_of_many_payloads_does_not_flatter_short_packets_that_failed(play, water, wav):
     modem = Modem(**{**KEYS, "subcarriers": 64, "nulls": 0}, guard_s=0.004, blocks=1)
     sent = play(modem, 12).reshape(12, -1)
@@ -140,6 +167,7 @@ def test_a_folder_of_arrays_is_read_in_the_order_of_its_numbers(packets, water, 
     np.save(folder / "part-2.npy", 30_000 * water(packets[2], RATE))
     np.savetxt(folder / "part-10.txt", water(packets[3], RATE, noise=0.15), "%.5f")
     np.save(folder / "part-11.npy", water(0 * packets[3], RATE))
+    (folder / "notes.txt").write_text("Calm, with some rain\n")
     toml = tmp_path / "modem.toml"
     keys = MODEM.model_dump(exclude_unset=True)
     toml.write_text("[modem]\n" + "".join(f"{key} = {value}\n" for key, value in keys.items()))
@@ -147,6 +175,7 @@ def test_a_folder_of_arrays_is_read_in_the_order_of_its_numbers(packets, water, 
     assert "--sample-rate" in cli(*command).err
     printed = cli(*command, "--sample-rate", RATE).out
     assert "2 packets found in 3 recordings. Left out: 1 recording with no packet." in printed
+    assert "Not read: notes.txt." in printed
     data = load(folder / "pairs.h5")
     assert decode(folder, MODEM, rate_hz=RATE).checksum == data.checksum
     assert by_packet(data)[0] == 0 < by_packet(data)[1]
@@ -161,6 +190,9 @@ def test_a_folder_of_arrays_is_read_in_the_order_of_its_numbers(packets, water, 
         ({"seed": 1}, "pilots fit, but the bits .* seed"),
         ({"settings": {"modem.constellation": "bpsk"}}, "pilots fit, but the bits"),
         ({"settings": {"modem.blocks": 4}}, "pilots fit, but the bits"),
+        ({"settings": {"modem.carrier_hz": 6010}}, "pilots fit, but the bits"),
+        ({"settings": {"modem.bandwidth_hz": 4004}}, "pilots fit, but the bits"),
+        ({"settings": {"modem.pause_s": 0.081}}, "pilots fit, but the bits"),
         ({"settings": {"modem.pilot_spacing": 8}}, "neither the pilots nor the bits"),
         ({"settings": {"modem.chirp_hz": [8000, 4000]}}, "No packet was found"),
         ({"settings": {"modem.carrier_hz": 11_000}}, "holds nothing above 12000"),

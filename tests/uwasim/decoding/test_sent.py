@@ -8,7 +8,12 @@ import pytest
 import scipy.io
 
 from uwabench import UserError, decode
+from uwadata.formats.recordings import open_recording
 from uwasim import Modem
+from uwasim.campaigns.decoding import evidence
+from uwasim.campaigns.decoding.decode import read_sent
+from uwasim.campaigns.decoding.labelling import decode_recording
+from uwasim.link.synchronisation import synchronise
 
 RATE = 24_000
 CHIRP = {"chirp_s": 0.05, "chirp_hz": (8410, 3610), "pause_s": 0.05, "postambles": 0}
@@ -48,6 +53,7 @@ def by_packet(data):
         {"cyclic": True, "guard": 32, "coded": True, "restarts": True, "used": (0, None)},
         {"training": True, "restarts": True, "constellation": "bpsk", "blocks": 3, "pause": 20},
         {"training": True, "cyclic": True, "blocks": 2, "chirps": (1, 1)},
+        {"training": True, "cyclic": True, "constellation": "16qam", "restarts": True},
     ],
 )
 def test_a_waveform_tells_its_preamble_times_pilots_and_bits(foreign, heard, wav, kind):
@@ -110,6 +116,49 @@ def test_a_rough_pause_and_postambles_that_were_not_described(foreign, heard, tm
     assert by_packet(data) == pytest.approx([0, 0], abs=0.025)
     late_ms = re.findall(r"begin ([\d.]+) ms later", data.provenance.description)[0]
     assert float(late_ms) == pytest.approx(15, abs=0.3)
+
+
+def test_no_packet_is_lost_to_fading_when_only_its_first_blocks_are_known(foreign, heard, tmp_path):
+    other = foreign()
+    np.save(tmp_path / "sent.npy", other.symbols()[:5])
+    packet = other.packet(other.symbols())
+    faded = [packet * np.where(np.arange(len(packet)) < 1300, 1, gain) for gain in (1, 0.3, 2, 0.5)]
+    data = decode(heard(other, faded), Modem(**other.keys | CHIRP), sent=tmp_path / "sent.npy")
+    assert by_packet(data) == pytest.approx([0] * 4, abs=0.025)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_waveform_of_16qam_on_a_few_subcarriers_is_read_whole(foreign, wav, seed):
+    other = foreign(12, 4, cyclic=True, blocks=30, constellation="16qam", used=(0, None))
+    symbols = other.symbols(seed)
+    symbols[:, ::4] /= 1.3
+    (sent,) = read_sent(wav(other.packet(symbols), RATE), Modem(**other.keys | {"lead_taps": 0}))
+    read = np.fft.fftshift(sent.payloads[0].symbols, axes=-1)
+    assert read == pytest.approx(symbols * np.sign(np.vecdot(symbols, read))[:, None], abs=0.15)
+
+
+def test_pilots_on_every_other_subcarrier_do_not_pass_for_the_data(foreign, tmp_path):
+    other = foreign(constellation="16qam")
+    symbols = other.symbols()
+    symbols[:, 6:-6:2] = np.random.default_rng(0).choice([-1, 1], (8, 58))
+    np.save(tmp_path / "sent.npy", symbols)
+    readings = read_sent(tmp_path / "sent.npy", Modem(**other.keys | CHIRP, pilot_spacing=2))
+    assert {reading.modem.constellation for reading in readings} == {"16qam"}
+
+
+def test_packets_with_pilots_of_their_own_are_not_each_tried_with_all(
+    foreign, heard, tmp_path, monkeypatch
+):
+    other, calls = foreign(blocks=2), []
+    grids = np.random.default_rng(0).choice([1, -1, 1j, -1j], (12, 2, 128))
+    np.save(tmp_path / "sent.npy", grids)
+    monkeypatch.setattr(evidence, "synchronise", lambda *a: calls.append(1) or synchronise(*a))
+    recording, modem = heard(other, [*map(other.packet, grids)]), Modem(**other.keys | CHIRP)
+    sent = read_sent(tmp_path / "sent.npy", modem)[1]
+    with open_recording(recording) as audio:
+        packets = decode_recording(audio, sent).packets
+    assert [p.reception.columns["ber"].mean() for p in packets] == pytest.approx([0] * 12, abs=0.05)
+    assert len(calls) < 36  # of up to 144
 
 
 def test_wrong_symbols_or_a_wrong_guard_give_no_file(foreign, heard, tmp_path):

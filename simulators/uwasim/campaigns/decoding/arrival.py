@@ -12,12 +12,10 @@ from uwasim.campaigns.decoding.finding import Find, Place, find_packets, look_at
 from uwasim.campaigns.decoding.passband import RecordedStream
 from uwasim.campaigns.decoding.sent import Sent
 from uwasim.campaigns.sounding.detection import MAX_LAG_S, Detection, across_channels
-from uwasim.link.doppler import MAX_STRETCH
 from uwasim.link.stream import Clock, Starts
 
 _JUMP = 10.0  # the log of the odds against any one payload that does not follow from the last
 _BY_CHANCE = 0.25  # the mean log-likelihood that a wrong payload gets
-_OFF_BEAT = 0.05  # of the interval, within which a packet keeps the played file's rhythm
 
 
 @dataclass(frozen=True)
@@ -56,6 +54,10 @@ class Arrival:
     @property
     def clarity(self) -> float:
         return max((find.evidence.clarity for find in self.finds if find.evidence), default=0.0)
+
+    @property
+    def agreement(self) -> float:
+        return max((find.evidence.agreement for find in self.finds if find.evidence), default=0.0)
 
     @property
     def clock(self) -> Clock:
@@ -126,7 +128,7 @@ def payload_numbers(arrivals: Sequence[Arrival], sent: Sent) -> Ints:
     score, sources, last_s = np.where(states < n_payloads, -np.inf, 0.0), [], -np.inf
     for arrival in arrivals:
         best, source = score.max() - jumps, np.full_like(states, score.argmax())
-        if steps := _steps(arrival.start_s - last_s, sent):
+        if steps := sent.steps_in(arrival.start_s - last_s):
             before = np.append((states[:-1] - steps) % n_payloads, n_payloads)
             best -= _JUMP / 2
             source = np.where(score[before] >= best, before, source)
@@ -140,13 +142,3 @@ def payload_numbers(arrivals: Sequence[Arrival], sent: Sent) -> Ints:
         path.append(source[path[-1]])
     numbers = np.array(path[::-1][: len(arrivals)], int)
     return np.where(numbers < n_payloads, numbers, np.arange(len(numbers)) % n_payloads)
-
-
-def _steps(lag_s: float, sent: Sent) -> int:
-    """How many packets later this is, or 0 if it is off the beat."""
-    if not np.isfinite(lag_s):
-        return 0
-    if sent.interval_s is None:
-        return 1
-    steps = lag_s / sent.interval_s
-    return round(steps) * bool(abs(steps - round(steps)) < _OFF_BEAT + MAX_STRETCH * steps)

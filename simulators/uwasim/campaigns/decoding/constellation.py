@@ -35,28 +35,43 @@ def closeness(symbols: Complexes, bits_per_symbol: int, strictness: float = 1) -
     return np.asarray(np.maximum(1 - distance**2, 0).mean(axis=-1))
 
 
-def rough_gains(symbols: Complexes, bits_per_symbol: int) -> tuple[Complexes, Floats]:
+def rough_gains(
+    symbols: Complexes, bits_per_symbol: int, level: float | None = None
+) -> tuple[Complexes, Floats]:
     """For each row of `symbols`, the gain on a grid that fits best, and its `closeness`.
 
-    Symbols that are no points, as pilots may be, do not sway it.
+    Symbols that are no points, as pilots may be, do not sway it. Its size is near `level` if given.
     """
     few = symbols[..., np.unique(np.linspace(0, symbols.shape[-1] - 1, FEW_SYMBOLS, dtype=int))]
-    level = np.median(abs(few), axis=-1, keepdims=True) + 1e-30
+    levels = np.median(abs(few), axis=-1, keepdims=True) + 1e-30
+    scales = _QAM_SCALES if bits_per_symbol > 2 else np.ones(1)
+    if level is not None:
+        levels, scales = np.full_like(levels, level), _QAM_SCALES[3:6]
     turns = np.exp(1j * symmetry(bits_per_symbol) * (np.arange(_ANGLES) / _ANGLES - 0.25))
-    trials = np.outer(_QAM_SCALES if bits_per_symbol > 2 else 1, turns).ravel()
-    tried = (few / level)[..., None, :] * (1 / trials[:, None]).astype(np.complex64)
+    trials = np.outer(scales, turns).ravel()
+    tried = (few / levels)[..., None, :] * (1 / trials[:, None]).astype(np.complex64)
     fits = closeness(tried, bits_per_symbol)
-    return level[..., 0] * trials[fits.argmax(axis=-1)], fits.max(axis=-1)
+    return levels[..., 0] * trials[fits.argmax(axis=-1)], fits.max(axis=-1)
 
 
-def gains_of(symbols: Complexes, bits_per_symbol: int) -> Complexes:
+def gains_of(symbols: Complexes, bits_per_symbol: int, level: float | None = None) -> Complexes:
     """Each row's scale and rotation, by least squares on those of its symbols that are points."""
-    gains, _ = rough_gains(symbols, bits_per_symbol)
+    gains, _ = rough_gains(symbols, bits_per_symbol, level)
     for _ in range(2):
         scaled = symbols / gains[..., None]
         points = nearest_points(scaled, bits_per_symbol) * are_points(scaled, bits_per_symbol)
         gains = gains * (np.vecdot(points, scaled) + 1e-9) / (np.vecdot(points, points) + 1e-9)
     return gains
+
+
+def gains_of_blocks(blocks: Complexes, bits_per_symbol: int) -> Complexes:
+    """As `gains_of`. A few points of 16-QAM do not show their scale, so one for all is tried."""
+    own = gains_of(blocks, bits_per_symbol)
+    if bits_per_symbol <= 2 or blocks.shape[-1] >= FEW_SYMBOLS:
+        return own
+    shared = gains_of(blocks, bits_per_symbol, float(np.sqrt(np.mean(abs(blocks) ** 2))))
+    fits = [closeness(blocks / each[..., None], bits_per_symbol).mean() for each in (own, shared)]
+    return own if fits[0] > fits[1] + 0.02 else shared
 
 
 def _distance(symbols: Complexes, bits_per_symbol: int) -> Floats:

@@ -15,7 +15,7 @@ from uwadata.formats.numbers import holds_numbers, read_numbers
 from uwadata.formats.recordings import RECORDING_SUFFIXES, is_sound_file, open_recording
 from uwadata.formats.storage import is_dataset_file
 from uwadata.formats.variables import matching, open_variables
-from uwadata.formats.variables.opening import BINARY_SUFFIXES
+from uwadata.formats.variables.opening import BINARY_SUFFIXES, TEXT_SUFFIXES
 from uwadata.output import PathLike
 from uwadata.progress import track
 from uwadata.provenance import Kind
@@ -31,6 +31,7 @@ from uwasim.scenario.reading import load_modem
 Paths = PathLike | Sequence[PathLike]
 _MOST_CHANNELS = 4  # of a sent waveform. A real matrix with more columns holds symbols
 _SYMBOLS_BYTES = 2**26  # text that is longer can only be a waveform
+_NOTE_BYTES = 2**14  # text that is shorter holds no packet
 
 
 def decode(
@@ -82,7 +83,8 @@ def decode(
                     known, is_settled, remarks = survey(readings, audio, preambles)
                     readings = [known] if is_settled else readings
                 heard.append(replace(decode_recording(audio, known, preambles), remarks=remarks))
-    return as_dataset(heard, kind=kind, keep_clipped=keep_clipped)
+    unread = [path.name for path in _unread(recordings, [*paths, *sources])]
+    return as_dataset(heard, kind=kind, keep_clipped=keep_clipped, unread=unread)
 
 
 def paired_files(recordings: Paths, sent: Paths | None) -> tuple[list[Path], list[Path]]:
@@ -104,25 +106,43 @@ def paired_files(recordings: Paths, sent: Paths | None) -> tuple[list[Path], lis
 
 
 def _files(given: Paths, but: Sequence[Path] = ()) -> list[Path]:
-    """A folder stands for its files, in the order of their names and of the numbers in those."""
+    """A folder stands for its sound files, or else for its arrays."""
+    files = []
+    for path in _listed(given):
+        if not path.is_dir():
+            files.append(existing_file(path))
+            continue
+        if not (inside := _inside(path, but)):
+            raise UserError(f"{path} holds no file that ends in {', '.join(RECORDING_SUFFIXES)}.")
+        # Beside sound files, any other is a note or a result. So is short text beside arrays.
+        sounds = [p for p in inside if is_sound_file(p)]
+        arrays = [p for p in inside if not _is_text(p) or p.stat().st_size > _NOTE_BYTES]
+        files += sounds or arrays or inside
+    return files
+
+
+def _unread(given: Paths, read: Sequence[Path]) -> list[Path]:
+    return [each for path in _listed(given) if path.is_dir() for each in _inside(path, read)]
+
+
+def _listed(given: Paths) -> list[Path]:
+    return [*map(Path, [given] if isinstance(given, str | os.PathLike) else given)]
+
+
+def _inside(folder: Path, but: Sequence[Path]) -> list[Path]:
+    """The files that could be recordings, in the order of their names and numbers."""
 
     def order(path: Path) -> list[str]:
         return [part.zfill(20) for part in re.split(r"(\d+)", path.name.lower())]
 
-    files, unwanted = [], {path.resolve() for path in but}
-    for path in map(Path, [given] if isinstance(given, str | os.PathLike) else given):
-        if not path.is_dir():
-            files.append(existing_file(path))
-            continue
-        inside = [p for p in path.glob("[!.]*") if p.is_file() and p.resolve() not in unwanted]
-        inside = [
-            p for p in inside if p.suffix.lower() in RECORDING_SUFFIXES and not is_dataset_file(p)
-        ]
-        if not inside:
-            raise UserError(f"{path} holds no file that ends in {', '.join(RECORDING_SUFFIXES)}.")
-        # Beside sound files, any other is a note or a result.
-        files += sorted([*filter(is_sound_file, inside)] or inside, key=order)
-    return files
+    unwanted = {path.resolve() for path in but}
+    named = [p for p in folder.glob("[!.]*") if p.suffix.lower() in RECORDING_SUFFIXES]
+    files = [p for p in named if p.is_file() and p.resolve() not in unwanted]
+    return sorted((p for p in files if not is_dataset_file(p)), key=order)
+
+
+def _is_text(path: Path) -> bool:
+    return path.suffix.lower() in TEXT_SUFFIXES
 
 
 def read_sent(

@@ -1,6 +1,7 @@
 """A look at one place on one channel: the receiver's clock, and which payload the blocks hold."""
 
-from dataclasses import dataclass
+import heapq
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from uwasim.link.synchronisation import synchronise
 
 PROVEN = 5.5  # standard deviations, which chance gives one payload in 50 million
 CLEAR = 0.8  # a sharpness that pilots have from an SNR of about 0 dB
-_SAMPLED_SYMBOLS = 2000
+_SAMPLED_SYMBOLS, _SAMPLED_PILOTS = 2000, 200
 
 
 class Evidence(NamedTuple):
@@ -44,6 +45,7 @@ class Examiner:
     """Decodes a few rows of a packet with the plain receiver."""
 
     sent: Sent
+    _shown: dict[float, int] = field(default_factory=dict)  # the payload that each time proved
 
     def __call__(self, stream: RecordedStream, has_postamble: bool) -> Evidence:
         """The clock is chosen by the pilots alone, as a receiver would have to choose it."""
@@ -65,9 +67,9 @@ class Examiner:
     def _looks(self, stream: RecordedStream, layout: Layout) -> list[Evidence]:
         modem, blocks, looks = self.sent.modem, self._blocks, []
         windows = None
-        for kind in self._kinds:
+        for kind in self._likeliest_first(stream.origins_s[0]):
             if windows is None or not layout.closing:  # the pilots then set the clock
-                clock = synchronise(stream, modem, layout, kind.payload.symbols)
+                clock = synchronise(stream, modem, layout, kind.payload.symbols, kind.payload.turns)
                 starts = np.take(layout.blocks, blocks).tolist()
                 windows = stream(clock, starts, modem.window_samples)
             turned = windows * kind.payload.turns[blocks, None]
@@ -75,15 +77,27 @@ class Examiner:
             soft = self._sampled(decoded.symbols.values * decoded.symbols.snr())
             matches = np.zeros(len(self.sent.payloads))
             in_phase, across = _correlations(soft, kind.data, modem.bits_per_symbol)
-            # A packet whose phase has run away from its training block is still that packet.
+            # A packet whose channel has run away from its training block is still that packet.
             whole = np.hypot(in_phase, across)
+            if modem.training_interval:
+                whole = np.maximum(whole, _correlations_of_steps(soft, kind.data))
             matches[kind.numbers] = np.where(whole > PROVEN + 1, whole, in_phase)
             clarity = sharpness(decoded.spectra.pilot_gains, modem.carriers.pilots).mean()
             agreement = in_phase.max() / np.sqrt(len(soft) * min(modem.bits_per_symbol, 2))
             looks.append(Evidence(clock, float(clarity), matches, float(agreement)))
-            if looks[-1].is_proven and clarity > CLEAR:
-                break
+            if looks[-1].is_proven:
+                self._shown[stream.origins_s[0]] = int(matches.argmax())
+                return looks[-1:]
         return looks
+
+    def _likeliest_first(self, time_s: float) -> list[_Kind]:
+        """By the packets nearby, or else every packet would be tried with every other's pilots."""
+        if len(self._kinds) < 2 or len(self._shown) < 2:
+            return self._kinds
+        near_s, next_s = heapq.nsmallest(2, self._shown, key=lambda each: abs(each - time_s))
+        steps, n = self._shown[next_s] - self._shown[near_s], len(self.sent.payloads)
+        due = self._shown[near_s] + steps * (time_s - near_s) / (next_s - near_s)
+        return sorted(self._kinds, key=lambda k: abs((k.numbers[0] - due + n / 2) % n - n / 2))
 
     @cached_property
     def _blocks(self) -> Ints:
@@ -105,6 +119,7 @@ class Examiner:
         data_blocks = self._blocks[self._blocks % in_row > 0] if in_row > 1 else self._blocks
         data = np.array([self._sampled(p.symbols[data_blocks][:, carriers.data]) for p in payloads])
         pilots = np.array([p.symbols[::in_row, carriers.pilots].ravel() for p in payloads])
+        pilots = pilots[:, np.linspace(0, pilots.shape[1] - 1, _SAMPLED_PILOTS, dtype=int)]
         turns = np.array([payload.turns for payload in payloads])
         kinds, left = [], np.arange(len(payloads))
         while len(left):
@@ -124,3 +139,10 @@ def _correlations(soft: Complexes, data: Floats, bits_per_symbol: int) -> Floats
     turned = np.stack([soft, -1j * soft]).astype(np.complex64).view(np.float32)
     on_axes = turned[:, ::2] if bits_per_symbol == 1 else turned * 0.5**0.5
     return np.asarray(turned @ data.T / np.sqrt(np.vecdot(on_axes, on_axes) + 1e-30)[:, None])
+
+
+def _correlations_of_steps(soft: Complexes, data: Floats) -> Floats:
+    """Of the steps in phase from one subcarrier to the next, which outlast a channel's estimate."""
+    heard, sent = (np.sign(z[..., 1:] * z[..., :-1].conj()) for z in (soft, data.view(soft.dtype)))
+    agreements = (heard * sent.conj()).real
+    return np.asarray(agreements.sum(axis=1) / np.sqrt(np.vecdot(agreements, agreements) + 1e-30))

@@ -14,6 +14,7 @@ from uwasim.campaigns.sounding.detection import ECHO_POWER, Detection, nearest_o
 from uwasim.link.doppler import MAX_STRETCH
 
 _ECHO_S = 0.5  # less than the gap in a played file
+_OFF_BEAT_ECHO_S = 5.0
 _LEAST_SPREAD_S = 0.02  # by which the strongest path may differ from one preamble to the next
 
 
@@ -128,8 +129,12 @@ class _Taken:
         is_partial = place.n_heard < len(sent.layout.preambles)
         for other, _ in self.finds[max(after - 1, 0) : after + 1]:
             lag_s = place.start_s - other.start_s
-            is_echo = 0 < lag_s < _ECHO_S and place.power < ECHO_POWER * other.power
-            is_late_echo = is_doubtful and is_partial and 0 < lag_s < least_s + _ECHO_S
+            is_faint = place.power < ECHO_POWER * other.power
+            is_echo = 0 < lag_s < _ECHO_S and is_faint
+            # A postamble's echo may come seconds late, but it is off the played file's beat.
+            is_off_beat = sent.source == "seed" and not sent.steps_in(lag_s, _LEAST_SPREAD_S)
+            latest_s = least_s + (_OFF_BEAT_ECHO_S if is_faint and is_off_beat else _ECHO_S)
+            is_late_echo = is_doubtful and is_partial and 0 < lag_s < latest_s
             borrows = (is_doubtful or is_partial) and place.heard & other.heard
             if abs(lag_s) < least_s or is_echo or is_late_echo or borrows:
                 return False

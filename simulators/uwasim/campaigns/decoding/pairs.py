@@ -19,9 +19,10 @@ from uwasim.link.reception import to_dataset
 
 _SIGNIFICANT = 4.0  # standard deviations by which the errors are fewer than chance would make
 _POOR_BER, _LOST_BER = 0.42, 0.45
+_MOST_NAMED = 5
 _SOURCES = {
-    "seed": "The seed is probably not the one that 'waveform' had, or else one of the modem's keys "
-    "differs, such as modem.blocks, modem.constellation or modem.guard_s.",
+    "seed": "The seed or one of the modem's keys is probably not what 'waveform' had. Give both "
+    "commands the same modem, --set and --seed. Only the receiver's keys may differ.",
     "waveform": "The file given as --sent is probably that of another transmission.",
     "symbols": "The symbols given as --sent are probably those of another transmission.",
 }
@@ -35,11 +36,16 @@ class _Placed(NamedTuple):
 
 
 def as_dataset(
-    recordings: Sequence[Heard], *, kind: Kind = "measured", keep_clipped: bool = False
+    recordings: Sequence[Heard],
+    *,
+    kind: Kind = "measured",
+    keep_clipped: bool = False,
+    unread: Sequence[str] = (),
 ) -> Dataset:
     """One row for each packet, channel and estimate, once it is clear that the labels are true.
 
-    The recordings are taken to follow one another without gaps.
+    The recordings are taken to follow one another without gaps. `unread` names the files beside
+    them that were passed over.
     """
     name = _name(recordings)
     for heard in recordings:
@@ -75,6 +81,9 @@ def as_dataset(
 
     found_text = f"{_count(len(kept), 'packet')} found in {name}{clipping}."
     remarks = [found_text, *_left_out(recordings, deaf, sum(map(len, unwanted))), *remarks]
+    if unread:
+        more = f" and {len(unread) - _MOST_NAMED:,} more" * (len(unread) > _MOST_NAMED)
+        remarks.append(f"Not read: {', '.join(unread[:_MOST_NAMED])}{more}.")
     return data.replace(provenance=Provenance(kind, " ".join(dict.fromkeys(remarks))))
 
 

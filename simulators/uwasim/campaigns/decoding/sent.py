@@ -1,5 +1,6 @@
 """What the decoder knows of a transmission, and the payloads that a seed stands for."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -11,6 +12,7 @@ from uwadata.arrays import Bools, Complexes
 from uwadata.errors import UserError
 from uwasim.campaigns.decoding.passband import at_passband, preamble_spectrum
 from uwasim.campaigns.sounding.probe import MAX_GAIN, MIN_GAIN, SOUND_SPEED_M_S, Probe, Search
+from uwasim.link.doppler import MAX_STRETCH
 from uwasim.link.layout import Layout
 from uwasim.link.modem import Modem
 from uwasim.link.waveform import random_bits, sent_symbols
@@ -20,6 +22,7 @@ MAX_SPEED_M_S = 5.2
 _PAYLOAD_SYMBOLS = 2**22  # in all of them together
 _PLAYED_CHIRP = 256  # samples, at least. A simulated receiver is told when to listen
 _LEAST_GAP_S, _GAP_BLOCKS = 0.7, 3
+_OFF_BEAT = 0.05  # of the interval, within which a packet keeps the played file's rhythm
 
 
 class Payload(NamedTuple):
@@ -44,6 +47,16 @@ class Sent:
     def packet_s(self) -> float:
         return self.layout.end / self.modem.bandwidth_hz
 
+    def steps_in(self, lag_s: float, leeway_s: float | None = None) -> int:
+        """How many packets later this is, or 0 if it is off the beat."""
+        if not np.isfinite(lag_s):
+            return 0
+        if self.interval_s is None:
+            return 1
+        steps = lag_s / self.interval_s
+        leeway = _OFF_BEAT if leeway_s is None else leeway_s / self.interval_s
+        return round(steps) * bool(abs(steps - round(steps)) < leeway + MAX_STRETCH * steps)
+
 
 def seeded(modem: Modem, seed: int) -> Sent:
     """What `waveform` plays."""
@@ -51,14 +64,30 @@ def seeded(modem: Modem, seed: int) -> Sent:
         room = (modem.preamble_interval_s or np.inf) * modem.bandwidth_hz
         modem = modem.model_copy(update={"chirp_s": min(_PLAYED_CHIRP, room) / modem.bandwidth_hz})
     layout = modem.exact_layout
-    # With these in the seed, a modem that is nearly right matches no bits, and not just the first.
-    shape = [modem.n_rows, modem.n_bits, round(layout.period), round(layout.prefix)]
+    fingerprint = _fingerprint(modem)
     count = np.clip(_PAYLOAD_SYMBOLS // (len(layout.blocks) * modem.subcarriers), 2, MAX_PAYLOADS)
     turns = np.ones(len(layout.blocks), np.complex64)
-    draws = (random_bits(np.random.default_rng([seed, n, *shape]), modem) for n in range(count))
+    draws = (
+        random_bits(np.random.default_rng([seed, n, fingerprint]), modem) for n in range(count)
+    )
     payloads = [Payload(bits, sent_symbols(bits, modem), turns) for bits in draws]
     gap_s = max(_LEAST_GAP_S, _GAP_BLOCKS * modem.period_s)
     return Sent(modem, layout, payloads, "seed", layout.end / modem.bandwidth_hz + gap_s)
+
+
+def _fingerprint(modem: Modem) -> int:
+    """Of what is played. With this in the seed, a modem that is only nearly right matches no bits.
+
+    Otherwise its mistakes would be counted as the channel's errors.
+    """
+    layout, carriers = modem.exact_layout, modem.carriers
+    band_hz = [modem.carrier_hz, modem.bandwidth_hz, *np.multiply(modem.chirp_sweep, 100)]
+    times = [layout.preamble_samples, layout.prefix, *layout.preambles, *layout.blocks]
+    pilots = 10 * np.append(carriers.pilot_symbols.real, carriers.pilot_symbols.imag)
+    contents = [modem.subcarriers, modem.n_bits, *carriers.pilots, *carriers.data, *pilots]
+    # The offset keeps halves, which are common, clear of the edge at which rounding could differ.
+    rounded = np.floor(np.add([*band_hz, *times, *contents], 0.47))
+    return zlib.crc32(rounded.astype("<i8").tobytes())
 
 
 def preamble_search(modem: Modem) -> Search:

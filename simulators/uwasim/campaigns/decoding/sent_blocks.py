@@ -21,6 +21,7 @@ from uwasim.campaigns.decoding.constellation import (
     rough_gains,
 )
 from uwasim.campaigns.decoding.passband import RecordedStream, in_band
+from uwasim.campaigns.sounding.probe import MIN_GAIN
 from uwasim.link.carriers import Role
 from uwasim.link.modem import Modem, band_text
 from uwasim.link.stream import Clock, Starts
@@ -33,6 +34,7 @@ _MOST_EDGES = 24  # that are tried for a block
 _QUIET = 0.02  # of the power beside it
 _SILENT = 0.003  # of the peak amplitude
 _SURE = 0.6  # a closeness that the wrong constellation cannot have
+_LIKELY = 0.3  # one that no preamble has
 
 
 class _Fit(NamedTuple):
@@ -89,7 +91,8 @@ class BlockReader:
             raise UserError(
                 f"it has no block of {modem.subcarriers} subcarriers from "
                 f"{band_text(modem.carrier_hz, modem.bandwidth_hz)}. Check its sample rate, and "
-                "modem.carrier_hz, modem.bandwidth_hz, modem.subcarriers and modem.guard."
+                "modem.carrier_hz, modem.bandwidth_hz, modem.subcarriers and modem.guard. "
+                "If those are right, give --sent its symbols."
             )
         # The edge of a neighbouring burst is an impulse, whose subcarriers are all alike.
         least_power = self._power(self.subcarriers([anchor.start])[0]) / 10
@@ -109,18 +112,44 @@ class BlockReader:
         may_be_training = modem.training_interval > 0 and bool(before > least_power)
         n_blocks = self._n_blocks(last + 1 - min(found), may_be_training)
         numbers = range(last + 1 - n_blocks, last + 1)
-        return np.array([found.get(b, anchor.start + b * period) for b in numbers]), period
+        starts = np.array([found.get(b, anchor.start + b * period) for b in numbers])
+        if n < FEW_SYMBOLS and n_blocks > 2:  # too few symbols to time a block well by itself
+            half = n_blocks // 2
+            period = float(np.median(starts[half:] - starts[:-half])) / half
+            even = period * np.arange(n_blocks)
+            starts = even + np.median(starts - even)
+        return starts, period
 
-    def block_near(self, time: float, reach: int = EDGE - 2) -> _Fit | None:
+    def block_near(self, time: float, reach: int = EDGE - 2, likeliest: int = 0) -> _Fit | None:
         """One that starts within `reach` and a half samples, whatever its constellation."""
         best = None
-        for bits in dict.fromkeys([self.modem.bits_per_symbol, 2, 4]):
+        for bits in dict.fromkeys([likeliest or self.modem.bits_per_symbol, 2, 4]):
             fit = self._fit_near(time, reach, bits)
             if fit and (best is None or fit.closeness > best.closeness + 0.1):
                 best = fit
             if best and best.closeness > _SURE:
                 break
         return best
+
+    def may_be_qam(self, start: float) -> bool:
+        """Where a block is due, less proof will do. Few points of 16-QAM give little of it."""
+        symbols = self.subcarriers([start])[0]
+        if self._power(symbols) < self.least_power or not self._has_guard(start):
+            return False
+        symbols = symbols[abs(symbols) ** 2 > mean_power(symbols) / 20]
+        is_too_short = self.modem.subcarriers < MIN_GAIN  # to be a preamble
+        return bool(is_too_short or closeness(symbols / gains_of(symbols, 4), 4, 2) > _LIKELY)
+
+    def _has_guard(self, start: float) -> bool:
+        n, width = self.modem.subcarriers, max(int(self.guard / 2), 1)
+        opens = [
+            start - 0.75 * self.guard,
+            start - 0.75 * self.guard + n,
+            start + n + self.guard / 4,
+        ]
+        before, end, after = self.stream.oversampled(Clock(), opens, width)[0]
+        left = before - end if self.modem.guard == "cyclic" else after
+        return bool(mean_power(left) < self._power(self.subcarriers([start])[0]) / 10)
 
     def _fit_near(self, time: float, reach: int, bits: int) -> _Fit | None:
         n = self.modem.subcarriers
@@ -183,9 +212,11 @@ class BlockReader:
             last, number = 0, side
             while abs(number - last) <= most_apart:
                 due, reach = found[last] + (number - last) * period, (EDGE - 2) * (len(found) == 1)
-                if fit := self._fit_near(due, reach, anchor.bits_per_symbol):
+                if fit := self.block_near(due, reach, anchor.bits_per_symbol):
                     last, found[number] = number, fit.start
                     period = (found[max(found)] - found[min(found)]) / (max(found) - min(found))
+                elif self.may_be_qam(due):
+                    last, found[number] = number, due
                 number += side
         return found, period
 

@@ -8,7 +8,13 @@ from scipy.ndimage import uniform_filter1d
 
 from uwadata.arrays import Array, Bools, Complexes, Floats, Ints
 from uwadata.errors import UserError
-from uwasim.campaigns.decoding.constellation import are_points, gains_of, nearest_points, symmetry
+from uwasim.campaigns.decoding.constellation import (
+    FEW_SYMBOLS,
+    are_points,
+    gains_of_blocks,
+    nearest_points,
+    symmetry,
+)
 from uwasim.campaigns.decoding.sent import Payload, Sent
 from uwasim.link.carriers import Role
 from uwasim.link.modem import BITS_PER_SYMBOL, Modem
@@ -30,7 +36,9 @@ def readings_of_symbols(symbols: Array, modem: Modem) -> list[Sent]:
     packets = _as_packets(symbols, modem)
     n_sent = packets.shape[1]
     whole = modem if "blocks" in modem.model_fields_set else with_blocks(modem, n_sent)
-    layout = whole.exact_layout._replace(blocks=whole.exact_layout.blocks[:n_sent])
+    # Our chirp is centred on its samples, so it lies half a sample before one that starts at zero.
+    blocks = np.subtract(whole.exact_layout.blocks[:n_sent], 0.5 * (modem.preamble is None))
+    layout = whole.exact_layout._replace(blocks=tuple(blocks.tolist()))
     restarts = phasors(-np.array(layout.blocks) * modem.carrier_hz / modem.bandwidth_hz)
     has_steps = modem.training_interval and abs(restarts - restarts[0]).max() > 0.1
     readings, errors = [], []
@@ -185,14 +193,18 @@ def _with_pilots(roles: Ints, data: Complexes, modem: Modem) -> Iterator[Ints]:
     spacing, is_filled = modem.pilot_spacing, roles == Role.DATA
     constant, filled = _are_constant(data), np.flatnonzero(is_filled)
     power = np.mean(abs(data) ** 2, axis=(0, 1))
+    level = np.mean(abs(data), axis=(0, 1)) ** 2 / (power + 1e-30)  # 1 if the size never changes
 
     def likeness(offset: int) -> tuple[float, ...]:
         comb = filled[filled % spacing == offset]
         boost = np.log(np.median(power[comb]) / np.median(power[filled]))
         n_holes = np.ptp(comb) // spacing + 1 - len(comb)
-        return constant[comb].all(), abs(boost) > 0.4, -n_holes, offset == spacing // 2
+        is_level = np.median(level[comb]) > _CONSTANT
+        return constant[comb].all(), is_level, abs(boost) > 0.4, -n_holes, offset == spacing // 2
 
-    for offset in sorted(set((filled % spacing).tolist()), key=likeness, reverse=True):
+    offsets = sorted(set((filled % spacing).tolist()), key=likeness, reverse=True)
+    # With pilots on every other subcarrier, they would pass for data of a smaller constellation.
+    for offset in [o for o in offsets if likeness(o)[:2] == likeness(offsets[0])[:2]]:
         yield np.where(is_filled & (np.arange(len(roles)) % spacing == offset), Role.PILOT, roles)
 
 
@@ -218,8 +230,10 @@ def _gains_and_shape(
     power = abs(data) ** 2
     power /= power.mean(axis=-1, keepdims=True) + 1e-30
     shape = np.sqrt(smooth(power, 200 if bits_per_symbol > 2 else 8)) + 1e-9
+    if bits_per_symbol > 2 and data.shape[-1] < FEW_SYMBOLS:  # their powers would show only chance
+        shape = np.ones_like(shape)
     for _ in range(3 if bits_per_symbol > 2 else 1):
-        gains = gains_of(data / shape, bits_per_symbol)
+        gains = gains_of_blocks(data / shape, bits_per_symbol)
         scaled = data / gains[..., None]
         points = nearest_points(scaled / shape, bits_per_symbol)
         shape = abs(smooth((scaled * points.conj()).real, 16) / smooth(abs(points) ** 2, 16)) + 1e-9

@@ -100,6 +100,7 @@ def _packet_starts(reader: BlockReader, copies: list[float], times: Floats) -> l
     """Those copies of the preamble that blocks follow at the first packet's `times`."""
     starts, checked = copies[:1], times[[min(reader.modem.training_interval, 1), -1]]
     for copy in copies:
-        if copy > starts[-1] + times[-1] and all(reader.block_near(t, 0) for t in copy + checked):
+        are_blocks = (reader.block_near(t, 0) or reader.may_be_qam(t) for t in copy + checked)
+        if copy > starts[-1] + times[-1] and all(are_blocks):
             starts.append(copy)
     return starts

@@ -25,6 +25,7 @@ _LOUD_DB = 5.0  # over the noise
 _AS_LOUD_DB, _STOPPED_DB, _QUIET_DB = -3.0, -8.0, -10.0  # beside the block before
 _UNEVEN_DB, _SAME_LEVEL_DB = 2.0, 3.0
 _SHAPE_WEIGHT = 1.5
+_WHOLE_MATCH = 0.75  # a correlation that the same bits in half of the band cannot have
 
 
 class _Outline(NamedTuple):
@@ -40,7 +41,9 @@ def without_strangers(arrivals: Sequence[Arrival], sent: Sent) -> list[Arrival]:
     if sent.source == "symbols":
         rules.append(_are_postambles)
     if sent.source != "seed":
-        rules += [_lack_preambles, _have_other_outlines]
+        rules.append(_lack_preambles)
+    if sent.source == "waveform":  # symbols may be known for only the first part of a packet
+        rules.append(_have_other_outlines)
     kept = list(arrivals)
     for are_strangers in rules:
         kept = list(compress(kept, ~are_strangers(kept, sent))) if kept else []
@@ -82,6 +85,9 @@ def _have_other_outlines(arrivals: Sequence[Arrival], sent: Sent) -> Bools:
     if sent.layout.closing or len(whole) < 2:
         return is_stranger
     is_odd, level_db, misfit_db = np.transpose([_outline(arrivals[number]) for number in whole])
+    # If an odd packet holds all that was sent, it is the channel that makes packets odd.
+    if any(arrivals[number].agreement > _WHOLE_MATCH for number in compress(whole, is_odd)):
+        return is_stranger
     best = np.argsort(misfit_db)[len(whole) // 10]
     # Fading and reverberation treat like packets alike, so those keep one level to their preamble.
     louder_db = abs(level_db - level_db[best])

@@ -108,7 +108,9 @@ def _lag(streams: Sequence[RecordedStream], readings: Sequence[Sent]) -> float:
 def _lags(stream: RecordedStream, sent: Sent) -> list[float]:
     """The lag, if the first block of some payload shows clearly."""
     modem, n = sent.modem, sent.modem.subcarriers
-    clock = synchronise(stream, modem, sent.layout, sent.payloads[0].symbols)
+    clock = synchronise(
+        stream, modem, sent.layout, sent.payloads[0].symbols, sent.payloads[0].turns
+    )
     windows = stream(clock, sent.layout.blocks[:1], modem.window_samples)
     heard = demodulate(windows, modem, sent.payloads[0].symbols[:1]).values[0]
     symbols = np.array([payload.symbols[0] for payload in sent.payloads])
