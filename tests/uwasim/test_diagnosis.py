@@ -74,7 +74,7 @@ def scenario(tmp_path):
             {**with_echo(0.002, 0.9), "modem.guard_s": 0, "modem.constellation": "16qam"},
         ),
         ("change", WAVY),
-        ("change", {**WAVY, "sea.wind_m_s": 3, "modem.training_interval": 4}),
+        ("change", {**WAVY, "sea.wind_m_s": 4, "modem.training_interval": 4}),
         ("synchronisation", SHIFTED_OUT_OF_BAND),
         ("shadow", SHADOWED),
     ],
@@ -198,6 +198,6 @@ def test_advice_gives_its_ber_on_a_scenario_that_leaves_keys_to_their_defaults(s
 
 
 def test_a_stale_estimate_can_be_cured_by_training_more_often(scenario):
-    stale = {**WAVY, "sea.wind_m_s": 3, "modem.training_interval": 4}
+    stale = {**WAVY, "sea.wind_m_s": 4, "modem.training_interval": 4}
     found = diagnose(simulate(scenario, settings=stale, jobs=1))
     assert {0, 1} <= {remedy.settings.get("modem.training_interval") for remedy in found.remedies}
