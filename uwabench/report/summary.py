@@ -80,4 +80,4 @@ def _spread(values: Floats) -> list[str]:
 
 
 def _row(label: str, cells: list[str], width: int) -> str:
-    return f"{label:<{width}}" + "".join(f"{cell:>10}" for cell in cells)
+    return f"{label:<{width}}" + "".join(f" {cell:>9}" for cell in cells)
