@@ -12,7 +12,6 @@ from uwabench.models.registry import MODELS
 from uwabench.report.figure_files import FIGURE_FILE, save_figure
 from uwabench.tasks.families import SUITES, TASKS
 from uwadata.errors import UserError
-from uwadata.sources import aquaapp
 from uwadata.sources.trials import TRIALS, is_supplied
 from uwasim.campaigns.replay.ready import REPLAYS
 from uwasim.scenario.sites import is_scenario, site_description, site_names
@@ -26,6 +25,8 @@ commands = typer.Typer()
 @commands.command("list")
 def list_names() -> None:
     """List the built-in data, models, suites and tasks."""
+    from uwadata.sources import aquaapp
+
     supplied = {False: "not public, and not supplied yet", True: "supplied"}
     sections = {
         "Simulated data": {name: site_description(name) for name in site_names()},

@@ -67,7 +67,7 @@ class BuiltInPredictor(_Regressor):
     """
 
     needs_training = True
-    arrays_version = 1  # raise it when the arrays change meaning, and migrate older files
+    arrays_version = 1  # raise it when the arrays change meaning, and keep reading the older ones
     arrays_: Arrays
 
     def fit(self, X: Any, y: ArrayLike) -> Self:

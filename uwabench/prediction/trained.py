@@ -134,7 +134,7 @@ def _restored(about: dict[str, Any], arrays: Arrays, path: PathLike) -> TrainedM
     """The file only chooses among our own classes, by name."""
     name = about["model"]
     predictor = BUILT_IN[name](0) if name in BUILT_IN else None
-    if predictor is None or about["arrays_version"] != predictor.arrays_version:
+    if predictor is None or not 1 <= about["arrays_version"] <= predictor.arrays_version:
         raise UserError(f"{path} is from another version of uwabench. Upgrade, or train it again.")
     predictor.set_params(**about["parameters"])
     if learnt := unprefixed("model", arrays):

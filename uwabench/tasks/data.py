@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from uwabench.source_code import code_digest
 from uwadata import files
@@ -11,13 +12,13 @@ from uwadata.errors import UserError, unknown_name
 from uwadata.formats.storage import read_dataset, write_dataset
 from uwadata.output import PathLike, cache_folder
 from uwadata.provenance import digest
-from uwadata.sources import aquaapp
 from uwadata.sources.trials import TRIALS, load_trial
-from uwasim.campaigns.episodes import EpisodeCampaign
 from uwasim.campaigns.replay.ready import REPLAYS
-from uwasim.campaigns.replay.replay import replay
-from uwasim.campaigns.simulation import Simulation
 from uwasim.scenario.sites import is_scenario, site_names
+
+if TYPE_CHECKING:
+    from uwasim.campaigns.episodes import EpisodeCampaign
+    from uwasim.campaigns.simulation import Simulation
 
 Data = PathLike | Dataset
 
@@ -39,6 +40,13 @@ def load_data(
     if isinstance(data, Dataset):
         return data
     name = str(data)
+    if Path(name).suffix and not is_scenario(name):
+        return files.load(name)
+    # Late, so that predicting from a file takes little memory.
+    from uwadata.sources import aquaapp
+    from uwasim.campaigns.replay.replay import replay
+    from uwasim.campaigns.simulation import Simulation
+
     if is_scenario(name):
         return cached(Simulation.of(name, packets, seed, settings, oracle), jobs, cluster)
     if name in TRIALS:
@@ -47,7 +55,7 @@ def load_data(
         return aquaapp.load_site(name)
     if name in REPLAYS:
         return replay(name, jobs=jobs)
-    if Path(name).exists() or Path(name).suffix or Path(name).parent != Path():
+    if Path(name).exists() or Path(name).parent != Path():
         return files.load(name)
     raise unknown_name("dataset or file", name, [*site_names(), *TRIALS, *aquaapp.SITES, *REPLAYS])
 
@@ -58,10 +66,10 @@ def data_name(data: Data) -> str:
 
 
 def cached(
-    simulation: Simulation | EpisodeCampaign, jobs: int | None, cluster: str | None
+    simulation: "Simulation | EpisodeCampaign", jobs: int | None, cluster: str | None
 ) -> Dataset:
     """Its dataset, from the cache if the same recipe and code have made it before."""
-    has_oracle = isinstance(simulation, Simulation) and simulation.oracle
+    has_oracle = getattr(simulation, "oracle", False)
     key = digest(simulation.provenance.stated(), has_oracle, code_digest(simulation.__module__))
     path = cache_folder() / "simulations" / f"{key}.h5"
     with contextlib.suppress(UserError, OSError):  # a missing or damaged entry is made afresh

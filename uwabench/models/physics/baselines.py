@@ -54,6 +54,7 @@ class Eesm(BuiltInPredictor):
     number of decibels, the same for every constellation, to minimise the MAE.
     """
 
+    arrays_version = 2
     uses_other_hydrophones = True
 
     def fit(self, X: Rows, y: ArrayLike) -> Self:
@@ -93,6 +94,7 @@ class Boosted(BuiltInPredictor):
     The root evens out the counting noise, and the difference carries on where trees go flat.
     """
 
+    arrays_version = 2
     uses_other_hydrophones = uses_history = True
 
     def __init__(self, seed: int = 0) -> None:

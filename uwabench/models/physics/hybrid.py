@@ -45,6 +45,7 @@ class Hybrid(BuiltInPredictor):
     `changes` replaces fields of `HybridSettings`, as in {"width": 64}.
     """
 
+    arrays_version = 2
     uses_other_hydrophones = uses_history = True
 
     def __init__(self, changes: dict[str, Any] | None = None, seed: int = 0) -> None:
