@@ -12,6 +12,8 @@ from uwabench.running.lineup import USUAL_ENTRIES
 from uwabench.scoring.sums import describe_task
 from uwabench.tasks import adaptation
 from uwabench.tasks.catalogue import Catalogue
+from uwabench.tasks.contents import suite_specs
+from uwabench.tasks.receivers import RECEIVERS
 from uwabench.tasks.suites import build_suites
 from uwabench.tasks.task import TaskData
 from uwasim.scenario.sites import site_names
@@ -28,23 +30,27 @@ def test_the_shipped_tasks_are_the_built_in_ones():
     records = shipped.shipped_suites()
     names = ["core", "paper", "stress", "receivers", "measured", "adaptation", "quick"]
     assert [record.name for record in records] == names
-    # The data of one are not here, and those of the other take minutes to simulate.
-    records = [record for record in records if record.name not in ("measured", "adaptation")]
-    suites = build_suites([record.name for record in records], Catalogue({}, jobs=1), {})
-    for record, suite in zip(records, suites, strict=True):
-        assert [task.name for task in record.tasks] == [task.name for task in suite.tasks]
-        for stored, task in zip(record.tasks, suite.tasks, strict=True):
-            assert on_same_data(stored, describe_task(task)), f"{task.name} changed. {RENEW}"
-            expected = USUAL_ENTRIES.get(record.name, MODELS)
-            assert stored.results.keys() - {"last-ber"} == {*expected, "oracle"}
+    catalogue = Catalogue({}, jobs=1)
+    for record in records:
+        specs = suite_specs(record.name, catalogue, {})
+        assert [task.name for task in record.tasks] == [spec.name for spec in specs]
+        references = set() if record.name == "measured" else {"oracle"}
+        expected = {*USUAL_ENTRIES.get(record.name, MODELS), *references}
+        assert all(task.results.keys() - {"last-ber"} == expected for task in record.tasks)
+
+    # Recordings are not here, and other receivers and episodes are slow to simulate.
+    sample = [f"receiver/space08-sim/{receiver}" for receiver in RECEIVERS]
+    stored = {(record.name, task.name): task for record in records for task in record.tasks}
+    for suite in build_suites(["core", "paper", "stress", "quick", *sample], catalogue, {}):
+        for task in suite.tasks:
+            then = stored["receivers" if task.name in sample else suite.name, task.name]
+            assert on_same_data(then, describe_task(task)), f"{task.name} changed. {RENEW}"
 
 
 def test_the_shipped_episodes_are_the_built_in_ones():
     (record,) = (each for each in shipped.shipped_suites() if each.name == "adaptation")
     tasks = {task.data[0].name: task for task in record.tasks}
     assert list(tasks) == site_names()
-    for task in record.tasks:
-        assert task.results.keys() == {*USUAL_ENTRIES["adaptation"], "oracle"}
     first, whole = (
         adaptation.campaign("vehicle-sim", "test", n_episodes, adaptation.N_FRAMES)
         for n_episodes in (1, adaptation.TEST_EPISODES)
