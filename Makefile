@@ -7,7 +7,7 @@ run: .venv/.installed
 	$(BIN)/uwabench run
 
 test: lint
-	$(BIN)/pytest -q -rsx -n 2 --dist loadfile
+	$(BIN)/pytest -q -rsx -n 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/.installed
 	$(BIN)/ruff check .

@@ -19,6 +19,15 @@ def _own_folders(tmp_path_factory):
     os.environ["UWABENCH_DATA"] = str(tmp_path_factory.mktemp("data"))
 
 
+@pytest.fixture
+def common_cache(tmp_path_factory, monkeypatch, worker_id):
+    """One cache for all the workers, so that each whole site is simulated only once."""
+    own = tmp_path_factory.getbasetemp()
+    monkeypatch.setenv(
+        "UWABENCH_CACHE", str((own if worker_id == "master" else own.parent) / "sites")
+    )
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of unlicensed reference data beside the checkout, where there is one."""

@@ -1,5 +1,6 @@
 """Downloads from a server on this machine that fails in the ways that real ones do."""
 
+import contextlib
 import hashlib
 import http.server
 import threading
@@ -36,7 +37,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
         if plan.get("length", True):
             self.send_header("Content-Length", str(len(BODY) - start))
         self.end_headers()
-        self.wfile.write(BODY[start:][: plan.get("n_bytes")])
+        with contextlib.suppress(ConnectionError):  # a client may have given up
+            self.wfile.write(BODY[start:][: plan.get("n_bytes")])
 
     def log_message(self, *_):
         pass

@@ -6,15 +6,17 @@ import numpy as np
 import pytest
 
 from uwabench.models.features import cir_features
-from uwasim.campaigns.simulation import simulate
+from uwabench.tasks.data import load_data
 from uwasim.scenario.realisation import sea_channel
 from uwasim.scenario.recipe import load_recipe
 from uwasim.scenario.sites import TWINS, site_names
 
+pytestmark = pytest.mark.usefixtures("common_cache")
+
 
 @cache
 def site(name):
-    return simulate(name, jobs=1)
+    return load_data(name, jobs=1)
 
 
 def dummy_mae(train, test):

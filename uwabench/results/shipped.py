@@ -91,13 +91,15 @@ def ship(suites: Sequence[SuiteRecord], order: Sequence[str] = ()) -> None:
         for model, absence in task.absences.items():
             if model in ENTRIES and absence.status == "failed":
                 raise UserError(f"{model} failed on {task.name}: {absence.reason}")
-    known = {suite.name: suite for suite in _bare_suites()}
+    stored = _bare_suites()
+    known = {suite.name: suite for suite in stored}
     for suite in suites:
         old = known[suite.name].tasks if suite.name in known else []
         if len(old) != len(suite.tasks) or not all(map(on_same_data, suite.tasks, old)):
             known[suite.name] = suite.model_copy(update={"tasks": [*map(_bare, suite.tasks)]})
     kept = [known[name] for name in order or known if name in known]
-    write_records(kept, FOLDER / _TASKS, compress=True)
+    if [*map(id, kept)] != [*map(id, stored)]:
+        write_records(kept, FOLDER / _TASKS, compress=True)
 
     current = {task.identity for suite in kept for task in suite.tasks}
     for model in ENTRIES:

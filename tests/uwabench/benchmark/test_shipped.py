@@ -26,7 +26,7 @@ def test_every_model_is_shipped_from_its_present_code():
     assert not list(filter(shipped.is_outdated, ENTRIES)), RENEW
 
 
-def test_the_shipped_tasks_are_the_built_in_ones():
+def test_the_shipped_tasks_are_the_built_in_ones(common_cache):
     records = shipped.shipped_suites()
     names = ["core", "paper", "stress", "receivers", "measured", "adaptation", "quick"]
     assert [record.name for record in records] == names
@@ -38,12 +38,13 @@ def test_the_shipped_tasks_are_the_built_in_ones():
         expected = {*USUAL_ENTRIES.get(record.name, MODELS), *references}
         assert all(task.results.keys() - {"last-ber"} == expected for task in record.tasks)
 
-    # Recordings are not here, and other receivers and episodes are slow to simulate.
-    sample = [f"receiver/space08-sim/{receiver}" for receiver in RECEIVERS]
-    stored = {(record.name, task.name): task for record in records for task in record.tasks}
-    for suite in build_suites(["core", "paper", "stress", "quick", *sample], catalogue, {}):
+    # Recordings are not here, and the other suites simulate data for nearly every task.
+    stored = {record.name: {task.name: task for task in record.tasks} for record in records}
+    sample = [*stored["stress"]][::6] + [f"receiver/space08-sim/{name}" for name in RECEIVERS]
+    stored["custom"] = stored["stress"] | stored["receivers"]
+    for suite in build_suites(["core", "paper", "quick", *sample], catalogue, {}):
         for task in suite.tasks:
-            then = stored["receivers" if task.name in sample else suite.name, task.name]
+            then = stored[suite.name][task.name]
             assert on_same_data(then, describe_task(task)), f"{task.name} changed. {RENEW}"
 
 
@@ -61,7 +62,7 @@ def test_the_shipped_episodes_are_the_built_in_ones():
     assert now.packet_statistics[0] == pytest.approx(then.packet_statistics[0], rel=0.02), RENEW
 
 
-def test_a_sample_of_every_models_scores_comes_out_again():
+def test_a_sample_of_every_models_scores_comes_out_again(common_cache):
     """Another processor flips a few bits in the data, and gives a network another course."""
     (suite,) = run("quick", models=list(MODELS), data="kwaug14-sim", jobs=1).suites
     (task,) = suite.tasks

@@ -1,6 +1,8 @@
 """What the physics needs to know of a link, and rows gathered by it."""
 
+import os
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +14,7 @@ from uwadata.dataset import Rows
 from uwadata.errors import UserError
 
 _BATCH_TAPS = 2**15
+_FEWEST_FOR_THREADS, _MOST_THREADS = 16, 4  # more would only wait for the interpreter
 _DATA_A_PILOT = 2.625  # one pilot in four subcarriers, and 96 nulls in 1024
 _FEWEST_TAPS, _FORMER_FEWEST_TAPS = 8, 32
 _SHORT_TAPS = 80
@@ -65,15 +68,21 @@ def by_link(
     facts = _facts(X)
     order = np.lexsort(facts.T)
     changes = np.flatnonzero((facts[order[1:]] != facts[order[:-1]]).any(axis=1)) + 1
-    results = []
+    batches = []
     for alike in np.split(order, changes):
         n_taps, *others = facts[alike[0]].tolist()
         link = Link._make([max(n_taps, fewest), *others, is_former])
         size = max(1, _BATCH_TAPS // link.n_taps)
-        for first in range(0, len(alike), size):
-            rows = alike[first : first + size]
-            results.append(function(scaled(X.cir[rows, :n_taps], link.n_taps), link, rows))
-    return np.concatenate(results)[np.argsort(order)]
+        batches += [(alike[n : n + size], n_taps, link) for n in range(0, len(alike), size)]
+
+    def answer(batch: tuple[Ints, int, Link]) -> Array:
+        rows, n_taps, link = batch
+        return function(scaled(X.cir[rows, :n_taps], link.n_taps), link, rows)
+
+    if len(batches) < _FEWEST_FOR_THREADS:
+        return np.concatenate([*map(answer, batches)])[np.argsort(order)]
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+        return np.concatenate([*pool.map(answer, batches)])[np.argsort(order)]
 
 
 def is_former(arrays: Mapping[str, Array]) -> bool:
