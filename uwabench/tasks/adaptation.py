@@ -8,7 +8,7 @@ import numpy as np
 from uwabench.tasks.catalogue import Catalogue
 from uwabench.tasks.data import cached
 from uwabench.tasks.episodes import FITTED_BITS
-from uwabench.tasks.task import Fold, Subset, Task, TaskData
+from uwabench.tasks.task import MAX_UNITS, Fold, Subset, Task, TaskData
 from uwadata.dataset import concatenate
 from uwadata.errors import UserError
 from uwadata.provenance import digest
@@ -56,7 +56,10 @@ def frames_in_own_mode(catalogue: Catalogue, data: str) -> TaskData:
     mode = [each.constellation for each in MODES].index(own)
     frames = concatenate([part.data[mode :: len(MODES)] for part in parts])
     source = TaskData.of(data, frames, weather=f"episodes of {data}")
-    return replace(source, identity=digest(*(part.identity for part in parts), own))
+    # Episodes share no weather, so runs of them may be short enough to leave ten for testing.
+    n_episodes = source.packet.max() + 1
+    unit = source.unit.min() + source.packet * min(n_episodes, MAX_UNITS) // n_episodes
+    return replace(source, identity=digest(*(part.identity for part in parts), own), unit=unit)
 
 
 def _episodes(catalogue: Catalogue, data: str, purpose: str, standard: int) -> TaskData:
