@@ -13,7 +13,7 @@ import pandas as pd
 from scipy.optimize import minimize
 
 from uwasim.link.coding import PUNCTURING
-from uwasim.link.modem import BITS_PER_SYMBOL
+from uwasim.link.constellations import BITS_PER_SYMBOL
 from uwasim.link.modes import (
     SOFT_GAIN_DB,
     Mode,

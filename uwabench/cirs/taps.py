@@ -7,7 +7,7 @@ from scipy.ndimage import uniform_filter1d
 
 from uwadata.arrays import Array, Bools, Floats, Ints
 from uwadata.dataset import Rows
-from uwasim.link.synchronisation import clear_taps
+from uwasim.link.arrivals import clear_taps
 
 NOISE_TAPS = 24
 LEAD_TAPS = 32  # how long before the first arrival a receiver's window usually opens

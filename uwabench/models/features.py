@@ -12,7 +12,7 @@ from uwadata.arrays import Array, Bools, Floats, Ints
 from uwadata.columns import WAVEFORM_FEATURES
 from uwadata.dataset import Rows
 from uwadata.errors import UserError
-from uwasim.link.synchronisation import ARRIVAL_THRESHOLD
+from uwasim.link.arrivals import ARRIVAL_THRESHOLD
 
 CIR_FEATURES = ("snr_db", "delay_spread_ms")
 _LEAST_NOISE = 1e-10  # of the strongest tap, so that a noiseless CIR has a finite SNR

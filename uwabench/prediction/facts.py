@@ -2,21 +2,23 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import scipy.fft
 
 from uwabench.cirs.conversion import blank_taps
-from uwabench.cirs.soundings import for_modem
 from uwabench.cirs.spectra import UNUSED_EDGE
 from uwadata.arrays import Array, Complexes
 from uwadata.columns import NO_NOISE_LACKING, USUAL_RECEIVER, one_per_row
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError, unknown_name
 from uwadata.output import PathLike
-from uwasim.link.modem import BITS_PER_SYMBOL, Modem
-from uwasim.scenario.reading import load_modem
+from uwasim.link.constellations import BITS_PER_SYMBOL
+
+# Modems are imported only where one is named, to keep predict small.
+if TYPE_CHECKING:
+    from uwasim.link.modem import Modem
 
 _CLEAREST_DB = 200  # it stands for an infinite ratio
 _ORDERS = ("fft", "rising", "no")
@@ -47,7 +49,7 @@ class Facts:
     sir_db: PerRow | None = None
     noise_power: PerRow | None = None
     spectrum: str | None = None
-    modem: Modem | PathLike | None = None
+    modem: "Modem | PathLike | None" = None
     settings: Mapping[str, object] | None = None
     probe_level_db: float | None = None
 
@@ -71,14 +73,17 @@ class Facts:
         given = {name: getattr(self, name) for name in set.union(*NOISE_OPTIONS)}
         return {name for name, value in given.items() if value is not None and value is not False}
 
-    def modem_of(self, data: Dataset) -> Modem | None:
+    def modem_of(self, data: Dataset) -> "Modem | None":
         """The modem that is named, or the default one in the band of soundings."""
-        modem = self.modem
-        if modem is None and self.probe_level_db is not None:
-            modem = Modem(
-                carrier_hz=data.columns["carrier_hz"][0], bandwidth_hz=data.sample_rate_hz[0]
-            )
-        return None if modem is None else load_modem(modem, self.settings or {})
+        if self.modem is None and self.probe_level_db is None:
+            return None
+        from uwasim.link.modem import Modem
+        from uwasim.scenario.reading import load_modem
+
+        modem = self.modem or Modem(
+            carrier_hz=data.columns["carrier_hz"][0], bandwidth_hz=data.sample_rate_hz[0]
+        )
+        return load_modem(modem, self.settings or {})
 
     def applied_to(self, data: Dataset) -> Dataset:
         """`data` with these facts in its columns, and its rows as impulse responses."""
@@ -148,6 +153,8 @@ class Facts:
             )
         if self.probe_level_db is None:
             return data
+        from uwabench.cirs.soundings import for_modem
+
         level_db = self.probe_level_db
         return for_modem(data, self.modem, probe_level_db=level_db, settings=self.settings)
 

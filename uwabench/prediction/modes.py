@@ -14,7 +14,8 @@ from uwadata.columns import one_per_row
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError, unknown_name
 from uwasim.link.coding import code_of
-from uwasim.link.modem import BITS_PER_SYMBOL, Modem
+from uwasim.link.constellations import BITS_PER_SYMBOL
+from uwasim.link.modem import Modem
 from uwasim.link.modes import MODES, Mode, failure_chance
 
 _KNOWN = {

@@ -13,7 +13,6 @@ from uwabench.models.answers import predicted_ber, predicted_interval
 from uwabench.models.base import Arrays, BuiltInPredictor
 from uwabench.models.registry import BUILT_IN
 from uwabench.prediction.facts import Facts
-from uwabench.prediction.modes import mode_answers, named_modes, row_period_s
 from uwabench.prediction.questions import states_link
 from uwabench.prediction.trained import TrainedModel, inputs_for, load_model
 from uwabench.tasks.data import Data, load_data
@@ -61,7 +60,7 @@ def predict(
     `modelled`, `snr_db`, `sir_db`, `spectrum`, `modem`, `settings` and `probe_level_db`. The error
     asks for any that are missing.
     """
-    stated, ready, wanted = Facts(**facts), _ready(model), named_modes(modes)
+    stated, ready = Facts(**facts), _ready(model)
     stored = load_data(data, jobs=jobs)
     dataset = stated.applied_to(stored)
     previous = _previous_rows(dataset) if earlier_blocks else None
@@ -86,9 +85,11 @@ def predict(
         X = inputs_for(changed, ready.predictor)
         return ready.predictor.answers(X, previous)["ber_predicted"]
 
-    if wanted:
+    if modes:
+        from uwabench.prediction.modes import mode_answers, named_modes, row_period_s
+
         period_s = row_period_s(dataset, stated.modem_of(dataset), block_s)
-        answers |= mode_answers(dataset, wanted, period_s, ber_of)
+        answers |= mode_answers(dataset, named_modes(modes), period_s, ber_of)
     position = {name: dataset.columns[name] for name in POSITIONS if name in dataset.columns}
     return pd.DataFrame({"row": np.arange(len(dataset)), **position, **answers})
 

@@ -9,10 +9,10 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from uwasim.link.carriers import Carriers, Pairs, even_map, mapped_carriers
+from uwasim.link.constellations import BITS_PER_SYMBOL
 from uwasim.link.layout import Layout
 from uwasim.support.settings import Settings, Toml, override
 
-BITS_PER_SYMBOL = {"bpsk": 1, "qpsk": 2, "16qam": 4}
 MAX_UNEVEN_PILOTS = 4096  # their estimator is a square matrix
 _SHORTEST_CHIRP = 16
 _FEWEST_FOR_USUAL_NULLS = 256  # subcarriers; the nulls would take most of the data's place

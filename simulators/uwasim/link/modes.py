@@ -12,7 +12,8 @@ from scipy.special import ndtr, ndtri
 
 from uwadata.arrays import Bools, Floats
 from uwasim.link.coding import Code, Codewords, code_of, distance_spectrum, in_batches
-from uwasim.link.modem import BITS_PER_SYMBOL, Modem
+from uwasim.link.constellations import BITS_PER_SYMBOL
+from uwasim.link.modem import Modem
 from uwasim.link.noise import NoiseSource
 from uwasim.link.packet import send_alike
 from uwasim.link.reception import Reception

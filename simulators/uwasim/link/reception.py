@@ -10,10 +10,10 @@ from uwadata.columns import USUAL_RECEIVER
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError
 from uwadata.provenance import Provenance
+from uwasim.link.arrivals import ARRIVAL_THRESHOLD
 from uwasim.link.coding import Code, Codewords, code_of, in_batches, margins_of
 from uwasim.link.modem import Modem
 from uwasim.link.receiver import Decoded, Receiver
-from uwasim.link.synchronisation import ARRIVAL_THRESHOLD
 from uwasim.link.waveform import hard_bits, soft_bits
 from uwasim.support.numerics import decibels, mean_power
 

@@ -4,9 +4,12 @@ from functools import lru_cache
 
 import numpy as np
 import scipy.fft
-from scipy.ndimage import uniform_filter1d
 
-from uwadata.arrays import Bools, Complexes, Floats, Ints
+from uwadata.arrays import Complexes, Floats, Ints
+from uwasim.link.arrivals import (
+    first_arrival_in_span,
+    taps_from,
+)
 from uwasim.link.doppler import (
     MAX_STRETCH,
     preamble_trials,
@@ -20,9 +23,6 @@ from uwasim.link.preamble import preamble
 from uwasim.link.stream import Clock, Starts, Stream
 from uwasim.support.numerics import fft_size, parabola_top
 
-ARRIVAL_THRESHOLD = 9.0  # the paper's, in power: three times the noise's standard deviation
-FIRST_ARRIVAL_SHARE = 0.05  # of the strongest
-NOISE_MARGIN = 8.0  # times the median tap
 OVERSAMPLING = 2  # a power profile has twice the signal's bandwidth
 _FIRST_BLOCKS, _SPREAD_BLOCKS = 2, 5  # whose pilots give a rough stretch, and then a fine one
 _FINE_SPACINGS = 1.5  # how far the fine stretch may be from the rough one
@@ -189,40 +189,19 @@ def _in_common(train: Floats, starts: Starts, stretch: Floats) -> Floats:
 
 
 def _advanced(profiles: Floats, drift: Floats) -> Floats:
-    return _from(np.rint(drift).astype(int), profiles, profiles.shape[1])
+    return taps_from(np.rint(drift).astype(int), profiles, profiles.shape[1])
 
 
 def _stretch_between(pair: Floats, apart: float) -> Floats:
     return _drift(pair, OVERSAMPLING * (int(MAX_STRETCH * apart) + 1)) / (OVERSAMPLING * apart)
 
 
-def first_arrival_in_span(tap_power: Floats, span: int) -> Ints:
-    """Each row's first clear tap, in the `span` taps round the circle that hold the most energy."""
-    n_taps = tap_power.shape[1]
-    start = uniform_filter1d(tap_power, span, mode="wrap").argmax(axis=1) - span // 2
-    inside = _from(start, tap_power, span)
-    clear = clear_taps(inside, median=np.sort(tap_power)[:, n_taps // 2, None])
-    return np.asarray((start + clear.argmax(axis=1)) % n_taps)
-
-
-def clear_taps(tap_power: Floats, median: Floats) -> Bools:
-    """Those that may be a first arrival: well above the noise, and not far below the strongest."""
-    peak = tap_power.max(axis=1, keepdims=True)
-    return np.asarray(tap_power >= np.clip(NOISE_MARGIN * median, FIRST_ARRIVAL_SHARE * peak, peak))
-
-
 def first_peak(profile: Floats, modem: Modem) -> Ints:
     """The top of the rise on which each row's first arrival lies."""
     span = OVERSAMPLING * (modem.equaliser_taps - modem.lead_taps)
     first = first_arrival_in_span(profile, span)
-    after = _from(first, profile, span)
+    after = taps_from(first, profile, span)
     return np.asarray(first + (after[:, :-1] >= after[:, 1:]).argmax(axis=1))
-
-
-def _from(first: Ints, rows: Floats, n_taps: int) -> Floats:
-    """`n_taps` of each row, from its own `first` on and round the circle."""
-    taps = (first[:, None] + np.arange(n_taps)) % rows.shape[1]
-    return np.asarray(rows[np.arange(len(rows))[:, None], taps])
 
 
 def _drift(amplitude: Floats, limit: int) -> Floats:

@@ -60,12 +60,12 @@ def test_earlier_blocks_help_on_real_receptions(shared):
     assert np.abs(predicted - data.ber).mean() <= 0.006
 
 
-def test_it_predicts_without_jax():
+def test_it_predicts_without_jax_or_scikit_learn():
     code = """
 import sys, numpy, uwabench
 X = uwabench.Inputs(numpy.eye(1, 256, 32), sample_rate_hz=8000)
 uwabench.load_model("pretrained").answers(X)
-sys.exit("jax" in sys.modules)
+sys.exit("jax" in sys.modules or "sklearn" in sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 

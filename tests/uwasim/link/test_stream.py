@@ -7,13 +7,14 @@ from hypothesis import strategies as st
 from scipy import signal
 
 from uwadata.provenance import Provenance
+from uwasim.link.arrivals import first_arrival_in_span
 from uwasim.link.modem import Modem
 from uwasim.link.noise import Noise
 from uwasim.link.packet import send_packet
 from uwasim.link.receiver import Receiver, Symbols
 from uwasim.link.reception import count_errors, to_dataset
 from uwasim.link.stream import Clock
-from uwasim.link.synchronisation import first_arrival_in_span, synchronise
+from uwasim.link.synchronisation import synchronise
 from uwasim.link.waveform import random_bits, transmit
 
 DENSITY = 32

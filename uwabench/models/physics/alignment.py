@@ -10,7 +10,7 @@ from uwabench.cirs.taps import LEAD_TAPS
 from uwabench.models.physics.link import Link, by_link
 from uwadata.arrays import Array, Bools, Complexes, Ints
 from uwadata.dataset import Rows
-from uwasim.link.synchronisation import first_arrival_in_span
+from uwasim.link.arrivals import first_arrival_in_span
 from uwasim.support.numerics import phasors
 
 MISPLACED = 1.2  # times the energy that a well-placed window leaves out

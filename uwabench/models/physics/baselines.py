@@ -18,7 +18,7 @@ from uwabench.models.training import validation_rows
 from uwabench.models.trees import tree_values
 from uwadata.arrays import Floats, Ints
 from uwadata.dataset import Rows
-from uwasim.link.waveform import qam_geometry
+from uwasim.link.constellations import qam_geometry
 
 _MOST_DB = 15.0
 _EXTRA_DB = (0, -6, -3, 3, 6)

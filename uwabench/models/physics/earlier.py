@@ -12,6 +12,7 @@ from uwadata.dataset import Rows
 from uwadata.errors import UserError
 
 _MEMORY = 6  # blocks
+_BATCH_ROWS = 256
 _FOLLOWED = [*range(15), *range(19, 23)]  # the row's features that change from block to block
 _FOLLOWED_IN_BANDS = [0, 4, 5]
 N_BAND_CHANGES = 1 + len(_FOLLOWED_IN_BANDS)
@@ -30,8 +31,9 @@ def changes_since(
     of_rows = np.zeros((len(X), N_ROW_CHANGES), np.float32)
     if previous is None or not len(later := np.flatnonzero(previous >= 0)):
         return of_bands, of_rows
-    peak = np.abs(np.ascontiguousarray(X.cir).view(np.float32)).max(axis=1).astype(float) + 1e-50
-    level = noise + 2 * np.log(peak)[:, None]
+    parts = np.ascontiguousarray(X.cir).view(np.float32)
+    peak = np.maximum(parts.max(axis=1), -parts.min(axis=1)).astype(float) + 1e-50
+    level = noise + 2 * np.log(peak)[:, None].astype(np.float32)
     bands = np.dstack([level, band_features[..., _FOLLOWED_IN_BANDS]])
     values = np.hstack([bands.reshape(len(X), -1), row_features[:, _FOLLOWED]])
     changes, n_earlier = _from_running_mean(values, previous)
@@ -41,10 +43,11 @@ def changes_since(
     of_rows[:, :-2], of_rows[:, -2:-1] = changes[:, of_bands[0].size :], weight
 
     # A channel that is soon unlike itself also changes within a block, or since its estimate.
-    unit = X.cir / peak[:, None]
-    unit /= np.linalg.norm(unit, axis=1, keepdims=True) + TINY
-    likeness = np.abs(np.vecdot(unit[later], unit[previous[later]])) ** 2
-    of_rows[later, -1] = -np.log(1.001 - likeness) / 3
+    for rows in np.array_split(later, 1 + len(later) // _BATCH_ROWS):
+        now, before = (X.cir[each] / peak[each, None] for each in (rows, previous[rows]))
+        energies = np.vecdot(now, now).real * np.vecdot(before, before).real
+        likeness = np.abs(np.vecdot(now, before)) ** 2 / (energies + TINY)
+        of_rows[rows, -1] = -np.log(1.001 - likeness) / 3
     return of_bands, of_rows
 
 

@@ -21,7 +21,7 @@ from uwabench.models.physics.link import bits_per_block
 from uwabench.models.physics.subcarriers import histogram
 from uwadata.arrays import Floats, Ints
 from uwadata.dataset import Rows
-from uwasim.link.waveform import neighbours_a_bit, qam_geometry
+from uwasim.link.constellations import neighbours_a_bit, qam_geometry
 
 _KNEE, _STEP, _FIRST = 2.0, 0.1, -10
 # In standard deviations of the noise: close together near zero, and ever wider apart up to 18.

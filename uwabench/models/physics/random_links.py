@@ -12,12 +12,12 @@ from uwabench.cirs.spectra import abs_squared
 from uwadata.dataset import Dataset, concatenate
 from uwadata.provenance import Provenance
 from uwasim.campaigns.sounding.probe import PROBE_LEAD_TAPS
+from uwasim.link.arrivals import FIRST_ARRIVAL_SHARE, first_arrival_in_span
 from uwasim.link.carriers import Role
 from uwasim.link.modem import Modem
 from uwasim.link.noise import NoiseSource
 from uwasim.link.packet import send_packet
 from uwasim.link.reception import to_dataset
-from uwasim.link.synchronisation import FIRST_ARRIVAL_SHARE, first_arrival_in_span
 from uwasim.scenario.realisation import ambient_noise, sea_channel
 from uwasim.scenario.recipe import load_recipe
 from uwasim.sea.channel import SeaChannel

@@ -10,7 +10,7 @@ from uwabench.models.physics.former import former_snr
 from uwabench.models.physics.link import by_link, processing_gain
 from uwadata.arrays import Floats, Ints
 from uwadata.dataset import Rows
-from uwasim.link.waveform import neighbours_a_bit, qam_geometry
+from uwasim.link.constellations import neighbours_a_bit, qam_geometry
 
 _STEP_DB = 0.5
 SNR_DB = np.arange(-40, 45 + _STEP_DB, _STEP_DB)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from uwadata.arrays import Bools, Complexes, Floats
-from uwasim.link.waveform import qam_geometry
+from uwasim.link.constellations import qam_geometry
 
 FEW_SYMBOLS = 64  # that are enough for a search
 _ANGLES = 16

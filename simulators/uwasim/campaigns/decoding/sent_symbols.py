@@ -17,7 +17,8 @@ from uwasim.campaigns.decoding.constellation import (
 )
 from uwasim.campaigns.decoding.sent import Payload, Sent
 from uwasim.link.carriers import Role
-from uwasim.link.modem import BITS_PER_SYMBOL, Modem
+from uwasim.link.constellations import BITS_PER_SYMBOL
+from uwasim.link.modem import Modem
 from uwasim.link.waveform import hard_bits
 from uwasim.support.numerics import phasors
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from uwadata.arrays import Complexes, Floats, Ints
 from uwasim.campaigns.crossing import Crossing, part_of
+from uwasim.link.arrivals import first_arrival_in_span
 from uwasim.link.receiver import Receiver
 from uwasim.link.reception import count_errors
 from uwasim.link.stream import Clock
-from uwasim.link.synchronisation import first_arrival_in_span
 from uwasim.link.waveform import random_bits, transmit
 from uwasim.sea.channel import SeaChannel
 from uwasim.support.numerics import mean_power, phasors

@@ -5,7 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from uwasim.link.modem import BITS_PER_SYMBOL, Modem, modem_with
+from uwasim.link.constellations import BITS_PER_SYMBOL
+from uwasim.link.modem import Modem, modem_with
 from uwasim.scenario.recipe import Recipe
 
 Ideas = Iterator[tuple[str, dict[str, object]]]  # each in words, and as settings
