@@ -11,7 +11,7 @@ from scipy import ndimage, signal
 
 from uwabench import UserError, predict, simulate
 from uwasim.link.packet import send_packet
-from uwasim.link.receiver import DEFAULT_RECEIVER
+from uwasim.link.receiver import Receiver
 from uwasim.link.synchronisation import synchronise
 from uwasim.scenario.sites import site_names
 
@@ -38,7 +38,7 @@ def simulated(site, seed):
         with mock.patch("uwasim.link.packet.synchronise", watched):
             reception = send_packet(channel, modem, *others, **options)
         windows = channel.receive(sent)(clocks[0], starts, modem.window_samples)
-        true.extend(DEFAULT_RECEIVER.decode(windows, modem).cir)
+        true.extend(Receiver().decode(windows, modem).cir)
         return reception
 
     with mock.patch("uwasim.campaigns.simulation.send_packet", send):

@@ -5,7 +5,7 @@ import scipy.fft
 
 from uwasim.link.modem import Modem
 from uwasim.link.noise import Noise
-from uwasim.link.receiver import DEFAULT_RECEIVER
+from uwasim.link.receiver import Receiver
 from uwasim.link.reception import count_errors
 from uwasim.link.stream import carry
 from uwasim.link.waveform import modulate, random_bits
@@ -49,5 +49,5 @@ def heard(bits, taps, rng):
 def uwabench_link(taps, rng):
     """Our link's BER on one packet."""
     bits = random_bits(rng, MODEM)
-    decoded = DEFAULT_RECEIVER.decode(heard(bits, taps[None], rng), MODEM)
+    decoded = Receiver().decode(heard(bits, taps[None], rng), MODEM)
     return count_errors(decoded, bits, MODEM).ravel() / MODEM.n_bits

@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from uwabench.cli.options import Output, Seed, Settings
-from uwadata.provenance import Kind
+from uwabench.cli.options import Output, RecordingKind, SampleRate, Seed, Settings, VariableName
 
 commands = typer.Typer()
 _MODEM = "A site, or a .toml file with a modem table."
@@ -50,10 +49,8 @@ def decode(
         ),
     ] = None,
     settings: Settings = None,
-    sample_rate: Annotated[
-        float | None, typer.Option(metavar="HZ", help="Of an array whose file does not say.")
-    ] = None,
-    variable: Annotated[str | None, typer.Option(help="The array, if a file has several.")] = None,
+    sample_rate: SampleRate = None,
+    variable: VariableName = None,
     sent_sample_rate: Annotated[
         float | None, typer.Option(metavar="HZ", help="The same for --sent.")
     ] = None,
@@ -61,7 +58,7 @@ def decode(
     keep_clipped: Annotated[
         bool, typer.Option("--keep-clipped", help="Store clipped packets too.")
     ] = False,
-    kind: Annotated[Kind, typer.Option(help="For a recording not made in water.")] = "measured",
+    kind: RecordingKind = "measured",
 ) -> None:
     """Find a modem's packets in recordings, and decode them into CIR and BER pairs."""
     from uwadata.files import dataset_file, save

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from uwadata.provenance import Kind
+
 Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**63 - 1, help="Seed of every random draw.")]
 Jobs = Annotated[int | None, typer.Option(min=1, help="Processes.", show_default="one a core")]
@@ -15,3 +17,10 @@ Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Override a scenario's key. Repeatable."),
 ]
+SampleRate = Annotated[
+    float | None, typer.Option(metavar="HZ", help="Of an array whose file does not state it.")
+]
+VariableName = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The recording, if its file has several arrays.")
+]
+RecordingKind = Annotated[Kind, typer.Option(help="For a recording not made in water.")]

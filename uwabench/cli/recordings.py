@@ -5,18 +5,18 @@ from typing import Annotated
 
 import typer
 
-from uwabench.cli.options import Jobs, Output, Seed, Settings
+from uwabench.cli.options import (
+    Jobs,
+    Output,
+    RecordingKind,
+    SampleRate,
+    Seed,
+    Settings,
+    VariableName,
+)
 from uwadata.errors import UserError
-from uwadata.provenance import Kind
 
 commands = typer.Typer()
-
-SampleRate = Annotated[
-    float | None, typer.Option(metavar="HZ", help="Of an array whose file does not state it.")
-]
-VariableName = Annotated[
-    str | None, typer.Option(metavar="NAME", help="The recording, if its file has several arrays.")
-]
 
 
 @commands.command()
@@ -109,7 +109,7 @@ def sound(
     keep_clipped: Annotated[
         bool, typer.Option("--keep-clipped", help="Store clipped transmissions too.")
     ] = False,
-    kind: Annotated[Kind, typer.Option(help="For a recording not made in water.")] = "measured",
+    kind: RecordingKind = "measured",
     sample_rate: SampleRate = None,
     variable: VariableName = None,
 ) -> None:

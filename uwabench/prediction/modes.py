@@ -13,14 +13,13 @@ from uwadata.arrays import Array, Floats, Ints
 from uwadata.columns import one_per_row
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError, unknown_name
-from uwasim.link.coding import code_of
+from uwasim.link.coding import PUNCTURING, code_of
 from uwasim.link.constellations import BITS_PER_SYMBOL
 from uwasim.link.modem import Modem
 from uwasim.link.modes import MODES, Mode, failure_chance
 
 _KNOWN = {
-    mode.name: mode
-    for mode in (Mode(*pair) for pair in product(BITS_PER_SYMBOL, ("1/2", "2/3", "3/4")))
+    mode.name: mode for mode in (Mode(*pair) for pair in product(BITS_PER_SYMBOL, PUNCTURING))
 }
 
 _log = logging.getLogger(__name__)

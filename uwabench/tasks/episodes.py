@@ -45,6 +45,11 @@ class Episodes:
         return int(self.delivered.shape[1])
 
     @property
+    def reported(self) -> Ints:
+        """The newest frame whose report is known, else the first, with axes (episode, frame)."""
+        return np.asarray(np.maximum(np.arange(self.n_frames) - self.lag[:, None], 0))
+
+    @property
     def goodput(self) -> Floats:
         """In bit/s, with axes (episode, frame, mode)."""
         return self.delivered * self.rate_bps[:, None]

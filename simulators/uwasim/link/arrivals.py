@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from uwadata.arrays import Bools, Floats, Ints
+from uwadata.arrays import Array, Bools, Floats, Ints
 
 ARRIVAL_THRESHOLD = 9.0  # the paper's, in power: three times the noise's standard deviation
 FIRST_ARRIVAL_SHARE = 0.05  # of the strongest
@@ -14,7 +14,7 @@ def first_arrival_in_span(tap_power: Floats, span: int) -> Ints:
     """Each row's first clear tap, in the `span` taps round the circle that hold the most energy."""
     n_taps = tap_power.shape[1]
     start = uniform_filter1d(tap_power, span, mode="wrap").argmax(axis=1) - span // 2
-    inside = taps_from(start, tap_power, span)
+    inside = rolled(tap_power, start, span)
     clear = clear_taps(inside, median=np.sort(tap_power)[:, n_taps // 2, None])
     return np.asarray((start + clear.argmax(axis=1)) % n_taps)
 
@@ -25,7 +25,9 @@ def clear_taps(tap_power: Floats, median: Floats) -> Bools:
     return np.asarray(tap_power >= np.clip(NOISE_MARGIN * median, FIRST_ARRIVAL_SHARE * peak, peak))
 
 
-def taps_from(first: Ints, rows: Floats, n_taps: int) -> Floats:
-    """`n_taps` of each row, from its own `first` on and round the circle."""
-    taps = (first[:, None] + np.arange(n_taps)) % rows.shape[1]
-    return np.asarray(rows[np.arange(len(rows))[:, None], taps])
+def rolled(values: Array, first: Ints, length: int) -> Array:
+    """`length` of each row's values, from its own `first` on and round the circle."""
+    n_taps = values.shape[1]
+    laps = np.concatenate([values] * (2 + (length - 1) // n_taps), axis=1)
+    windows = np.lib.stride_tricks.sliding_window_view(laps, length, axis=1)
+    return np.asarray(windows[np.arange(len(values)), first % n_taps])

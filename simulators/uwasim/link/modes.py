@@ -56,11 +56,6 @@ class Mode:
         """The code rate as a number."""
         return float(Fraction(self.code_rate))
 
-    @property
-    def settings(self) -> dict[str, str]:
-        """The scenario keys that choose this mode."""
-        return {"modem.constellation": self.constellation, "modem.code_rate": self.code_rate}
-
     def n_bits(self, modem: Modem) -> int:
         """The channel bits in one of `modem`'s rows, if it sent in this mode."""
         return modem.n_bits // modem.bits_per_symbol * self.bits_per_symbol

@@ -93,9 +93,6 @@ class Receiver:
         return Decoded(spectra, cir, Symbols(values.reshape(by_row), lambda: snr().reshape(by_row)))
 
 
-DEFAULT_RECEIVER = Receiver()
-
-
 def _training_and_data(spectra: Spectra, interval: int) -> tuple[Spectra, Spectra]:
     """The training blocks, and the data blocks with the gains that those measured."""
     values, carriers, symbols, gains, bits_per_symbol = spectra

@@ -6,10 +6,7 @@ import numpy as np
 import scipy.fft
 
 from uwadata.arrays import Complexes, Floats, Ints
-from uwasim.link.arrivals import (
-    first_arrival_in_span,
-    taps_from,
-)
+from uwasim.link.arrivals import first_arrival_in_span, rolled
 from uwasim.link.doppler import (
     MAX_STRETCH,
     preamble_trials,
@@ -189,7 +186,7 @@ def _in_common(train: Floats, starts: Starts, stretch: Floats) -> Floats:
 
 
 def _advanced(profiles: Floats, drift: Floats) -> Floats:
-    return taps_from(np.rint(drift).astype(int), profiles, profiles.shape[1])
+    return rolled(profiles, np.rint(drift).astype(int), profiles.shape[1])
 
 
 def _stretch_between(pair: Floats, apart: float) -> Floats:
@@ -200,7 +197,7 @@ def first_peak(profile: Floats, modem: Modem) -> Ints:
     """The top of the rise on which each row's first arrival lies."""
     span = OVERSAMPLING * (modem.equaliser_taps - modem.lead_taps)
     first = first_arrival_in_span(profile, span)
-    after = taps_from(first, profile, span)
+    after = rolled(profile, first, span)
     return np.asarray(first + (after[:, :-1] >= after[:, 1:]).argmax(axis=1))
 
 

@@ -8,9 +8,9 @@ from uwabench.cirs.conversion import as_received
 from uwabench.cirs.spectra import abs_squared, at_pilots, tapered, to_taps
 from uwabench.cirs.taps import LEAD_TAPS
 from uwabench.models.physics.link import Link, by_link
-from uwadata.arrays import Array, Bools, Complexes, Ints
+from uwadata.arrays import Bools, Complexes, Ints
 from uwadata.dataset import Rows
-from uwasim.link.arrivals import first_arrival_in_span
+from uwasim.link.arrivals import first_arrival_in_span, rolled
 from uwasim.support.numerics import phasors
 
 MISPLACED = 1.2  # times the energy that a well-placed window leaves out
@@ -84,11 +84,3 @@ def usual_lead(X: Rows) -> int:
 
 def typical_lead(window: int) -> int:
     return min(LEAD_TAPS, window // 2)
-
-
-def rolled(values: Array, first: Ints, length: int) -> Array:
-    """`length` of each row's values, from its own `first` on and round the circle."""
-    n_taps = values.shape[1]
-    twice = np.concatenate([values, values], axis=1)
-    windows = np.lib.stride_tricks.sliding_window_view(twice, length, axis=1)
-    return np.asarray(windows[np.arange(len(values)), first % n_taps])

@@ -14,9 +14,10 @@ from uwabench.cirs.spectra import (
     to_taps,
 )
 from uwabench.cirs.taps import first_arrival_on_circle
-from uwabench.models.physics.alignment import LEAST_LEAD, MISPLACED, rolled, typical_lead
+from uwabench.models.physics.alignment import LEAST_LEAD, MISPLACED, typical_lead
 from uwabench.models.physics.link import Link
 from uwadata.arrays import Complexes, Floats
+from uwasim.link.arrivals import rolled
 
 _LEAST_SNR = 0.01
 

@@ -49,13 +49,12 @@ class PredictorPolicy(TunedPolicy):
         return decibels(ndtri(ber[:, None]) ** 2)
 
     def calibrate(self, episodes: Episodes, seen: Floats) -> None:
-        n_episodes, n_frames, n_modes = episodes.delivered.shape
+        n_episodes, _, n_modes = episodes.delivered.shape
         every, mean = np.arange(n_episodes), RunningMean(np.full(n_episodes, _SMOOTHING), 1)
         self.middle = seen.mean()
         quality = seen[:, :, self.first_mode]
         known = np.stack([self._terms(mean, every, now) for now in quality.swapaxes(0, 1)], axis=1)
-        reported = np.maximum(np.arange(n_frames) - episodes.lag[:, None], 0)
-        terms = known[every[:, None], reported].reshape(-1, 2)
+        terms = known[every[:, None], episodes.reported].reshape(-1, 2)
         terms = np.c_[np.tile(np.eye(n_modes), (len(terms), 1)), terms.repeat(n_modes, axis=0)]
         firmness = np.r_[np.full(n_modes, 0.01), 1, 1]
         weights, _ = probit(terms, episodes.delivered.ravel(), 0 * firmness, firmness)

@@ -40,8 +40,7 @@ class SnrThresholds(TunedPolicy):
         return decibels(snr_shares(X) @ _SNR[:, None])
 
     def calibrate(self, episodes: Episodes, seen: Floats) -> None:
-        reported = np.maximum(np.arange(episodes.n_frames) - episodes.lag[:, None], 0)
-        snr_db = np.take_along_axis(seen.mean(axis=(2, 3)), reported, axis=1)
+        snr_db = np.take_along_axis(seen.mean(axis=(2, 3)), episodes.reported, axis=1)
         self.thresholds_db = best_thresholds(snr_db.ravel(), np.vstack(list(episodes.goodput)))
 
     def steer(self, links: Links, mode: Ints, settings: Settings) -> None:
