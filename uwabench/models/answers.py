@@ -20,6 +20,7 @@ class Prediction:
     interval: Floats | None = None
     fit_s: float | None = None
     predict_s: float | None = None
+    size: int | None = None  # the numbers that the fitted model holds
 
     def take(self, rows: Ints) -> "Prediction":
         interval = None if self.interval is None else self.interval[rows]

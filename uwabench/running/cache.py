@@ -66,6 +66,7 @@ class Cache:
         arrays = {k: v for k, v in vars(prediction).items() if isinstance(v, np.ndarray)}
         arrays |= prediction.frames if isinstance(prediction, Played) else {}
         times = {"fit_s": prediction.fit_s, "predict_s": prediction.predict_s}
+        times["size"] = prediction.size
         try:
             _ENTRY.write(entry, times, arrays, compress=False)
         except OSError as error:

@@ -14,6 +14,7 @@ from uwabench.cirs.inputs import Inputs
 from uwabench.models.answers import Prediction, predicted_ber, predicted_interval
 from uwabench.models.policies.playing import Links
 from uwabench.models.policies.policy import Policy
+from uwabench.models.size import size_of
 from uwabench.models.training import training_clock_s
 from uwabench.running.entrants import Model
 from uwabench.tasks.episodes import Episodes
@@ -68,8 +69,8 @@ def fit_and_play(
         entrant = model.build(seed)
         if isinstance(entrant, Policy):
             fit_s = _timed(entrant.fit, practice)
-            play_s = _timed(entrant.play_links, links)
-            return Prediction(np.full(len(links) * links.n_frames, np.nan), None, fit_s, play_s)
+            size, no_ber = size_of(entrant), np.full(len(links) * links.n_frames, np.nan)
+            return Prediction(no_ber, None, fit_s, _timed(entrant.play_links, links), size)
         from uwabench.models.policies.adapter import PredictorPolicy  # late: it needs SciPy
 
         policy = PredictorPolicy(partial(predicted_ber, entrant))
@@ -86,7 +87,7 @@ def _answered(model: Model, predictor: Any, X: Inputs, fit_s: float) -> Predicti
     predict_s = time.perf_counter() - start
     if not model.is_built_in:
         check_rows_are_independent(predictor, X, ber)
-    return Prediction(ber, predicted_interval(predictor, X), fit_s, predict_s)
+    return Prediction(ber, predicted_interval(predictor, X), fit_s, predict_s, size_of(predictor))
 
 
 def _timed(work: Any, *arguments: object) -> float:

@@ -52,6 +52,7 @@ class Result(Record):
     versions: dict[str, str] | None = None
     fit_s: float | None
     predict_s_a_row: float | None
+    size: int | None = None  # the numbers that a fitted model holds, in its largest fold
     fold_mae: Stored
     fold_pearson: Stored
     sums: dict[str, Stored]

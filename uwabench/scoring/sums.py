@@ -84,6 +84,7 @@ def score_predictions(task: Task, folds: Sequence[Prediction], **about: Any) -> 
         **about,
         fit_s=sum(fold.fit_s or 0 for fold in folds) / len(folds) if timed else None,
         predict_s_a_row=sum(fold.predict_s or 0 for fold in folds) / len(ber) if timed else None,
+        size=max((fold.size for fold in folds if fold.size is not None), default=None),
         fold_mae=np.array([np.abs(p - y).mean() for p, y in pairs]),
         fold_pearson=np.array([_pearson(p, y) for p, y in pairs]),
         sums=_by_packet(task, per_row),
