@@ -23,7 +23,7 @@ from uwasim.link.reception import Reception, to_dataset
 from uwasim.scenario.recipe import Recipe, key_of, load_recipe
 from uwasim.support.workers import parallel_map
 
-SIMULATOR_VERSION = 2  # raised by any change that alters the data of a built-in site
+SIMULATOR_VERSION = 3  # raised by any change that alters the data of a built-in site
 _ROWS_A_TASK = 800
 _PASCALS_A_MICROPASCAL = 1e-6
 # These are among the conditions, under their short names, whether or not they are ranges.

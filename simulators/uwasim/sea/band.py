@@ -33,12 +33,15 @@ class Transducer(BandShape):
 
 class Ambient(Settings):
     excess_db: float = Field(0.0, ge=-60, le=100)  # boats, rain, shrimp, the receiver itself
+    shipping: float = Field(0.5, ge=0, le=1)  # distant traffic, from none to heavy
     alpha: float = Field(2.0, ge=1.1, le=2)  # 2 is Gaussian; snapping shrimp are near 1.8
     snr_db: float | None = Field(None, ge=-40, le=100)  # if set, overrides the source's level
 
     def density_upa2_hz(self, frequency_hz: Floats, wind_m_s: float) -> Floats:
-        """Wind and thermal noise (Stojanovic 2006): 44.3 dB at 10 kHz in a wind of 4 m/s."""
+        """The four terms of Stojanovic (2006): 44.3 dB at 10 kHz in a wind of 4 m/s."""
         khz = frequency_hz / 1e3
+        turbulence = 10**1.7 / khz**3
+        shipping = 10 ** (3 + 2 * self.shipping) * khz**2.6 / (khz + 0.03) ** 6
         wind = 10 ** (5 + 0.75 * np.sqrt(wind_m_s)) * khz**2 / (khz + 0.4) ** 4
         thermal = 10**-1.5 * khz**2
-        return np.asarray(10 ** (self.excess_db / 10) * (wind + thermal))
+        return np.asarray(10 ** (self.excess_db / 10) * (turbulence + shipping + wind + thermal))

@@ -98,3 +98,12 @@ def test_the_waveform_features_of_two_equal_paths():
         20 + 10 * np.log10(1024**2 / 928 / 1152), abs=0.3
     )
     assert data.rms_delay_spread_s.mean() == pytest.approx(20 / 9765.625, rel=0.03)
+
+
+@pytest.mark.parametrize(
+    ("frequency_hz", "shipping", "level_db"),
+    [(1, 0, 107.0), (50, 0.5, 72.0), (50, 1, 82.0), (100, 1, 77.2)],  # the strongest term alone
+)
+def test_turbulence_and_shipping_rule_the_lowest_frequencies(frequency_hz, shipping, level_db):
+    density = Ambient(shipping=shipping).density_upa2_hz(np.array(float(frequency_hz)), 0)
+    assert 10 * np.log10(density) == pytest.approx(level_db, abs=0.2)
