@@ -1,6 +1,7 @@
 from .campaigns.simulation import simulate as simulate
 from .campaigns.simulation import simulate_to_file as simulate_to_file
 from .link.modem import Modem as Modem
+from .propagation.bathymetry import Bathymetry as Bathymetry
 from .propagation.bellhop.arrivals import read_arrivals as read_arrivals
 from .propagation.bellhop.env import read_env as read_env
 from .propagation.bellhop.env import write_env as write_env

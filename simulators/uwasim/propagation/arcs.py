@@ -50,6 +50,11 @@ class Rays:
         headroom = (corner - speed_m_s) * (corner + speed_m_s) / corner**2
         return np.asarray(np.sqrt(np.maximum(headroom + slope_squared, 0) / (1 + slope_squared)))
 
+    def grazing_deg(self, speed_m_s: Any) -> Floats:
+        """The angle from the horizontal where sound has this speed."""
+        cosine = self.slowness_s_m * speed_m_s
+        return np.asarray(np.degrees(np.arctan2(self.sine(speed_m_s), cosine)))
+
 
 @dataclass(frozen=True)
 class Layers:

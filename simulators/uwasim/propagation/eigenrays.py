@@ -5,7 +5,9 @@ go up and back at the shallower end, and down and back at the deeper end, which 
 families. Each family may add any number of whole cycles of the water that it can reach.
 """
 
-from dataclasses import dataclass, fields
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from uwadata.errors import UserError
 from uwasim.propagation.environment import Environment
 
 MAX_PATHS = 200_000
+GRAZING = ("surface_grazing_deg", "bottom_grazing_deg")
 # How often each family crosses the water above, between and below the two ends, cycles aside.
 RAY_FAMILIES = np.array([[0, 1, 0], [2, 1, 0], [0, 1, 2], [2, 1, 2]])
 
@@ -25,6 +28,10 @@ class Eigenrays:
     `amplitude` holds spreading (1 at 1 m), -1 a surface bounce, the seabed's coefficient and +j a
     caustic. It holds neither the carrier's phase nor absorption in the water. Angles are from the
     horizontal, and positive for a ray that is heading down. A turning point is not a bounce.
+
+    The two `grazing_deg` have the axes (path, bounce). They hold the angle between the ray and the
+    boundary at each bounce in turn, and then NaN. Where a path has one angle and more bounces, as
+    over a flat seabed, all of them share it. A path whose angles are unknown has only NaN.
     """
 
     delay_s: Floats
@@ -33,6 +40,13 @@ class Eigenrays:
     bottom_bounces: Ints
     launch_angle_deg: Floats
     arrival_angle_deg: Floats
+    surface_grazing_deg: Floats = field(default_factory=lambda: np.empty(0))
+    bottom_grazing_deg: Floats = field(default_factory=lambda: np.empty(0))
+
+    def __post_init__(self) -> None:
+        for name in GRAZING:
+            if getattr(self, name).ndim < 2:
+                object.__setattr__(self, name, np.full((len(self), 1), np.nan))
 
     def __len__(self) -> int:
         return len(self.delay_s)
@@ -45,17 +59,31 @@ class Eigenrays:
         """Each path's level, relative to the source's at 1 m."""
         return np.asarray(20 * np.log10(np.maximum(np.abs(self.amplitude), 1e-300)))
 
-    def records(self) -> list[dict[str, float]]:
-        """One dictionary of plain numbers a path, for JSON or a data frame."""
-        columns: dict[str, Array] = {}
-        for field in fields(self):
-            values = getattr(self, field.name)
-            if field.name == "amplitude":
-                columns |= {"amplitude_re": values.real, "amplitude_im": values.imag}
-            else:
-                columns[field.name] = values
-        rows = zip(*(values.tolist() for values in columns.values()), strict=True)
-        return [dict(zip(columns, row, strict=True)) for row in rows]
+    def records(self, grazing: bool = False) -> list[dict[str, Any]]:
+        """A dictionary of plain numbers for each path. `grazing` adds the two lists of angles."""
+        columns: dict[str, list[Any]] = {}
+        for name, values in vars(self).items():
+            if name == "amplitude":
+                columns |= {f"{name}_re": values.real.tolist(), f"{name}_im": values.imag.tolist()}
+            elif name not in GRAZING:
+                columns[name] = values.tolist()
+            elif grazing:
+                columns[name] = [angles[~np.isnan(angles)].tolist() for angles in values]
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def padded(angles_deg: Sequence[Sequence[float]]) -> Floats:
+    """Each path's list of grazing angles, in the form that `Eigenrays` holds them."""
+    table = np.full((len(angles_deg), max([1, *map(len, angles_deg)])), np.nan)
+    for row, angles in zip(table, angles_deg, strict=True):
+        row[: len(angles)] = angles
+    return table
+
+
+def sum_over_bounces(values: Floats, bounces: Ints) -> Floats:
+    """For each path, the total of a quantity that was worked out from its grazing angles."""
+    is_given = ~np.isnan(values)
+    return np.asarray(values.sum(1, where=is_given) * bounces / np.maximum(is_given.sum(1), 1))
 
 
 def crossings(family: Ints, cycles: Array) -> Array:

@@ -1,4 +1,4 @@
-"""A range-independent channel: a flat surface, layered water and a flat fluid seabed."""
+"""A channel: a flat surface, layered water and a seabed."""
 
 import math
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from uwadata.arrays import Complexes, Floats
 from uwadata.errors import UserError
 from uwadata.formats.casts import SPEEDS_M_S
+from uwasim.propagation.bathymetry import Bathymetry
 
 DB_PER_NEPER = 20 / math.log(10)
 MAX_PROFILE_POINTS = 10_000
@@ -92,7 +93,8 @@ class Environment:
     """A source, a receiver and all that lies between them. Depths are down from the surface.
 
     The profile need not match the water, which the tide moves: it is cut at the seabed, and its
-    first and last speeds hold up to the surface and down to the seabed.
+    first and last speeds hold up to the surface and down to the seabed. With a `bathymetry`,
+    `water_depth_m` becomes the depth of its deepest point.
     """
 
     water_depth_m: float
@@ -103,20 +105,32 @@ class Environment:
     profile: Profile
     bottom: Bottom
     water_density_kg_m3: float = 1000.0
+    bathymetry: Bathymetry | None = None
 
     def __post_init__(self) -> None:
+        if self.bathymetry is not None:
+            object.__setattr__(self, "water_depth_m", float(self.bathymetry.depth_m.max()))
         _check("water depth", self.water_depth_m, 0.01, 12_000, "m")
         _check("range", self.range_m, 0, 1e6, "m")
         _check("frequency", self.frequency_hz, 1, 1e7, "Hz")
         _check("water's density", self.water_density_kg_m3, 900, 1300, "kg/m3")
-        for end, depth_m in (("source", self.source_depth_m), ("receiver", self.receiver_depth_m)):
-            if not 0.001 <= depth_m <= self.water_depth_m:
+        for end, depth_m, water_m in (
+            ("source", self.source_depth_m, self.depth_at(0)),
+            ("receiver", self.receiver_depth_m, self.depth_at(self.range_m)),
+        ):
+            if not 0.001 <= depth_m <= water_m:
                 raise UserError(
-                    f"The {end} is at a depth of {depth_m:g} m in {self.water_depth_m:g} m of "
-                    "water. Put it below the surface and no deeper than the seabed."
+                    f"The {end} is at a depth of {depth_m:g} m in {water_m:g} m of water. "
+                    "Put it below the surface and no deeper than the seabed."
                 )
         if self.distance_m < 0.001:
             raise UserError("The source and the receiver are in one place. Move them apart.")
+
+    def depth_at(self, range_m: float) -> float:
+        """Of the water, at this range from the source."""
+        if self.bathymetry is None:
+            return self.water_depth_m
+        return float(self.bathymetry.depth_at(range_m))
 
     @property
     def distance_m(self) -> float:

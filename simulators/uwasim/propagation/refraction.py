@@ -98,11 +98,13 @@ def refracted_eigenrays(
     slowness, sines = rays.slowness_s_m, rays.sine(ends_m_s[:, None])
     tube_m2 = range_m * np.abs(spread) * sines.prod(0) / (slowness * ends_m_s.prod())
     spreading = 1 / np.maximum(np.sqrt(tube_m2), environment.distance_m / MAX_FOCUS)
-    grazing_deg = np.degrees(np.arctan2(sines, slowness * ends_m_s[:, None]))
-    launch_deg, arrival_deg = grazing_deg * headings(family, downwards)
+    speeds_m_s = np.append(ends_m_s, environment.profile.speed_at([0, environment.water_depth_m]))
+    angles_deg = rays.grazing_deg(speeds_m_s[:, None])
+    launch_deg, arrival_deg = angles_deg[:2] * headings(family, downwards)
+    grazing_deg = np.where([surface, bottom], angles_deg[2:], np.nan)[..., None]
     amplitude = spreading * reflection * 1j ** (caustics % 4)
     kept = np.flatnonzero(np.abs(reflection) >= min_reflection)
-    found = Eigenrays(delay_s, amplitude, surface, bottom, launch_deg, arrival_deg)
+    found = Eigenrays(delay_s, amplitude, surface, bottom, launch_deg, arrival_deg, *grazing_deg)
     return found[kept[delay_s[kept].argsort()]]
 
 

@@ -39,12 +39,13 @@ def find_eigenrays(
 
 @cache
 def _images(n_cycles: int, source_is_shallower: bool) -> tuple[Array, ...]:
-    """Crossings, bounces, the surface's sign and headings: all that geometry does not change."""
+    """Crossings, bounces, the surface's sign and the angles' signs: all that needs no geometry."""
     cycles, family = np.divmod(np.arange(n_cycles * len(RAY_FAMILIES)), len(RAY_FAMILIES))
     crossed = crossings(family, cycles)
     surface, bottom = crossed[:, 0] // 2, crossed[:, 2] // 2
-    to_degrees = np.degrees(headings(family, source_is_shallower))
-    return crossed.astype(float), surface, bottom, (-1.0) ** surface, *to_degrees
+    touches = np.where([surface, bottom], 1, np.nan)
+    to_degrees = np.degrees(np.vstack([headings(family, source_is_shallower), touches]))
+    return crossed.astype(float), surface, bottom, (-1.0) ** surface, to_degrees
 
 
 def image_eigenrays(
@@ -58,7 +59,7 @@ def image_eigenrays(
     speed_m_s = float(environment.profile.speed_m_s[0])
     n_cycles = FIRST_CYCLES
     while True:
-        crossed, surface, bottom, sign, launch, arrival = _images(n_cycles, source_m <= receiver_m)
+        crossed, surface, bottom, sign, to_degrees = _images(n_cycles, source_m <= receiver_m)
         height_m = crossed @ parts_m
         distance_m = np.hypot(height_m, environment.range_m)
         grazing_rad = np.arctan2(height_m, environment.range_m)
@@ -74,12 +75,14 @@ def image_eigenrays(
         check_path_count(n_cycles * len(RAY_FAMILIES), environment)
     kept = wanted.nonzero()[0]
     kept = kept[height_m[kept].argsort(kind="stable")]
-    distance_m, grazing_rad = distance_m[kept], grazing_rad[kept]
+    distance_m, angles_deg = distance_m[kept], (to_degrees * grazing_rad).take(kept, axis=1)
     return Eigenrays(
         delay_s=distance_m / speed_m_s,
         amplitude=reflection[kept] * (sign[kept] / distance_m),
         surface_bounces=surface[kept],
         bottom_bounces=bottom[kept],
-        launch_angle_deg=launch[kept] * grazing_rad,
-        arrival_angle_deg=arrival[kept] * grazing_rad,
+        launch_angle_deg=angles_deg[0],
+        arrival_angle_deg=angles_deg[1],
+        surface_grazing_deg=angles_deg[2, :, None],
+        bottom_grazing_deg=angles_deg[3, :, None],
     )

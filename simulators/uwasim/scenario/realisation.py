@@ -7,14 +7,14 @@ import numpy as np
 from uwadata.arrays import Complexes, Floats, Ints
 from uwadata.errors import UserError
 from uwasim.link.noise import Noise
-from uwasim.propagation.eigenrays import Eigenrays
+from uwasim.propagation.eigenrays import Eigenrays, sum_over_bounces
 from uwasim.propagation.environment import Environment
 from uwasim.propagation.water import absorption_db_per_m
 from uwasim.scenario.schema import Arrival, Scenario, as_eigenrays
 from uwasim.sea.band import BAND
 from uwasim.sea.channel import SeaChannel
 from uwasim.sea.draws import Draws, FreshDraws
-from uwasim.sea.paths import moving_paths, sin_grazing
+from uwasim.sea.paths import moving_paths
 from uwasim.sea.reverberation import diffuse_tail, doppler_spread_hz, tail_profile
 
 MAX_RAYS = 128
@@ -93,10 +93,11 @@ def _attenuated(
             f"The water absorbs {least_db:,.0f} dB at the top of the band, so nothing would be "
             "heard. Shorten geometry.range_m or lower modem.carrier_hz."
         )
-    bubbles_db = scenario.sea.bubble_loss_db(sin_grazing(rays, place, 0.0), modem.carrier_hz)
+    sines = np.sin(np.radians(rays.surface_grazing_deg))
+    bubbles_db = scenario.sea.bubble_loss_db(sines, modem.carrier_hz)
     from_above = np.maximum(np.sin(np.radians(rays.arrival_angle_deg)), 0)
     baffle_db = scenario.geometry.baffle_db * from_above
-    loss_db = at_carrier * length_m + rays.surface_bounces * bubbles_db + baffle_db
+    loss_db = at_carrier * length_m + sum_over_bounces(bubbles_db, rays.surface_bounces) + baffle_db
     gain = rays.amplitude * 10 ** (-loss_db / 20)
     return gain, (db_per_m - at_carrier) * length_m[np.abs(gain).argmax()]
 

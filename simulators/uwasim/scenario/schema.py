@@ -6,10 +6,12 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from uwadata.arrays import Floats
+from uwadata.arrays import Array, Floats
 from uwadata.errors import UserError
 from uwasim.link.modem import Modem
-from uwasim.propagation.eigenrays import Eigenrays
+from uwasim.propagation.bathymetry import Bathymetry
+from uwasim.propagation.bounces import with_grazing_angles
+from uwasim.propagation.eigenrays import GRAZING, Eigenrays, padded
 from uwasim.propagation.environment import Bottom, Environment, Profile
 from uwasim.propagation.search import find_eigenrays
 from uwasim.propagation.water import sound_speed_m_s
@@ -22,13 +24,22 @@ TIDE_PERIOD_S = 44_714.0  # the principal lunar constituent, M2
 Mount = Literal["bottom", "surface"]
 Temperature = Annotated[float, Field(ge=-3, le=40)]
 Salinity = Annotated[float, Field(ge=0, le=45)]
+Grazing = Annotated[float, Field(ge=0, le=90)]
 MAX_PACKETS = 10_000_000
+
+
+class BathymetryTable(Settings):
+    """The seabed's depth at mid-tide, against range from the source."""
+
+    range_m: tuple[float, ...]
+    depth_m: tuple[float, ...]
 
 
 class Geometry(Settings):
     """Depths are at mid-tide. The hydrophones are a vertical line about `receiver_depth_m`."""
 
-    water_depth_m: float
+    water_depth_m: float  # with a bathymetry, that of its deepest point
+    bathymetry: BathymetryTable | None = None
     range_m: float
     source_depth_m: float
     receiver_depth_m: float
@@ -38,6 +49,17 @@ class Geometry(Settings):
     tide_m: float = Field(0.0, ge=0)  # amplitude
     source_fixed_to: Mount = "bottom"
     receiver_fixed_to: Mount = "bottom"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _deepest(cls, values: Any) -> Any:
+        table = values.get("bathymetry") if isinstance(values, dict) else None
+        if table is None:
+            return values
+        depths = table.get("depth_m") if isinstance(table, dict) else getattr(table, "depth_m", ())
+        listed = depths if isinstance(depths, list | tuple) else ()
+        numbers = [depth for depth in listed if isinstance(depth, int | float)]
+        return {**values, "water_depth_m": max(numbers, default=0.0)}
 
     @property
     def hydrophone_offsets_m(self) -> Floats:
@@ -51,6 +73,13 @@ class Geometry(Settings):
             self.source_depth_m + rise_m * (self.source_fixed_to == "bottom"),
             self.receiver_depth_m + rise_m * (self.receiver_fixed_to == "bottom"),
         )
+
+    def seabed(self, time_s: float) -> Bathymetry | None:
+        """The bathymetry, as the tide has it at `time_s`."""
+        if self.bathymetry is None:
+            return None
+        rise_m = self.depths_m(time_s)[0] - self.water_depth_m
+        return Bathymetry(self.bathymetry.range_m, np.add(self.bathymetry.depth_m, rise_m))
 
 
 class ProfileTable(Settings):
@@ -120,11 +149,16 @@ class Arrival(Settings):
     bottom_bounces: int = Field(0, ge=0)
     launch_angle_deg: float = Field(0.0, ge=-180, le=180)
     arrival_angle_deg: float = Field(0.0, ge=-180, le=180)
+    surface_grazing_deg: tuple[Grazing, ...] = ()  # by default, inferred from the two above
+    bottom_grazing_deg: tuple[Grazing, ...] = ()
 
 
 def as_eigenrays(arrivals: tuple[Arrival, ...]) -> Eigenrays:
     ordered = sorted(arrivals, key=lambda arrival: arrival.delay_s)
-    columns = {key: np.array([vars(path)[key] for path in ordered]) for key in Arrival.model_fields}
+    lists = {key: [vars(path)[key] for path in ordered] for key in Arrival.model_fields}
+    columns: dict[str, Array] = {
+        key: padded(values) if key in GRAZING else np.array(values) for key, values in lists.items()
+    }
     amplitude = columns.pop("amplitude_re") + 1j * columns.pop("amplitude_im")
     return Eigenrays(amplitude=amplitude, **columns)
 
@@ -162,15 +196,16 @@ class Scenario(Settings):
         half_array_m = self.geometry.hydrophone_offsets_m[-1]
         for time_s in (0.0, 0.75 * TIDE_PERIOD_S):
             place = self.environment(time_s)
-            if not half_array_m < place.receiver_depth_m <= place.water_depth_m - half_array_m:
+            water_m = place.depth_at(place.range_m)
+            if not half_array_m < place.receiver_depth_m <= water_m - half_array_m:
                 raise UserError(
                     f"An array {2 * half_array_m:g} m long about a depth of "
-                    f"{place.receiver_depth_m:g} m does not fit in {place.water_depth_m:g} m of "
-                    "water. Lower geometry.spacing_m or move geometry.receiver_depth_m."
+                    f"{place.receiver_depth_m:g} m does not fit in {water_m:g} m of water. "
+                    "Lower geometry.spacing_m or move geometry.receiver_depth_m."
                 )
 
     def environment(self, time_s: float = 0.0) -> Environment:
-        """The flat, still channel at `time_s`, which sets the tide."""
+        """The still channel at `time_s`, which sets the tide."""
         water_depth_m, source_depth_m, receiver_depth_m = self.geometry.depths_m(time_s)
         return Environment(
             water_depth_m=water_depth_m,
@@ -181,10 +216,12 @@ class Scenario(Settings):
             profile=self.water.sound_speed(water_depth_m),
             bottom=self.bottom.half_space(),
             water_density_kg_m3=self.water.density_kg_m3,
+            bathymetry=self.geometry.seabed(time_s),
         )
 
     def eigenrays(self, environment: Environment | None = None) -> Eigenrays:
         """The given arrivals, or else the rays through `environment`, by default at mid-tide."""
+        environment = environment or self.environment()
         if self.arrivals is not None:
-            return as_eigenrays(self.arrivals)
-        return find_eigenrays(environment or self.environment())
+            return with_grazing_angles(as_eigenrays(self.arrivals), environment)
+        return find_eigenrays(environment)

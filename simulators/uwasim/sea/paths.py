@@ -15,7 +15,7 @@ from pydantic import Field
 from scipy.special import erf
 
 from uwadata.arrays import Bools, Complexes, Floats, Ints
-from uwasim.propagation.eigenrays import Eigenrays
+from uwasim.propagation.eigenrays import Eigenrays, sum_over_bounces
 from uwasim.propagation.environment import Environment
 from uwasim.sea.draws import N_WAVES, Draws
 from uwasim.support.numerics import phasors
@@ -116,13 +116,6 @@ class MovingPaths:
         return replace(self, wobble_s=self.wobble_s * phasors(elapsed_s * self.tone_hz)[:, None])
 
 
-def sin_grazing(rays: Eigenrays, environment: Environment, depth_m: float) -> Floats:
-    """The sine of each ray's angle from the horizontal at `depth_m`, by Snell's law."""
-    here, at_source = environment.profile.speed_at([depth_m, environment.source_depth_m])
-    cosine = np.cos(np.radians(rays.launch_angle_deg)) * here / at_source
-    return np.asarray(np.sqrt(np.maximum(1 - cosine**2, 0)))
-
-
 def moving_paths(
     rays: Eigenrays,
     gain: Complexes,
@@ -134,21 +127,22 @@ def moving_paths(
     draws: Draws,
 ) -> MovingPaths:
     """Draw one packet's paths. Zero delay is near the strongest ray's, which `gain` decides."""
-    at_surface = _delay_per_height(rays, environment, 0.0, rays.surface_bounces)
-    at_bottom = _delay_per_height(rays, environment, environment.water_depth_m, rays.bottom_bounces)
+    surface_m_s, bottom_m_s, source_m_s, receiver_m_s = environment.profile.speed_at(
+        [0, environment.water_depth_m, environment.source_depth_m, environment.receiver_depth_m]
+    )
+    at_surface = _delay_per_height(rays.surface_grazing_deg, rays.surface_bounces, surface_m_s)
+    at_bottom = _delay_per_height(rays.bottom_grazing_deg, rays.bottom_bounces, bottom_m_s)
     waves_s = at_surface * surface.wave_height_m
     frozen_s = np.hypot(at_surface * (surface.ice_roughness_m or 0), at_bottom * bottom_roughness_m)
     ray, weight = _split(is_rough=waves_s + frozen_s > 0)
 
-    source_m_s, receiver_m_s = environment.profile.speed_at(
-        [environment.source_depth_m, environment.receiver_depth_m]
-    )
     launch, arrival = (
         np.radians(rays.launch_angle_deg[ray]),
         np.radians(rays.arrival_angle_deg[ray]),
     )
     # The delay that a metre adds, of range and of depth at either end.
-    per_range = np.cos(launch) / source_m_s
+    along = {"source": np.cos(launch) / source_m_s, "receiver": np.cos(arrival) / receiver_m_s}
+    per_range = along[motion.end]  # the two differ over a slope
     per_depth = {"source": -np.sin(launch) / source_m_s, "receiver": np.sin(arrival) / receiver_m_s}
     across_array_s = hydrophone_offsets_m[:, None] * per_depth["receiver"]
     sway, heave = phasors(draws.motion_cycles()) * (motion.sway_m, motion.heave_m)
@@ -170,12 +164,10 @@ def moving_paths(
     )
 
 
-def _delay_per_height(
-    rays: Eigenrays, environment: Environment, depth_m: float, bounces: Ints
-) -> Floats:
-    """The rms change of delay for each metre of rms roughness: 2 sin(grazing) sqrt(bounces) / c."""
-    slowness = sin_grazing(rays, environment, depth_m) / environment.profile.speed_at(depth_m)
-    return np.asarray(2 * slowness * np.sqrt(bounces))
+def _delay_per_height(grazing_deg: Floats, bounces: Ints, speed_m_s: float) -> Floats:
+    """The rms change of delay for each metre of rms roughness: 2 sin(grazing) / c a bounce."""
+    squares = sum_over_bounces(np.sin(np.radians(grazing_deg)) ** 2, bounces)
+    return np.asarray(2 * np.sqrt(squares) / speed_m_s)
 
 
 def _split(is_rough: Bools) -> tuple[Ints, Floats]:

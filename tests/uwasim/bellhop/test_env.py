@@ -68,6 +68,7 @@ def test_units_become_si():
         "profile": ([0, 20, 45, 100], [1520, 1520.3, 1495, 1490]),
         "bottom": Bottom(1650, 1900, 0.8),
         "water_density_kg_m3": 1000,
+        "bathymetry": None,
     }
 
 

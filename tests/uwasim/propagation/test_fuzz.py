@@ -65,5 +65,5 @@ def test_damaged_files(read, text, tmp_path):
         except UserError:
             continue
         n_read += 1
-        assert all(np.isfinite(values).all() for values in vars(rays).values())
+        assert all(np.isfinite([*path.values()]).all() for path in rays.records())
     assert 0 < n_read < ROUNDS

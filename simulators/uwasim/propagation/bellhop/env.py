@@ -88,6 +88,7 @@ def read_env(
             profile=profile,
             bottom=bottom,
             water_density_kg_m3=1000 * water[3],
+            bathymetry=None,
             **positions,
         )
 
