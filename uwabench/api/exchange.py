@@ -102,6 +102,7 @@ def score(
         league=league_of(waveform, own_training_data),
         fingerprint="",
         origin="external",
+        own=True,
     )
     name = unused_name(name or paths[0].stem)
     with open_cache() as cache:

@@ -54,7 +54,7 @@ def shipped_models() -> list[str]:
 
 def scores_of(model: str) -> dict[str, Result]:
     """By the identity of their tasks."""
-    stamped = {"fingerprint": _stamp_of(model)}
+    stamped = {"fingerprint": _stamp_of(model), "description": ENTRIES[model].description}
     scores = read_records(FOLDER / f"{model}.npz", _Score)
     return {score.task_identity: score.result.model_copy(update=stamped) for score in scores}
 

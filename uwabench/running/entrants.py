@@ -33,6 +33,7 @@ class Model:
     adapts: bool = False
     is_policy: bool = False
     extra_inputs: tuple[str, ...] = ()
+    description: str = ""
 
     @property
     def is_built_in(self) -> bool:
@@ -90,4 +91,10 @@ def _declarations(build: Callable[[int], Any]) -> dict[str, Any]:
         "adapts": hasattr(predictor, "adapt"),
         "is_policy": isinstance(predictor, Policy),
         "extra_inputs": tuple(each for each, name in _ASKS.items() if declares(predictor, name)),
+        "description": build.description if isinstance(build, BuiltIn) else _summary(predictor),
     }
+
+
+def _summary(predictor: object) -> str:
+    """The first line of the class's own docstring."""
+    return (type(predictor).__doc__ or "").strip().partition("\n")[0].strip()

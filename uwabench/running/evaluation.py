@@ -97,7 +97,8 @@ def _scored(task: Task, model: Model, folds: Sequence[Outcome], seed: int) -> Re
         return Absence(league=league, status="failed", reason=reasons[0])
     predictions = [fold for fold in folds if not isinstance(fold, str)]
     made_by = {"fingerprint": model.fingerprint, "seed": seed, "versions": library_versions()}
-    return score_predictions(task, predictions, league=league, **made_by)
+    about = {"own": not model.is_built_in, "description": model.description}
+    return score_predictions(task, predictions, league=league, **made_by, **about)
 
 
 def _references(task: Task, lineup: Lineup, ready: dict[str, Result]) -> Entries:

@@ -4,10 +4,18 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    PlainSerializer,
+    PlainValidator,
+    field_validator,
+    model_validator,
+)
 from pydantic import SerializationInfo as Writing
 from pydantic import ValidationInfo as Reading
 
+from uwabench.models.policies.registry import ENTRIES
 from uwabench.tasks.families import Metric, TaskSpec, parse_task
 from uwadata.arrays import Array
 from uwadata.provenance import Kind
@@ -48,7 +56,12 @@ class Result(Record):
     league: League
     fingerprint: str
     seed: int | None = None
-    origin: Literal["run", "shipped", "external"] = "run"
+    origin: Literal["run", "shipped", "external", "submitted"] = "run"
+    own: bool = False  # the user's, in a run or through `score`
+    description: str = ""  # one line of plain text
+    author: str | None = None  # this and the next two are those of a submitted entry
+    link: str | None = None
+    verified: bool | None = None
     versions: dict[str, str] | None = None
     fit_s: float | None
     predict_s_a_row: float | None
@@ -60,6 +73,10 @@ class Result(Record):
     predicted: Stored | None = None
     interval: Stored | None = None
     frames: dict[str, Stored] = {}  # a policy's `mode`, `goodput` and `failed` for each tested row
+
+    @property
+    def n_seeds(self) -> int | None:
+        return None if self.seed is None else 1
 
 
 class Absence(Record):
@@ -98,6 +115,21 @@ class TaskRecord(Record):
     def _declared(cls, fields: dict[str, Any]) -> dict[str, Any]:
         """The first release stored only a task's name, which then said all that there was."""
         return fields if "spec" in fields else fields | {"spec": parse_task(fields["name"])}
+
+    @field_validator("results", mode="before")
+    @classmethod
+    def _owned(cls, results: dict[str, Any]) -> dict[str, Any]:
+        """Earlier releases did not store whose a model is, nor what it is. Its name tells."""
+
+        def implied(name: str, fields: dict[str, Any]) -> dict[str, Any]:
+            if name in ENTRIES:
+                return {"description": ENTRIES[name].description}
+            return {"own": fields.get("league") != "reference"}
+
+        return {
+            name: implied(name, each) | each if isinstance(each, dict) else each
+            for name, each in results.items()
+        }
 
     def with_entries(self, entries: Mapping[str, Result | Absence]) -> "TaskRecord":
         """This task with `entries` in place of its results and absences."""

@@ -1,12 +1,13 @@
 """The two tables of a suite: every model on every task, and every model overall."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 
+from uwabench.models.policies.registry import ENTRIES
 from uwabench.scoring import bootstrap
 from uwabench.scoring.bootstrap import StudentT
 from uwabench.scoring.records import League, Result, SuiteRecord, TaskRecord
@@ -28,15 +29,18 @@ RANK_COLUMNS = ["rank", "tied", "rank_best", "rank_worst"]
 POLICY_COLUMNS = [
     *("goodput", "goodput_low", "goodput_high", "gain", "gain_low", "gain_high", "failed_share")
 ]
+ENTRY_COLUMNS = ["seeds", "size", "own", "author", "link", "verified"]
 TASK_COLUMNS = [
     *("task", "model", "mae", "mae_low", "mae_high", "pearson", "pearson_low", "pearson_high"),
     *("skill", *AVERAGED[1:], *RANK_COLUMNS, "league", "status", "reason", "suite", "family"),
     *("kind", "trained_on_kind", "data_identity", "folds", "units", "seed", "origin"),
     *POLICY_COLUMNS,
+    *ENTRY_COLUMNS,
 ]
 OVERALL_COLUMNS = [
     *("suite", "league", *RANK_COLUMNS, "model", "mae", "mae_low", "mae_high", "skill"),
     *("worst_site_mae", *AVERAGED, "tasks_missing", "kind", *POLICY_COLUMNS),
+    *("origin", *ENTRY_COLUMNS),
 ]
 
 Row = dict[str, Any]
@@ -65,6 +69,9 @@ def overall_table(suite: SuiteRecord, by_task: pd.DataFrame) -> pd.DataFrame:
         scored = own[own["status"] == "ok"]
         row = {"suite": suite.name, "kind": suite.kinds, "league": own["league"].iloc[0]}
         rows[str(model)] = row | {"model": model, "tasks_missing": len(suite.tasks) - len(scored)}
+        rows[str(model)] |= _about(
+            [t.results[m] for t in suite.tasks if (m := str(model)) in t.results]
+        )
         if len(scored) < len(suite.tasks):
             continue
         results = [(task, task.results[str(model)]) for task in suite.tasks]
@@ -138,10 +145,22 @@ def _metrics(task: TaskRecord, result: Result, student: StudentT) -> Row:
     return {
         **row,
         **_limited("pearson", pearson[0], np.tanh(fisher[0] + student.margin(fisher))),
-        **result.model_dump(include={"league", "seed", "origin", "fit_s"}),
+        **result.model_dump(include={"league", "seed", "fit_s"}),
+        **_about([result]),
         "skill": 1 - mae / dummy if dummy else np.nan,
         "predict_us": result.predict_s_a_row and 1e6 * result.predict_s_a_row,
         "status": "ok",
+    }
+
+
+def _about(results: Sequence[Result]) -> Row:
+    """Whose an entry is. Over several tasks it has its largest size and its fewest seeds."""
+    if not results:
+        return {}
+    return {
+        **results[0].model_dump(include={"origin", "own", "author", "link", "verified"}),
+        "seeds": min((each.n_seeds for each in results if each.n_seeds), default=None),
+        "size": max((each.size for each in results if each.size is not None), default=None),
     }
 
 
@@ -189,6 +208,16 @@ def _limited(name: str, value: float, limits: Floats) -> Row:
 
 
 def _typed(table: pd.DataFrame) -> pd.DataFrame:
-    whole = ["rank", "rank_best", "rank_worst", *table.columns.intersection(["seed"])]
+    whole = [
+        "rank",
+        "rank_best",
+        "rank_worst",
+        "seeds",
+        "size",
+        *table.columns.intersection(["seed"]),
+    ]
     types = dict.fromkeys(whole, "Int64") | dict.fromkeys(AVERAGED + POLICY_COLUMNS, "float64")
-    return table.astype(types | {"tied": "boolean"})
+    typed = table.astype(types | dict.fromkeys(["tied", "verified"], "boolean"))
+    # A row with no result has only its model's name to go by.
+    unknown = ~table["model"].isin(list(ENTRIES)) & (table["league"] != "reference")
+    return typed.assign(own=table["own"].astype("boolean").fillna(unknown).astype(bool))
