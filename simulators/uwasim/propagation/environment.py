@@ -137,6 +137,10 @@ class Environment:
         """From source to receiver in a straight line."""
         return math.hypot(self.range_m, self.source_depth_m - self.receiver_depth_m)
 
+    def surface_reflection(self, slowness_s_m: Any, vertical_slowness_s_m: Any) -> Complexes:
+        """As `bottom_reflection`. The surface is pressure-release."""
+        return np.full(np.shape(slowness_s_m), -1, complex)
+
     def bottom_reflection(self, slowness_s_m: Any, vertical_slowness_s_m: Any) -> Complexes:
         """Rayleigh's coefficient for a plane wave of this slowness, with time factor exp(+jwt).
 

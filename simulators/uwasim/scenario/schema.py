@@ -11,9 +11,9 @@ from uwadata.errors import UserError
 from uwasim.link.modem import Modem
 from uwasim.propagation.bathymetry import Bathymetry
 from uwasim.propagation.bounces import with_grazing_angles
+from uwasim.propagation.diffraction import heard_eigenrays
 from uwasim.propagation.eigenrays import GRAZING, Eigenrays, padded
 from uwasim.propagation.environment import Bottom, Environment, Profile
-from uwasim.propagation.search import find_eigenrays
 from uwasim.propagation.water import sound_speed_m_s
 from uwasim.sea.band import Ambient, BandShape, Transducer
 from uwasim.sea.paths import Motion, Surface
@@ -224,4 +224,4 @@ class Scenario(Settings):
         environment = environment or self.environment()
         if self.arrivals is not None:
             return with_grazing_angles(as_eigenrays(self.arrivals), environment)
-        return find_eigenrays(environment)
+        return heard_eigenrays(environment)
