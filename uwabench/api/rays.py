@@ -6,7 +6,7 @@ from pathlib import Path
 
 from uwadata.errors import UserError, unknown_name
 from uwasim.propagation.bellhop.arrivals import read_arrivals
-from uwasim.propagation.bellhop.env import read_env
+from uwasim.propagation.bellhop.env import files_of, read_env
 from uwasim.propagation.bellhop.files import BELLHOP_POSITIONS
 from uwasim.propagation.eigenrays import Eigenrays
 from uwasim.propagation.environment import Environment
@@ -31,7 +31,7 @@ def load_rays(source: str | Path, settings: Mapping[str, object] | None = None) 
         return RayChannel(read_arrivals(path, **_positions(settings)), None, (path,))
     if path.suffix.lower() == ".env" and not any("." in key for key in settings):
         environment = read_env(path, **_positions(settings))
-        return RayChannel(find_eigenrays(environment), environment, (path,))
+        return RayChannel(find_eigenrays(environment), environment, (*files_of(path, environment),))
     # Late, as Bellhop's files need none of the simulator.
     from uwasim.scenario.recipe import load_recipe
 

@@ -122,12 +122,14 @@ def rays(
     ],
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON list, no table.")] = False,
     plot: Annotated[Path | None, typer.Option(help="Draw to this PNG, PDF or SVG file.")] = None,
-    env: Annotated[Path | None, typer.Option(help="Write this Bellhop .env file.")] = None,
+    env: Annotated[
+        Path | None, typer.Option(help="Write this Bellhop .env file, and any .bty.")
+    ] = None,
     settings: Settings = None,
 ) -> None:
     """List and plot a channel's eigenrays."""
     from uwabench.api.rays import load_rays
-    from uwasim.propagation.bellhop.env import ENV_FILE, write_env
+    from uwasim.propagation.bellhop.env import write_env
     from uwasim.support.settings import parse_settings
 
     channel = load_rays(source, parse_settings(settings))
@@ -135,17 +137,18 @@ def rays(
     if plot:
         FIGURE_FILE.check(plot, channel.files)
     if env:
-        ENV_FILE.check(env, channel.files)
         if env.suffix.lower() != ".env":
             raise UserError(f"End the name {env} with .env.")
         if environment is None:
             raise UserError("Given arrivals have no environment to write. Leave out --env.")
-        write_env(environment, env)
+        write_env(environment, env, channel.files)
     if plot:
         from uwabench.report.ray_plot import plot_rays
 
         save_figure(plot_rays(found, environment, title=Path(source).name), plot)
-    print(json.dumps(found.records(), indent=1) if as_json else _table(found))
+    seabed = environment.bathymetry if environment else None
+    is_sloping = seabed is not None and not seabed.is_level
+    print(json.dumps(found.records(grazing=is_sloping), indent=1) if as_json else _table(found))
 
 
 def _table(found: "Eigenrays") -> str:

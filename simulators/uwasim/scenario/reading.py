@@ -13,11 +13,12 @@ from uwadata.formats.casts import read_cast
 from uwadata.output import PathLike
 from uwasim.link.modem import Modem, modem_with
 from uwasim.propagation.bellhop.arrivals import read_arrivals
-from uwasim.propagation.bellhop.env import read_env
+from uwasim.propagation.bellhop.env import files_of, read_env
 from uwasim.propagation.bellhop.files import BELLHOP_POSITIONS, text_of
 from uwasim.propagation.environment import Environment, Profile
 from uwasim.propagation.water import profile_of
 from uwasim.scenario.modem_files import overridden, without_files
+from uwasim.scenario.seabed_files import bathymetry_table, with_bathymetry
 from uwasim.scenario.sites import is_scenario, site_names, site_path
 from uwasim.support.settings import Toml
 
@@ -32,9 +33,10 @@ def read_scenario(scenario: PathLike, settings: Mapping[str, object]) -> tuple[T
         raise unknown_name("scenario", str(scenario), site_names())
     path = site_path(str(scenario)) if str(scenario) in site_names() else Path(scenario)
     table: Toml = {"environment": path.name} if path.suffix.lower() == ".env" else _read_toml(path)
-    water = table.get("water")
-    if "water.profile" in settings and isinstance(water, dict) and "profile" in water:
-        water.pop("profile_columns", None)  # they describe the file that is being replaced
+    for section, key in (("water", "profile"), ("geometry", "bathymetry")):
+        own = table.get(section)
+        if f"{section}.{key}" in settings and isinstance(own, dict) and key in own:
+            own.pop(f"{key}_columns", None)  # they describe the file that is being replaced
     table = overridden(table, settings, path.parent)
 
     files = [path]
@@ -46,8 +48,12 @@ def read_scenario(scenario: PathLike, settings: Mapping[str, object]) -> tuple[T
 
     if isinstance(name := table.get("environment"), str):
         place = read_env(named_file("environment", name), **_positions(table))
+        files += files_of(files[-1], place)[1:]
         table = _merge(_environment_table(place), table)
         del table["environment"]
+    if isinstance(geometry := table.get("geometry"), dict):
+        path_of = partial(named_file, "geometry.bathymetry")
+        table["geometry"] = with_bathymetry(geometry, settings, path_of)
     if isinstance(water := table.get("water"), dict):
         table["water"] = _with_cast(water, partial(named_file, "water.profile"))
     if isinstance(name := table.get("arrivals"), str):
@@ -114,10 +120,11 @@ def _profile_table(profile: Profile) -> Toml:
 
 
 def _environment_table(place: Environment) -> Toml:
+    geometry: Toml = {k: float(getattr(place, k)) for k in ("water_depth_m", *BELLHOP_POSITIONS)}
+    if place.bathymetry is not None:
+        geometry["bathymetry"] = bathymetry_table(place.bathymetry)
     return {
-        "geometry": {
-            key: float(getattr(place, key)) for key in ("water_depth_m", *BELLHOP_POSITIONS)
-        },
+        "geometry": geometry,
         "water": {
             "profile": _profile_table(place.profile),
             "density_kg_m3": float(place.water_density_kg_m3),

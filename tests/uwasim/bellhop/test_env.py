@@ -122,7 +122,7 @@ def test_a_spline_through_still_water_is_straight(edited):
         ("CVWT", "CVZT", "letter 3 of the top option is 'Z'"),
         ("CVWT", "CVWB", "fish"),
         ("CVWT", "CVWT~", "altimetry"),
-        ("'A' 0.0", "'A*' 0.0", r"bathymetry from a \.bty file.*\.arr file"),
+        ("'A' 0.0", "'A*' 0.0", r"no file .*edited\.bty"),
         ("'A' 0.0", "'V' 0.0", "a vacuum as the seabed"),
         ("1650.0 0.0", "1650.0 400.0", "Line 11: a shear speed"),
         ("1495.0 0.0 1.0 0.0", "1495.0 0.0 1.0 0.2", "attenuation in the water"),

@@ -85,7 +85,10 @@ def find_columns(
     """The quantities that the table holds, in our units, with either depth or pressure."""
     names = table.names or [""] * table.values.shape[1]
     keys = {_quantity_of(key): key for key in _checked(columns)}
-    stated = {what: _place(table, key, columns[key]) for what, key in keys.items()}
+    stated = {
+        what: place_of(table, f"water.profile_columns.{key}", columns[key])
+        for what, key in keys.items()
+    }
     if not (table.names or is_instrument) and len(names) == 2 and {*stated} <= {"depth"}:
         is_speed_first = _likely_columns(table).get("sound_speed") == table.places[0] + 1
         stated["sound_speed"] = 1 - stated.setdefault("depth", int(is_speed_first))
@@ -115,7 +118,7 @@ def find_columns(
         if is_plain or _scale(what, key, name):
             readings[what] = _converted(what, table.values[:, place], key, name, is_instrument)
         elif what in needed:
-            unit = _words(QUANTITIES[what].unit).replace(" ", "_")
+            unit = words_of(QUANTITIES[what].unit).replace(" ", "_")
             raise UserError(
                 f"Its {what} has no unit that we know. If it is in {QUANTITIES[what].unit}, say so "
                 f"with --set water.profile_columns.{what}_{unit}={table.places[place] + 1}, or "
@@ -146,14 +149,14 @@ def _by_name(table: Table, taken: set[int], is_instrument: bool) -> dict[str, li
     return found
 
 
-def _words(name: str) -> str:
+def words_of(name: str) -> str:
     """In lower case, and with a space before a unit that is joined on, as in 'DepthFt'."""
     parted = re.sub(r"depth|pres(sure|s)?|temp(erature)?|cond(uctivity)?", r"\g<0> ", name.lower())
     return re.sub(r"[\W_]+", " ", parted).strip()
 
 
 def _means(name: str, what: str) -> bool:
-    words = _words(name)
+    words = words_of(name)
     is_other = what != "conductivity" and _means(name, "conductivity")  # "C (S/m)" is no speed
     is_spelled = re.search(QUANTITIES[what].spellings, words)
     return bool(is_spelled) and not (is_other or _NOT_A_MEASUREMENT.search(words))
@@ -161,7 +164,7 @@ def _means(name: str, what: str) -> bool:
 
 def _scale(what: str, *names: str) -> float | None:
     """That of the first unit which any of the names states."""
-    for name in map(_words, names):
+    for name in map(words_of, names):
         for unit, scale in QUANTITIES[what].scales.items():
             if re.search(rf"\b({unit})\b", name):
                 return scale
@@ -169,7 +172,7 @@ def _scale(what: str, *names: str) -> float | None:
 
 
 def _converted(what: str, values: Floats, key: str, name: str, is_instrument: bool) -> Floats:
-    scale, words = _scale(what, key, name) or 1, _words(f"{key} {name}")
+    scale, words = _scale(what, key, name) or 1, words_of(f"{key} {name}")
     values = (values - 32 * (what == "temperature" and scale != 1)) * scale
     if what in ("depth", "pressure") and re.search(r"\b(abs|absolute|psia)\b", words):
         # A lower reading than the standard is the day's own pressure, measured on deck.
@@ -203,22 +206,20 @@ def _quantity_of(key: str) -> str:
     for what, quantity in QUANTITIES.items():
         if found := re.fullmatch(rf"((absolute|sea)_)?{what}(_(?P<unit>.+))?", key):
             units = "|".join(quantity.scales) or "ppt|psu"
-            if found["unit"] and not re.fullmatch(rf"({units})( s)?", _words(found["unit"])):
+            if found["unit"] and not re.fullmatch(rf"({units})( s)?", words_of(found["unit"])):
                 raise UserError(f"The unit of water.profile_columns.{key} is not one that we know.")
             return what
     raise unknown_name("quantity in water.profile_columns", key, QUANTITIES)
 
 
-def _place(table: Table, key: str, column: int | str) -> int:
-    names = [*map(_words, table.names or ())]
-    if isinstance(column, str) and names.count(_words(column)) == 1:
-        return names.index(_words(column))
+def place_of(table: Table, key: str, column: int | str) -> int:
+    """Among the table's columns of numbers, the one that the setting `key` names or numbers."""
+    names = [*map(words_of, table.names or ())]
+    if isinstance(column, str) and names.count(words_of(column)) == 1:
+        return names.index(words_of(column))
     if type(column) is int and column - 1 in table.places:
         return table.places.index(column - 1)
-    raise UserError(
-        f"water.profile_columns.{key} is {column!r}, which is not one column of numbers. "
-        + _listing(table)
-    )
+    raise UserError(f"{key} is {column!r}, which is not one column of numbers. {listing(table)}")
 
 
 def _check_clear(table: Table, needed: Mapping[str, list[int]], is_instrument: bool) -> None:
@@ -259,14 +260,15 @@ def question(
         keys = [*likely]
     answer = [f"--set water.profile_columns.{key}={likely.get(key, 'NUMBER')}" for key in keys]
     return (
-        f"{_listing(table)} Say which is which. Check this example against them:\n"
+        f"{listing(table)} Say which is which. Check this example against them:\n"
         f"  {' '.join(answer)}\n"
         "Name depth (m) or pressure (dbar), and sound_speed (m/s) or else temperature (C) and "
         "salinity."
     )
 
 
-def _listing(table: Table) -> str:
+def listing(table: Table) -> str:
+    """A sentence that shows the user each column's number, name and span."""
     names = dict(zip(table.places, table.names or (), strict=False))
     spans = [
         f"{number}: {names.get(number - 1, '')} {v.min():g} to {v.max():g}".replace("  ", " ")

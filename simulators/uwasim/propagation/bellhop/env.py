@@ -1,18 +1,28 @@
-"""Bellhop's environment file, for a channel that does not change with range."""
+"""Bellhop's environment file."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from uwadata.errors import UserError
-from uwadata.output import OutputKind, PathLike
-from uwadata.provenance import digest
-from uwasim.propagation.bellhop.files import BELLHOP_POSITIONS, Records, choose_one, text_of
+from uwadata.output import PathLike, whole_file, whole_files
+from uwasim.propagation.bathymetry import Bathymetry
+from uwasim.propagation.bellhop.bty import BTY_FILE, bty_beside, bty_text, read_bty
+from uwasim.propagation.bellhop.files import (
+    BELLHOP_POSITIONS,
+    MAX_BYTES,
+    USE_ARRIVALS,
+    Records,
+    Signed,
+    choose_one,
+    record,
+    text_of,
+)
 from uwasim.propagation.environment import DB_PER_NEPER, Bottom, Environment, Profile
 
-MAX_BYTES = 10_000_000
-_USE_ARRIVALS = "Run Bellhop on it with run type 'A', and use the .arr file that it writes."
+ENV_FILE = Signed("a Bellhop environment", "'uwabench {}'")
 _CURVES = {"N": "N2-linear", "P": "PCHIP", "S": "cubic spline"}
 
 # For each letter of an option string: the choices that we honour, and the names of the others.
@@ -35,7 +45,7 @@ _TOP: Choices = [
 ]
 _BOTTOM: Choices = [
     ("A", {letter: f"{name} as the seabed" for letter, name in _BOUNDARIES.items()}),
-    (" _-", dict.fromkeys("~*", "bathymetry from a .bty file")),
+    (" _-~*", {}),
 ]
 _RUN: Choices = [
     ("REAaCIS", {}),
@@ -73,10 +83,12 @@ def read_env(
         if top[3] == "F":
             records.numbers("temperature, salinity, pH and depth", 4)
         profile, water = _read_water(records, top[0])
+        is_sloping = _options(records, "the bottom option", _BOTTOM)[1] in "~*"
+        bathymetry = _read_bathymetry(path, water[0]) if is_sloping else None
         bottom = _read_bottom(records, water, top[2], frequency_hz)
         listed = {key: records.vector(what) for key, what in BELLHOP_POSITIONS.items()}
         listed["range_m"] *= 1000
-        _check_run(records, profile.depth_m[-1])
+        _check_run(records, water[0] if bathymetry is None else bathymetry.depth_m.max())
         positions = {}
         for key, value in wanted.items():
             if value is None and np.ptp(listed[key]):
@@ -88,9 +100,24 @@ def read_env(
             profile=profile,
             bottom=bottom,
             water_density_kg_m3=1000 * water[3],
-            bathymetry=None,
+            bathymetry=bathymetry,
             **positions,
         )
+
+
+def files_of(path: PathLike, environment: Environment) -> list[Path]:
+    """The .env file of this environment, and its .bty file if it has one."""
+    return [Path(path)] + [bty_beside(path)] * (environment.bathymetry is not None)
+
+
+def _read_bathymetry(env: PathLike, profile_m: float) -> Bathymetry:
+    bathymetry = read_bty(bty_beside(env))
+    if (deepest_m := bathymetry.depth_m.max()) > profile_m + 1e-4:
+        raise UserError(
+            f"Its .bty file goes down to {deepest_m:g} m, but its profile ends at {profile_m:g} m. "
+            "Extend the profile."
+        )
+    return bathymetry
 
 
 def _options(records: Records, what: str, choices: Choices) -> str:
@@ -100,9 +127,7 @@ def _options(records: Records, what: str, choices: Choices) -> str:
             continue
         where = f"letter {place} of {what} is {letter!r}"
         if letter in names:
-            raise records.error(
-                f"{where}, {names[letter]}, which is not supported. {_USE_ARRIVALS}"
-            )
+            raise records.error(f"{where}, {names[letter]}, which is not supported. {USE_ARRIVALS}")
         raise records.error(f"{where}. Use one of {', '.join(map(repr, honoured))}.")
     return letters
 
@@ -131,18 +156,17 @@ def _read_water(records: Records, interpolation: str) -> tuple[Profile, list[flo
         raise UserError(
             f"Letter 1 of the top option is {interpolation!r}, {_CURVES[interpolation]} "
             "interpolation, which is not supported. Change it to 'C' for straight lines between "
-            f"the points, which moves the rays. Or: {_USE_ARRIVALS}"
+            f"the points, which moves the rays. Or: {USE_ARRIVALS}"
         )
     return profile, rows[-1]
 
 
 def _read_bottom(records: Records, water: list[float], unit: str, frequency_hz: float) -> Bottom:
-    _options(records, "the bottom option", _BOTTOM)
     _, speed_m_s, shear_m_s, density, loss, _ = records.numbers("the seabed", 1, water[1:])
     if shear_m_s:
         raise records.error(
             f"a shear speed in the seabed ({shear_m_s:g} m/s) is not supported. "
-            f"Set it to 0 for a fluid seabed. Or: {_USE_ARRIVALS}"
+            f"Set it to 0 for a fluid seabed. Or: {USE_ARRIVALS}"
         )
     wavelength_m = speed_m_s / frequency_hz
     db_per_wavelength = {
@@ -167,21 +191,26 @@ def _check_run(records: Records, seabed_m: float) -> None:
         )
 
 
-def _titled(body: str) -> str:
-    """The title holds a hash of the rest, so that a file which was edited is no longer ours."""
-    return f"'uwabench {digest(body)[:8]}'\n{body}"
+def write_env(environment: Environment, path: PathLike, inputs: Sequence[PathLike] = ()) -> None:
+    """Write an .env file for which Bellhop lists this environment's arrivals, unabsorbed.
+
+    A bathymetry goes into a .bty file beside it. Neither replaces a file among `inputs`.
+    """
+    path, text = Path(path), _env_text(environment)
+    ENV_FILE.kind.check(path, inputs)
+    if environment.bathymetry is None:
+        with whole_file(path) as scratch:
+            scratch.write_text(text, "ascii")
+        return
+    if (bty := bty_beside(path)) == path:
+        raise UserError(f"End the name {path} with .env.")
+    BTY_FILE.kind.check(bty, inputs)
+    with whole_files(path.parent, outdated=[path.name, bty.name]) as folder:
+        (folder / path.name).write_text(text, "ascii")
+        (folder / bty.name).write_text(bty_text(environment.bathymetry), "ascii")
 
 
-def _is_as_written(path: Path) -> bool:
-    text = path.read_text("ascii")
-    return text == _titled(text.partition("\n")[2])
-
-
-ENV_FILE = OutputKind("a Bellhop environment", _is_as_written)
-
-
-def write_env(environment: Environment, path: PathLike) -> None:
-    """Write an .env file for which Bellhop lists this environment's arrivals, unabsorbed."""
+def _env_text(environment: Environment) -> str:
     seabed_m, bottom = environment.water_depth_m, environment.bottom
     depth_m = environment.profile.corners_between(0, seabed_m)
     density = environment.water_density_kg_m3 / 1000
@@ -189,34 +218,29 @@ def write_env(environment: Environment, path: PathLike) -> None:
     step_m = max(seabed_m / 50, environment.range_m / 500)
     n_beams = np.clip(500_000 // len(depth_m), 501, 8901)
     lines = [
-        _line(environment.frequency_hz, note="frequency (Hz)"),
+        record(environment.frequency_hz, note="frequency (Hz)"),
         "1",
         "'CVW'  ! straight-line profile, vacuum above, attenuation in dB per wavelength",
-        "0 " + _line(0, seabed_m, note="water depth (m)"),
-        *(_line(z, environment.profile.speed_at(z), 0, density, 0, 0) for z in depth_m),
-        "'A' 0.0",
-        _line(
+        "0 " + record(0, seabed_m, note="water depth (m)"),
+        *(record(z, environment.profile.speed_at(z), 0, density, 0, 0) for z in depth_m),
+        "'A' 0.0" if environment.bathymetry is None else "'A~' 0.0",
+        record(
             *(seabed_m, bottom.speed_m_s, 0, bottom.density_kg_m3 / 1000),
             *(bottom.attenuation_db_per_wavelength, 0),
             note="seabed: depth, speed, shear speed, density (g/cm3), attenuations",
         ),
         "1",
-        _line(environment.source_depth_m, note="source depth (m)"),
+        record(environment.source_depth_m, note="source depth (m)"),
         "1",
-        _line(environment.receiver_depth_m, note="receiver depth (m)"),
+        record(environment.receiver_depth_m, note="receiver depth (m)"),
         "1",
-        _line(environment.range_m / 1000, note="range (km)"),
+        record(environment.range_m / 1000, note="range (km)"),
         "'AG'  ! arrivals as text, from hat-shaped beams",
         str(n_beams),
-        _line(-89, 89, note="launch angles (degrees)"),
-        _line(
+        record(-89, 89, note="launch angles (degrees)"),
+        record(
             *(step_m, 1.01 * seabed_m, (1.01 * environment.range_m + 1) / 1000),
             note="step (m), box depth (m), box range (km)",
         ),
     ]
-    with ENV_FILE.writing(path) as scratch:
-        scratch.write_text(_titled("\n".join(lines) + "\n"), encoding="ascii")
-
-
-def _line(*values: float, note: str = "") -> str:
-    return " ".join(f"{value:.15g}" for value in values) + (f" /  ! {note}" if note else " /")
+    return ENV_FILE.text(lines)

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from uwadata.arrays import Floats
 from uwadata.errors import UserError
-from uwadata.output import PathLike
+from uwadata.output import OutputKind, PathLike
+from uwadata.provenance import digest
 
 # In the order in which both kinds of file list them.
 BELLHOP_POSITIONS = {
@@ -17,6 +19,8 @@ BELLHOP_POSITIONS = {
     "receiver_depth_m": "receiver depths",
     "range_m": "ranges",
 }
+USE_ARRIVALS = "Run Bellhop on it with run type 'A', and use the .arr file that it writes."
+MAX_BYTES = 10_000_000
 MAX_POSITIONS = 1_000_000
 _QUOTED = re.compile(r"""(['"])(.*?)\1""")
 _SEPARATOR = re.compile(r"\s*,\s*|\s+")
@@ -52,13 +56,39 @@ def choose_one(key: str, listed_m: Floats) -> UserError:
     )
 
 
+@dataclass(frozen=True)
+class Signed:
+    """A file whose first line holds a hash of the rest, so that once edited it is not ours."""
+
+    name: str
+    first_line: str  # with {} for the hash
+
+    def text(self, lines: Sequence[str]) -> str:
+        body = "".join(f"{line}\n" for line in lines)
+        return f"{self.first_line.format(digest(body)[:8])}\n{body}"
+
+    @property
+    def kind(self) -> OutputKind:
+        return OutputKind(self.name, self._is_as_written)
+
+    def _is_as_written(self, path: Path) -> bool:
+        text = path.read_text("ascii")
+        return text == self.text(text.splitlines()[1:])
+
+
+def record(*values: float, note: str = "") -> str:
+    """A line of numbers, as `Records` reads it."""
+    return " ".join(f"{value:.15g}" for value in values) + (f" /  ! {note}" if note else " /")
+
+
 class Records:
     """Fortran's list-directed input, the form of an .env file, read a line at a time.
 
     A slash ends a line's values, and what is not asked for is a comment.
     """
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, suffix: str = ".env") -> None:
+        self._suffix = suffix
         lines = ((number, line.strip()) for number, line in enumerate(text.splitlines(), 1))
         self._lines = (entry for entry in lines if entry[1] and not entry[1].startswith("!"))
         self._number = 0
@@ -71,7 +101,8 @@ class Records:
         try:
             self._number, line = next(self._lines)
         except StopIteration:
-            raise UserError(f"It ends before {what}. Is it a whole Bellhop .env file?") from None
+            cause = f"It ends before {what}. Is it a whole Bellhop {self._suffix} file?"
+            raise UserError(cause) from None
         return line
 
     def options(self, what: str) -> str:
