@@ -123,6 +123,10 @@ class Layers:
 
 def trace_ray(environment: Environment, launch_angle_deg: float) -> tuple[Floats, Floats]:
     """Ranges and depths along the ray that leaves the source at this angle, positive down."""
+    if environment.bathymetry and not environment.bathymetry.is_level:
+        from uwasim.propagation.slopes import sloped_course  # late, as it needs Numba
+
+        return sloped_course(environment, launch_angle_deg)
     source_m, range_m = environment.source_depth_m, environment.range_m
     if range_m == 0:
         return np.zeros(2), np.array([source_m, environment.receiver_depth_m])

@@ -34,6 +34,10 @@ def find_eigenrays(
             "The first must be above 0 and at most 90, and the second from 0 to 1."
         )
     solve = image_eigenrays if environment.profile.is_constant else refracted_eigenrays
+    if environment.bathymetry and not environment.bathymetry.is_level:
+        from uwasim.propagation.slopes import sloped_eigenrays  # late, as it needs Numba
+
+        solve = sloped_eigenrays
     return solve(environment, math.radians(max_launch_deg), min_reflection)
 
 

@@ -1,0 +1,162 @@
+"""Eigenrays over a seabed that slopes. Importing this takes half a second, as it needs Numba."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from uwadata.arrays import Array, Floats
+from uwadata.errors import UserError
+from uwasim.propagation.bathymetry import Bathymetry
+from uwasim.propagation.eigenrays import MAX_PATHS, Eigenrays
+from uwasim.propagation.environment import Environment
+from uwasim.propagation.marching import (
+    MOST_SEARCH_STEPS,
+    RAY,
+    SEABED,
+    SPARE,
+    SURFACE,
+    Section,
+    aim,
+    march,
+)
+from uwasim.propagation.refraction import HAIR_M, MAX_FOCUS
+
+FIRST_GAP_RAD = math.radians(2)
+MOST_PASSES = 8
+N_COURSE_RANGES = 600
+_NO_LOGS = np.empty((0, 0, 2)), np.empty((0, 2))
+_SINES = np.linspace(1e-6, 1, 65)
+
+
+def section_of(environment: Environment, min_reflection: float, more_ranges_m: Any = ()) -> Section:
+    """The channel for `march`, which stops at `more_ranges_m` too."""
+    range_m, water_m = max(environment.range_m, HAIR_M), environment.water_depth_m
+    seabed = environment.bathymetry or Bathymetry([0], [water_m])
+    ranges_m = np.unique(np.concatenate([seabed.range_m, (0, range_m), more_ranges_m]))
+    floor_m = seabed.depth_at(ranges_m)
+    run_m, fall_m = ranges_m[1:] - ranges_m[:-1], floor_m[1:] - floor_m[:-1]
+    facet_m = np.hypot(run_m, fall_m)
+    faces_m = environment.profile.corners_between(0, water_m * 1.001)  # so the seabed comes first
+    speeds_m_s = environment.profile.speed_at(faces_m)
+    return Section(
+        depth_m=faces_m,
+        speed_m_s=speeds_m_s,
+        gradient_hz=(speeds_m_s[1:] - speeds_m_s[:-1]) / (faces_m[1:] - faces_m[:-1]),
+        corner_range_m=ranges_m,
+        corner_depth_m=floor_m,
+        facet_cos=run_m / facet_m,
+        facet_sin=fall_m / facet_m,
+        kept=_most_kept(environment, np.array([[speeds_m_s.min()], [speeds_m_s.max()]])),
+        source_layer=int(faces_m.searchsorted(environment.source_depth_m)) - 1,
+        source_corner=int(ranges_m.searchsorted(0)),
+        receiver_corner=int(ranges_m.searchsorted(range_m)),
+        source_depth_m=float(environment.source_depth_m),
+        least_kept=float(min_reflection),
+        longest_m=max(environment.distance_m, water_m) / max(min_reflection, 1e-3),
+        thinnest_m=min(speeds_m_s[0] / environment.frequency_hz, water_m / 100),
+    )
+
+
+def _most_kept(environment: Environment, speeds_m_s: Floats) -> Floats:
+    """The most that each boundary reflects from one of `_SINES` to the next, at either speed."""
+    along, across = np.sqrt(1 - _SINES**2) / speeds_m_s, _SINES / speeds_m_s
+    reflections = (environment.surface_reflection, environment.bottom_reflection)
+    kept = np.abs([reflection(along, across) for reflection in reflections]).max(axis=1)
+    kept[:, :-1] = np.maximum(kept[:, :-1], kept[:, 1:])
+    return np.asarray(kept)
+
+
+def sloped_eigenrays(
+    environment: Environment, max_launch_rad: float, min_reflection: float
+) -> Eigenrays:
+    """They include rays that a slope sends back, from beyond the receiver or behind the source."""
+    section = section_of(environment, min_reflection)
+    if section.source_corner and max_launch_rad == math.pi / 2:
+        max_launch_rad = math.pi
+    # An even count keeps the level ray out of the fan: it may lie on a corner of the profile.
+    n_rays = 2 * math.ceil(max_launch_rad / FIRST_GAP_RAD)
+    fan_rad = np.linspace(-max_launch_rad, max_launch_rad, n_rays)
+    rays = _hits(section, fan_rad, environment)
+    most = max(1, rays["surface_bounces"].max(initial=0), rays["bottom_bounces"].max(initial=0))
+    bounces = np.full((len(rays), 2, most, 2), np.nan)
+    march(section, rays, bounces, np.empty((len(rays), 0, 2)))
+    speed_m_s, sine = bounces.transpose(3, 1, 0, 2)
+
+    grazing_rad, is_bounce = np.arcsin(sine), sine >= 0
+    with np.errstate(invalid="ignore"):  # the padding
+        along, across = np.cos(grazing_rad) / speed_m_s, sine / speed_m_s
+        at_surface = environment.surface_reflection(along[SURFACE], across[SURFACE])
+        at_seabed = environment.bottom_reflection(along[SEABED], across[SEABED])
+    reflection = np.array([at_surface, at_seabed]).prod(axis=(0, 2), where=is_bounce)
+    spreading = spreading_of(rays, np.abs(rays["width_m"]), environment)
+    eigenrays = Eigenrays(
+        rays["delay_s"],
+        spreading * reflection * 1j ** (rays["caustics"] % 4),
+        rays["surface_bounces"],
+        rays["bottom_bounces"],
+        np.degrees(rays["launch_rad"]),
+        np.degrees(np.arctan2(rays["sin"], rays["cos"])),
+        *np.degrees(grazing_rad),
+    )
+    kept = np.flatnonzero(np.abs(reflection) >= min_reflection)
+    return eigenrays[kept[eigenrays.delay_s[kept].argsort()]]
+
+
+def marched(section: Section, launch_rad: Floats, passes: Any = 0, spare: int = 0) -> Array:
+    """Records of `RAY` for these launch angles, and then some unused ones."""
+    n_rays = len(launch_rad)
+    rays = np.zeros(n_rays + spare, RAY)
+    rays["launch_rad"][:n_rays], rays["passes"] = launch_rad, passes
+    march(section, rays[:n_rays], np.empty((n_rays, 0, 0, 2)), np.empty((n_rays, 0, 2)))
+    return rays
+
+
+def _hits(section: Section, fan_rad: Floats, environment: Environment) -> Array:
+    """The rays that hit the receiver, at their first pass of its range or at a later one."""
+    found, n_found = np.empty(MAX_PATHS, RAY), 0
+    for passes in range(MOST_PASSES if section.corner_range_m[-1] > environment.range_m else 1):
+        stack = marched(section, fan_rad, passes, SPARE)
+        if passes and not stack["arrives"].any():
+            break
+        n_more, steps = aim(section, stack, _receiver_m(environment), found[n_found:], _NO_LOGS)
+        n_found += n_more
+        if n_found == MAX_PATHS or steps >= MOST_SEARCH_STEPS:
+            raise UserError(
+                f"Too many rays join the source to the receiver, {environment.range_m:g} m away. "
+                "Shorten the range, give the bottom more attenuation, or use fewer points for the "
+                "bathymetry and the profile."
+            )
+    return found[:n_found]
+
+
+def _receiver_m(environment: Environment) -> float:
+    """Rays must pass on both sides of it, so it cannot lie on the seabed itself."""
+    return min(environment.receiver_depth_m, environment.depth_at(environment.range_m) - 1e-4)
+
+
+def spreading_of(rays: Array, width_m: Floats, environment: Environment) -> Floats:
+    """|a|^2 = c_receiver / (c_source width breadth), for a tube of this width.
+
+    Its breadth is range / cos(launch), as if the section were revolved about the source. That is
+    Bellhop's rule. A slope that is the same to either side would make it the ray's length, and it
+    is kept within a factor of two of that, as a cone focuses steep rays where a real slope cannot.
+    """
+    breadth_m = environment.range_m / np.abs(np.cos(rays["launch_rad"]))
+    breadth_m = np.minimum(np.maximum(breadth_m, rays["length_m"] / 2), 2 * rays["length_m"])
+    source_m_s = environment.profile.speed_at(environment.source_depth_m)
+    tube_m = np.sqrt(width_m * breadth_m * source_m_s / rays["speed_m_s"])
+    return np.asarray(1 / np.maximum(tube_m, environment.distance_m / MAX_FOCUS))
+
+
+def sloped_course(environment: Environment, launch_angle_deg: float) -> tuple[Floats, Floats]:
+    """Ranges and depths along a ray, up to the pass that comes nearest to the receiver."""
+    section = section_of(environment, 0, np.linspace(0, environment.range_m, N_COURSE_RANGES))
+    rays = marched(
+        section, np.full(MOST_PASSES, math.radians(launch_angle_deg)), range(MOST_PASSES)
+    )
+    miss_m = np.where(rays["arrives"], np.abs(rays["depth_m"] - _receiver_m(environment)), np.inf)
+    nearest = rays[[miss_m.argmin()]]
+    course = np.empty((1, nearest["steps"][0], 2))
+    march(section, nearest, np.empty((1, 0, 0, 2)), course)
+    return np.append(0, course[..., 0]), np.append(environment.source_depth_m, course[..., 1])
