@@ -226,13 +226,13 @@ def aim(
 
 @_compiled
 def _are_alike(left: Ray, right: Ray) -> bool:
-    return left.arrives and right.arrives and left.history == right.history
+    return bool(left.arrives and right.arrives and left.history == right.history)
 
 
 @_compiled
 def _sweep_m(ray: Ray, gap_rad: float) -> float:
     """How much deeper a ray that is launched so much further down would be, to first order."""
-    return gap_rad * ray.width_m / (ray.cos if ray.arrives else 1.0)
+    return float(gap_rad * ray.width_m / (ray.cos if ray.arrives else 1.0))
 
 
 @_compiled
@@ -247,8 +247,8 @@ def _may_hide(left: Ray, right: Ray, depth_m: float, water_m: float) -> bool:
         rise = right_miss - left_miss
         bow = max(abs(rise - left_sweep), abs(rise - right_sweep))
         if left_miss * right_miss < 0:
-            return bow > abs(rise) / 2 + HIT_M
-        return bow > min(abs(left_miss), abs(right_miss)) + HIT_M
+            return bool(bow > abs(rise) / 2 + HIT_M)
+        return bool(bow > min(abs(left_miss), abs(right_miss)) + HIT_M)
     if left.history == right.history and left.arrives == right.arrives:
         return False
     # Either ray's own family may reach the depth before it ends.
