@@ -1,32 +1,34 @@
 """Eigenrays over a seabed that slopes. Importing this takes half a second, as it needs Numba."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from uwadata.arrays import Array, Floats
+from uwadata.arrays import Array, Complexes, Floats
 from uwadata.errors import UserError
 from uwasim.propagation.bathymetry import Bathymetry
-from uwasim.propagation.eigenrays import MAX_PATHS, Eigenrays
+from uwasim.propagation.eigenrays import Eigenrays
 from uwasim.propagation.environment import Environment
 from uwasim.propagation.marching import (
     MOST_SEARCH_STEPS,
     RAY,
-    SEABED,
     SPARE,
-    SURFACE,
     Section,
     aim,
     march,
 )
 from uwasim.propagation.refraction import HAIR_M, MAX_FOCUS
 
-FIRST_GAP_RAD = math.radians(2)
+FIRST_GAP_RAD = math.radians(3)
 MOST_PASSES = 8
+MOST_RAYS = 20_000
 N_COURSE_RANGES = 600
+_CAUSTIC_PHASES = np.array([1, 1j, -1, -1j])
 _NO_LOGS = np.empty((0, 0, 2)), np.empty((0, 2))
-_SINES = np.linspace(1e-6, 1, 65)
+_SINES = np.linspace(1e-6, 1, 49)
+_COSINES = np.sqrt(1 - _SINES**2)
 
 
 def section_of(environment: Environment, min_reflection: float, more_ranges_m: Any = ()) -> Section:
@@ -58,11 +60,15 @@ def section_of(environment: Environment, min_reflection: float, more_ranges_m: A
     )
 
 
+def _reflections(environment: Environment) -> tuple[Callable[[Floats, Floats], Complexes], ...]:
+    """In the order of `SURFACE` and `SEABED`."""
+    return environment.surface_reflection, environment.bottom_reflection
+
+
 def _most_kept(environment: Environment, speeds_m_s: Floats) -> Floats:
     """The most that each boundary reflects from one of `_SINES` to the next, at either speed."""
-    along, across = np.sqrt(1 - _SINES**2) / speeds_m_s, _SINES / speeds_m_s
-    reflections = (environment.surface_reflection, environment.bottom_reflection)
-    kept = np.abs([reflection(along, across) for reflection in reflections]).max(axis=1)
+    along, across = _COSINES / speeds_m_s, _SINES / speeds_m_s
+    kept = np.abs([reflect(along, across) for reflect in _reflections(environment)]).max(axis=1)
     kept[:, :-1] = np.maximum(kept[:, :-1], kept[:, 1:])
     return np.asarray(kept)
 
@@ -76,28 +82,29 @@ def sloped_eigenrays(
         max_launch_rad = math.pi
     # An even count keeps the level ray out of the fan: it may lie on a corner of the profile.
     n_rays = 2 * math.ceil(max_launch_rad / FIRST_GAP_RAD)
-    fan_rad = np.linspace(-max_launch_rad, max_launch_rad, n_rays)
+    fan_rad = np.arange(1 - n_rays, n_rays, 2) * (max_launch_rad / (n_rays - 1))
     rays = _hits(section, fan_rad, environment)
     most = max(1, rays["surface_bounces"].max(initial=0), rays["bottom_bounces"].max(initial=0))
     bounces = np.full((len(rays), 2, most, 2), np.nan)
     march(section, rays, bounces, np.empty((len(rays), 0, 2)))
     speed_m_s, sine = bounces.transpose(3, 1, 0, 2)
 
-    grazing_rad, is_bounce = np.arcsin(sine), sine >= 0
-    with np.errstate(invalid="ignore"):  # the padding
-        along, across = np.cos(grazing_rad) / speed_m_s, sine / speed_m_s
-        at_surface = environment.surface_reflection(along[SURFACE], across[SURFACE])
-        at_seabed = environment.bottom_reflection(along[SEABED], across[SEABED])
-    reflection = np.array([at_surface, at_seabed]).prod(axis=(0, 2), where=is_bounce)
+    coefficients = np.ones(sine.shape, complex)
+    for boundary, reflect in enumerate(_reflections(environment)):
+        is_bounce = sine[boundary] >= 0
+        here_m_s, across = speed_m_s[boundary][is_bounce], sine[boundary][is_bounce]
+        along = np.sqrt(1 - across**2)
+        coefficients[boundary][is_bounce] = reflect(along / here_m_s, across / here_m_s)
+    reflection = coefficients.prod(axis=(0, 2))
     spreading = spreading_of(rays, np.abs(rays["width_m"]), environment)
     eigenrays = Eigenrays(
         rays["delay_s"],
-        spreading * reflection * 1j ** (rays["caustics"] % 4),
+        spreading * reflection * _CAUSTIC_PHASES[rays["caustics"] % 4],
         rays["surface_bounces"],
         rays["bottom_bounces"],
         np.degrees(rays["launch_rad"]),
         np.degrees(np.arctan2(rays["sin"], rays["cos"])),
-        *np.degrees(grazing_rad),
+        *np.degrees(np.arcsin(sine)),
     )
     kept = np.flatnonzero(np.abs(reflection) >= min_reflection)
     return eigenrays[kept[eigenrays.delay_s[kept].argsort()]]
@@ -114,14 +121,14 @@ def marched(section: Section, launch_rad: Floats, passes: Any = 0, spare: int = 
 
 def _hits(section: Section, fan_rad: Floats, environment: Environment) -> Array:
     """The rays that hit the receiver, at their first pass of its range or at a later one."""
-    found, n_found = np.empty(MAX_PATHS, RAY), 0
+    found, n_found = np.empty(MOST_RAYS, RAY), 0
     for passes in range(MOST_PASSES if section.corner_range_m[-1] > environment.range_m else 1):
         stack = marched(section, fan_rad, passes, SPARE)
         if passes and not stack["arrives"].any():
             break
         n_more, steps = aim(section, stack, _receiver_m(environment), found[n_found:], _NO_LOGS)
         n_found += n_more
-        if n_found == MAX_PATHS or steps >= MOST_SEARCH_STEPS:
+        if n_found == MOST_RAYS or steps >= MOST_SEARCH_STEPS:
             raise UserError(
                 f"Too many rays join the source to the receiver, {environment.range_m:g} m away. "
                 "Shorten the range, give the bottom more attenuation, or use fewer points for the "
@@ -140,10 +147,10 @@ def spreading_of(rays: Array, width_m: Floats, environment: Environment) -> Floa
 
     Its breadth is range / cos(launch), as if the section were revolved about the source. That is
     Bellhop's rule. A slope that is the same to either side would make it the ray's length, and it
-    is kept within a factor of two of that, as a cone focuses steep rays where a real slope cannot.
+    is kept within a factor of four of that, as a cone focuses steep rays where a real slope cannot.
     """
     breadth_m = environment.range_m / np.abs(np.cos(rays["launch_rad"]))
-    breadth_m = np.minimum(np.maximum(breadth_m, rays["length_m"] / 2), 2 * rays["length_m"])
+    breadth_m = np.minimum(np.maximum(breadth_m, rays["length_m"] / 4), 4 * rays["length_m"])
     source_m_s = environment.profile.speed_at(environment.source_depth_m)
     tube_m = np.sqrt(width_m * breadth_m * source_m_s / rays["speed_m_s"])
     return np.asarray(1 / np.maximum(tube_m, environment.distance_m / MAX_FOCUS))
