@@ -2,7 +2,8 @@
 
 Each corner of a cast focuses the rays that turn just beyond it, to a line far thinner than a
 Fresnel zone. A wave cannot follow that. So rays that arrive as one wave are merged, and a ray that
-turns gets the mean of the ray intensity about the receiver, over the width that diffraction gives.
+is level enough to turn gets the mean ray intensity about the receiver, over a width that
+diffraction sets.
 """
 
 import math
@@ -60,12 +61,14 @@ def _blurring(rays: Eigenrays, environment: Environment, blur_m: float) -> Float
 
     section, launch_rad = section_of(environment, 0), np.radians(rays.launch_angle_deg)
     own = marched(section, launch_rad)
-    turns = (own["turns"] > 0) & (np.abs(own["depth_m"] - environment.receiver_depth_m) < blur_m)
-    if not turns.any():
+    apex_m_s = environment.profile.speed_at(section.source_depth_m) / np.abs(np.cos(launch_rad))
+    is_bent = (own["turns"] > 0) | (apex_m_s < section.speed_m_s.max())
+    is_bent &= np.abs(own["depth_m"] - environment.receiver_depth_m) < blur_m  # not one sent back
+    if not is_bent.any():
         return np.ones(len(rays))
     gap_rad = blur_m / (RAYS_A_BLUR * environment.distance_m)
     margin_rad = max(math.radians(1), 12 * RAYS_A_BLUR * gap_rad)
-    first_rad, last_rad = launch_rad[turns][[0, -1]]
+    first_rad, last_rad = launch_rad[is_bent][[0, -1]]
     fan = marched(section, np.arange(first_rad - margin_rad, last_rad + margin_rad, gap_rad))
 
     # A tube that is wider than the blur spreads its energy over its own width.
@@ -83,4 +86,4 @@ def _blurring(rays: Eigenrays, environment: Environment, blur_m: float) -> Float
     per_width = np.bincount(apart_rad.argmin(axis=1), np.abs(share) * is_taken, len(rays))
     with np.errstate(divide="ignore"):
         blurred = spreading_of(own, 1 / per_width, environment)
-    return np.where(turns, blurred / spreading_of(own, np.abs(own["width_m"]), environment), 1)
+    return np.where(is_bent, blurred / spreading_of(own, np.abs(own["width_m"]), environment), 1)
