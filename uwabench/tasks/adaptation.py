@@ -64,7 +64,7 @@ def frames_in_own_mode(catalogue: Catalogue, data: str) -> TaskData:
 
 def _episodes(catalogue: Catalogue, data: str, purpose: str, standard: int) -> TaskData:
     size = (_at_most(catalogue, standard), _at_most(catalogue, N_FRAMES))
-    planned = campaign(_scenario(catalogue, data), purpose, *size)
+    planned = campaign(_scenario(catalogue, data), purpose, *size, catalogue.seed)
     source = TaskData.of(data, cached(planned, catalogue.jobs, catalogue.cluster))
     return replace(source, unit=source.unit.min() + source.packet)
 
@@ -82,9 +82,11 @@ def _scenario(catalogue: Catalogue, data: str) -> str:
     return str(catalogue.given.get(data, data))
 
 
-def campaign(scenario: str, purpose: str, n_episodes: int, n_frames: int) -> EpisodeCampaign:
+def campaign(
+    scenario: str, purpose: str, n_episodes: int, n_frames: int, seed: int = 0
+) -> EpisodeCampaign:
     settings = _settings(scenario, f"{purpose} episodes")
-    return EpisodeCampaign(Simulation.of(scenario, n_episodes, settings=settings), n_frames)
+    return EpisodeCampaign(Simulation.of(scenario, n_episodes, seed, settings), n_frames)
 
 
 def _settings(scenario: str, purpose: str) -> dict[str, object]:

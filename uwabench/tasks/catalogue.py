@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from uwabench.tasks.data import Data, data_name, load_data
+from uwabench.tasks.splits import past_and_future
 from uwabench.tasks.task import TaskData
 from uwadata.arrays import Floats
 from uwadata.dataset import Dataset
@@ -20,6 +21,8 @@ from uwasim.scenario.recipe import load_recipe
 from uwasim.scenario.sites import is_scenario, site_names
 
 DataChoice = Data | list[Data] | tuple[Data, ...] | Mapping[str, Data]
+
+DEV_SEED = 1_000_000  # added to a scenario's seed, and far from any that a user would give a file
 
 
 def by_name(data: DataChoice) -> dict[str, Data]:
@@ -53,7 +56,8 @@ class Catalogue:
     """`settings` are the nominal ones of stress tasks.
 
     `packets` cuts every scenario short. `share` thins it instead, so that it still goes through
-    as many turns of the weather.
+    as many turns of the weather. With `dev`, scenarios have other draws, and other data keep only
+    their past.
     """
 
     given: Mapping[str, Data]
@@ -63,7 +67,12 @@ class Catalogue:
     settings: Mapping[str, object] = field(default_factory=dict)
     jobs: int | None = None
     cluster: str | None = None
+    dev: bool = False
     _loaded: dict[str, TaskData] = field(default_factory=dict, repr=False)
+
+    @property
+    def seed(self) -> int:
+        return DEV_SEED if self.dev else 0
 
     def is_scenario(self, name: str) -> bool:
         return is_scenario(self.given.get(name, name))
@@ -73,10 +82,12 @@ class Catalogue:
         if self.is_scenario(name):
             size = self._size(name)
             settings = {**size.get("settings", {}), **recipe.get("settings", {})}
-            recipe = {"seed": 0, **size, **recipe, "settings": settings}
+            seed = self.seed + recipe.get("seed", 0)
+            recipe = {**size, **recipe, "seed": seed, "settings": settings}
         else:
             recipe = {}
-        key = digest(name, recipe, name in self.given and name in site_names(), shows_hydrophones)
+        hides_a_site = name in self.given and name in site_names()
+        key = digest(name, recipe, hides_a_site, shows_hydrophones, self.dev)
         if key not in self._loaded:
             loaded = self._load(name, recipe)
             self._loaded[key] = replace(loaded, shows_hydrophones=shows_hydrophones)
@@ -95,7 +106,11 @@ class Catalogue:
         data = self.given.get(name, name)
         load = partial(load_data, data, jobs=self.jobs, cluster=self.cluster, **recipe)
         if not recipe:
-            return TaskData.of(name, load())
+            whole = TaskData.of(name, load())
+            if not self.dev:
+                return whole
+            past, _ = past_and_future(whole)
+            return replace(TaskData.of(name, past.data), row=past.rows)
         source = TaskData.of(name, load(), weather=f"{name}, seed {recipe['seed']}")
         return replace(source, oracle=_Redraws(load, source.ber))
 

@@ -18,6 +18,7 @@ Parameters = dict[str, Any]
 
 SHOTS = (1, 4, 16)
 SHARES_PERCENT = (10, 25, 50, 100)
+CURVE_PERCENT = (5, *SHARES_PERCENT)
 HORIZONS = ("round-trip", "10s", "30s")
 
 
@@ -93,6 +94,10 @@ def _augment(catalogue: Catalogue) -> Iterator[TaskSpec]:
     yield from _tasks("augment", own, arms, _each("percent", SHARES_PERCENT))
 
 
+def _learning_curve(catalogue: Catalogue) -> Iterator[TaskSpec]:
+    return _tasks("learning-curve", _data(catalogue, TWINS), _each("percent", CURVE_PERCENT))
+
+
 _CONTENTS: dict[str, Callable[[Catalogue], Iterator[TaskSpec]]] = {
     "core": _core,
     "paper": _paper,
@@ -101,6 +106,7 @@ _CONTENTS: dict[str, Callable[[Catalogue], Iterator[TaskSpec]]] = {
     "measured": _measured,
     "adaptation": _adaptation,
     "augment": _augment,
+    "learning-curve": _learning_curve,
 }
 
 

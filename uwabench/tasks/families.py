@@ -181,6 +181,14 @@ FAMILIES = {
             group="{training}",
         ),
         Family(
+            "learning-curve",
+            "generalisation:learning_curve",
+            ("{data}/{percent}",),
+            "DATA/PERCENT",
+            "Train on that share of the first 60% of the packets, and test on the rest.",
+            group="{percent}%",
+        ),
+        Family(
             "paper",
             "paper:paper",
             ("{protocol}/{data}", "{protocol}/{origin}/{data}"),
@@ -192,7 +200,7 @@ FAMILIES = {
 }
 TASKS = {f"{name}/{family.usage}": family.description for name, family in FAMILIES.items()}
 SUITES = {
-    "quick": "In-domain and transfer on the twins, with less data and fewer folds. The default.",
+    "quick": "In-domain and transfer on a little development data of the twins. The default.",
     "paper": "Tables 1 to 6 of Lucas and Wang (2022), in their protocol and with packets whole.",
     "core": "In-domain, future, transfer, unseen, few-shot and forecast tasks on all the sites.",
     "stress": "Train at nominal conditions, then shift one at a time.",
@@ -201,6 +209,7 @@ SUITES = {
     "measured": "In-domain, unseen and from simulation, on the recordings of 'fetch aquaapp'.",
     "adaptation": "Goodput at all the sites, with a model or a policy choosing each frame's mode.",
     "augment": "Train on your --data alone, on simulation alone and on both, as its share grows.",
+    "learning-curve": "Learning curves: error against the amount of training, on fixed test rows.",
 }
 
 

@@ -1,13 +1,14 @@
 """Tasks that ask how far what was learnt carries: to other packets, times and sites."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
 from uwabench.tasks import splits
 from uwabench.tasks.catalogue import Catalogue
-from uwabench.tasks.task import Fold, Subset, TaskData
+from uwabench.tasks.task import Fold, Subset, Task, TaskData
 from uwadata.errors import UserError
 from uwadata.sources import aquaapp
 from uwasim.scenario.sites import site_names
@@ -72,9 +73,28 @@ def augment(catalogue: Catalogue, data: str, training: str, percent: str = "") -
         train += splits.capped(splits.apart_from(target, others), half)
     if training != "simulation":
         (own,) = splits.capped([past], half)
-        share = _count(percent, 100, "per cent") / 100
-        train += (splits.drawn_packets(own, math.ceil(share * len(np.unique(own.packet)))),)
+        train += (_share_of(own, percent),)
     return (Fold(train, later),)
+
+
+def learning_curve(catalogue: Catalogue, data: str, percent: str) -> tuple[Fold, ...]:
+    """Every point tests the same rows, and each draw adds packets to those that it had."""
+    past, later = splits.past_and_future(catalogue.source(data))
+    return tuple(Fold((_share_of(past, percent, draw),), later) for draw in range(N_DRAWS))
+
+
+def learning_curve_notes(tasks: Sequence[Task]) -> list[str]:
+    sizes = defaultdict(list)
+    for task in tasks:
+        if task.spec.family == "learning-curve":
+            n_packets = len(np.unique(task.folds[0].train[0].packet))
+            sizes[task.tested_on.name].append(f"{n_packets} at {task.spec.group}")
+    return [f"Training packets of {name}: {', '.join(each)}." for name, each in sizes.items()]
+
+
+def _share_of(part: Subset, percent: str, draw: int = 0) -> Subset:
+    share = _count(percent, 100, "per cent") / 100
+    return splits.drawn_packets(part, math.ceil(share * len(np.unique(part.packet))), draw)
 
 
 def _others(catalogue: Catalogue, data: str, built_in: Sequence[str]) -> list[TaskData]:

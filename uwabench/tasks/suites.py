@@ -9,7 +9,8 @@ from uwabench.tasks import adaptation, measured, stress
 from uwabench.tasks.catalogue import Catalogue
 from uwabench.tasks.contents import suite_specs
 from uwabench.tasks.families import CUSTOM, FAMILIES, SUITES, WAVEFORM, TaskSpec, parse_task
-from uwabench.tasks.generalisation import AQUAAPP
+from uwabench.tasks.generalisation import AQUAAPP, learning_curve_notes
+from uwabench.tasks.splits import PAST_SHARE
 from uwabench.tasks.task import Task
 from uwadata.errors import UserError
 from uwadata.progress import track
@@ -26,6 +27,7 @@ class Suite:
     name: str
     tasks: tuple[Task, ...]
     notes: tuple[str, ...]
+    dev: bool = False
 
 
 def build_task(spec: TaskSpec, catalogue: Catalogue) -> Task:
@@ -50,16 +52,34 @@ def build_suites(names: Sequence[str], catalogue: Catalogue, sweeps: stress.Swee
             "--set gives the nominal conditions of stress tasks. For other tasks, write the data "
             "with 'uwabench simulate --set' and pass the file as --data."
         )
+    if catalogue.dev:
+        _refuse_recordings(whole, single, catalogue)
     alone = defaultdict(list)
     for spec in single:
         alone[FAMILIES[spec.family].suite].append(build_task(spec, catalogue))
     suites = [_suite(name, catalogue, sweeps) for name in whole]
-    return suites + [Suite(n, tuple(t), _notes(n, t, catalogue)) for n, t in alone.items()]
+    return suites + [
+        Suite(name, tuple(tasks), _notes(name, tasks, catalogue), catalogue.dev)
+        for name, tasks in alone.items()
+    ]
+
+
+def _refuse_recordings(
+    suites: Sequence[str], single: Sequence[TaskSpec], catalogue: Catalogue
+) -> None:
+    named = [value for spec in single for value in spec.parameters.values()]
+    data = [catalogue.given.get(name, name) for name in (*named, *catalogue.given)]
+    is_standard = "measured" in suites and not catalogue.given
+    if is_standard or any(isinstance(each, str) and each in AQUAAPP for each in data):
+        raise UserError(
+            "The AquaApp recordings have no development data, as the leaderboard tests every "
+            "one of their rows. Tune on simulated sites instead: uwabench run core --dev"
+        )
 
 
 def _suite(name: str, catalogue: Catalogue, sweeps: stress.Sweeps) -> Suite:
     if name == "quick":
-        catalogue = replace(catalogue, share=QUICK_SHARE, n_folds=QUICK_FOLDS)
+        catalogue = replace(catalogue, share=QUICK_SHARE, n_folds=QUICK_FOLDS, dev=True)
     specs = suite_specs(name, catalogue, sweeps)
     _check_data(name, catalogue)
     tasks, refusals = [], {}
@@ -73,7 +93,7 @@ def _suite(name: str, catalogue: Catalogue, sweeps: stress.Sweeps) -> Suite:
     if not tasks:
         raise UserError(next(iter(refusals.values())))
     left_out = [f"{task} is left out: {reason}" for task, reason in refusals.items()]
-    return Suite(name, tuple(tasks), (*_notes(name, tasks, catalogue), *left_out))
+    return Suite(name, tuple(tasks), (*_notes(name, tasks, catalogue), *left_out), catalogue.dev)
 
 
 def _check_data(suite: str, catalogue: Catalogue) -> None:
@@ -88,8 +108,21 @@ def _check_data(suite: str, catalogue: Catalogue) -> None:
             raise UserError(f"The suite 'measured' is for recordings, and '{name}' is {kind}.")
 
 
+def _dev_notes(tasks: Sequence[Task], catalogue: Catalogue) -> list[str]:
+    notes = ["These are development data, for tuning. Report the scores of a run on the test data."]
+    sources = {data.name for task in tasks for data in task.sources}
+    if cut := sorted(
+        name for name in sources & catalogue.given.keys() if not catalogue.is_scenario(name)
+    ):
+        notes.append(
+            f"Only the first {PAST_SHARE:.0%} of {', '.join(cut)} is used, which keeps the test "
+            "rows of 'future' unseen. In-domain, transfer and unseen tasks test all the rows."
+        )
+    return notes
+
+
 def _notes(suite: str, tasks: Sequence[Task], catalogue: Catalogue) -> tuple[str, ...]:
-    notes = []
+    notes = _dev_notes(tasks, catalogue) if catalogue.dev else []
     targets = {task.tested_on.name for task in tasks if task.spec.family == "stress"}
     if suite == "quick":
         notes.append(f"quick is a first look, with less data and fewer folds ({QUICK_FOLDS}).")
@@ -113,5 +146,5 @@ def _notes(suite: str, tasks: Sequence[Task], catalogue: Catalogue) -> tuple[str
             notes.append(f"{task.name} has {len(task.folds)} folds, one for each of its packets.")
         if task.tested_on.data.packet is None:
             notes.append(f"{task.tested_on.name} names no packets, so runs of rows are kept whole.")
-    notes += adaptation.notes(tasks)
+    notes += adaptation.notes(tasks) + learning_curve_notes(tasks)
     return (*dict.fromkeys(notes), *measured.noise_note([task.tested_on for task in tasks]))
