@@ -12,6 +12,7 @@ import uwabench
 from uwabench.models.policies.registry import ENTRIES, POLICIES
 from uwabench.models.registry import MODELS
 from uwabench.results import shipped
+from uwabench.results.merging import changes_by_seed
 from uwabench.running.lineup import USUAL_ENTRIES
 
 SUITES = ("core", "paper", "stress", "receivers", "measured", "adaptation", "quick")
@@ -25,6 +26,7 @@ app = typer.Typer(help=__doc__)
 def renew(
     models: list[str] = typer.Argument(None),  # noqa: B008
     suite: list[str] = typer.Option(SUITES, help="Only this one. Confirm the others first."),  # noqa: B008
+    seeds: int = typer.Option(3, min=1, help="Of each model that depends on a seed."),
 ):
     """Each suite is stored when it is done. That of `measured` needs `uwabench fetch aquaapp`."""
     known = [each.name for each in shipped.shipped_suites()]
@@ -32,25 +34,23 @@ def renew(
         named = [model for model in models or () if model in USUAL_ENTRIES.get(name, MODELS)]
         if named or not models:
             references = ["oracle"] * (bool(named) and name not in [*known, "measured"])
-            shipped.ship(uwabench.run(name, models=[*named, *references]).suites, SUITES)
+            board = uwabench.run(name, models=[*named, *references], seeds=seeds)
+            shipped.ship(board.suites, SUITES)
 
 
 @app.command()
 def confirm():
-    """Compute a sample again for the entries whose code has changed, and stamp those that agree."""
+    """Compute one seed of a sample again where code has changed, and stamp those that agree."""
     models = list(filter(shipped.is_outdated, shipped.shipped_models()))
-    samples = [
-        ("quick", MODELS, lambda result: result.fold_mae),
-        ("adaptation/shelf-sim", POLICIES, lambda result: result.sums["goodput"].sum()),
-    ]
-    for sample, kind, score in samples:
+    for sample, kind in [("quick", MODELS), ("adaptation/shelf-sim", POLICIES)]:
         named = [model for model in models if model in kind]
         tasks = uwabench.run(sample, models=named).suites[0].tasks if named else []
         for model in named:
             stored = shipped.scores_of(model)
-            pairs = [(task.results[model], stored[task.identity]) for task in tasks]
-            change = max(abs(score(now) / score(then) - 1).max() for now, then in pairs)
-            print(f"{model}: the score of a fold changed by up to {change:.2%}")
+            change = max(
+                max(changes_by_seed(t, stored[t.identity], t.results[model])) for t in tasks
+            )
+            print(f"{model}: the scores of a task changed by up to {change:.2%}")
             if change <= TOLERANCE:
                 shipped.stamp(model, ENTRIES[model].fingerprint)
     if changed := " ".join(filter(shipped.is_outdated, models)):

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from numbers import Integral
 from pathlib import Path
 
 from uwabench.report.board import Leaderboard
@@ -27,6 +28,8 @@ def run(
     data: DataChoice = (),
     out: PathLike | None = None,
     seed: int = 0,
+    seeds: int = 1,
+    dev: bool = False,
     packets: int | None = None,
     sweeps: Sweeps | None = None,
     settings: Mapping[str, object] | None = None,
@@ -36,24 +39,53 @@ def run(
 ) -> Leaderboard:
     """Rank models on suites or tasks: `quick`, or the in-domain and transfer tasks of `data`.
 
-    `models` and `data` are each one item, a list, or a dictionary that names its items. A model is
-    a built-in name, "file.py:Class", a class or an object. With none, every built-in model runs;
-    with only your own, they are set beside the baselines. `seed` is the models', as the data and
-    splits are fixed. `packets` shrinks simulated data. `sweeps` (key to values) and `settings`
-    (the nominal conditions) are for `stress`. Files are written only if `out` names a folder.
-    Your own models are fitted afresh, unless `resume` continues an interrupted run into `out`.
+    Parameters
+    ----------
+    models, data
+        Each is one item, a list, or a dictionary that names its items. A model is a built-in name,
+        "file.py:Class", a class or an object, and a name may end in parameters: "cnn(kernel=7)".
+        With none, every built-in model runs. With only your own, they are set beside the baselines.
+    out
+        The folder to write. Without it no files are written.
+    seed, seeds
+        The models' first seed, and how many to train with. Each model is one entry, with the mean
+        of its seeds' scores. The data and splits are fixed.
+    dev
+        Use development data, on which to tune. `quick` always does.
+    packets
+        Shrinks simulated data.
+    sweeps, settings
+        For `stress`: the values of each key, and the nominal conditions.
+    jobs, cluster
+        The number of processes, or the address of a Dask scheduler.
+    resume
+        Continue an interrupted run into `out`. Otherwise your own models are fitted afresh.
+
+    Examples
+    --------
+    >>> board = run("core", models="model.py:Net(width=64)", seeds=3)  # doctest: +SKIP
+    >>> board.overall[["model", "mae", "mae_low", "mae_high"]]  # doctest: +SKIP
     """
     if out is not None:
         check_folder(Path(out))
     elif resume:
         raise UserError("A run is known by its folder: give 'resume' the same 'out' as before.")
+    if not isinstance(seeds, Integral) or seeds < 1:
+        raise UserError(f"'seeds' is how many seeds to train with, such as 3, not {seeds!r}.")
     lineup = Lineup.of(models)
     catalogue = Catalogue(
-        by_name(data), packets, settings=settings or {}, jobs=jobs, cluster=cluster
+        by_name(data), packets, settings=settings or {}, jobs=jobs, cluster=cluster, dev=dev
     )
     suites = build_suites([tasks] if isinstance(tasks, str) else tasks, catalogue, sweeps or {})
     with open_cache(out, resume) as cache:
-        how = (lineup, ShippedResults(), cache, int(seed), jobs, cluster)
+        how = (
+            lineup,
+            ShippedResults(),
+            cache,
+            range(int(seed), int(seed) + int(seeds)),
+            jobs,
+            cluster,
+        )
         board = Leaderboard([evaluate(suite, *how) for suite in suites])
         if out is not None:
             write_folder(board, Path(out))

@@ -52,12 +52,13 @@ def export(
     data: DataChoice = (),
     packets: int | None = None,
     waveform: bool = False,
+    dev: bool = False,
 ) -> None:
     """Write each fold of `task` into the new folder `out`, showing only what a predictor sees."""
     folder = Path(out)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"{folder} already holds something. Name a new folder.")
-    (built,) = _single(task, data, packets).tasks
+    (built,) = _single(task, data, packets, dev).tasks
     if waveform and WAVEFORM not in built.spec.inputs:
         raise UserError("These data have no waveform features. Leave out --waveform.")
     with whole_files(folder) as scratch:
@@ -82,6 +83,7 @@ def score(
     packets: int | None = None,
     waveform: bool = False,
     own_training_data: bool = False,
+    dev: bool = False,
     out: PathLike | None = None,
 ) -> Leaderboard:
     """Rank predictions for an exported task beside the baselines.
@@ -93,7 +95,7 @@ def score(
     paths = [Path(path) for path in listed]
     if out is not None:
         check_folder(Path(out))
-    suite = _single(task, data, packets)
+    suite = _single(task, data, packets, dev)
     (built,) = suite.tasks
     folds = _unshuffled(_read(paths, built, waveform), built)
     result = score_predictions(
@@ -116,7 +118,7 @@ def score(
     return board
 
 
-def _single(task: str, data: DataChoice, packets: int | None) -> Suite:
+def _single(task: str, data: DataChoice, packets: int | None, dev: bool) -> Suite:
     if task == "adaptation" or (task not in SUITES and REPORTS in parse_task(task).inputs):
         raise UserError(
             "Adaptation cannot go through files: what a policy sees depends on what it chose, and "
@@ -125,7 +127,7 @@ def _single(task: str, data: DataChoice, packets: int | None) -> Suite:
         )
     if task in SUITES:
         raise UserError(f"'{task}' is a suite. Name one task, such as in-domain/space08-sim.")
-    return build_suites([task], Catalogue(by_name(data), packets), {})[0]
+    return build_suites([task], Catalogue(by_name(data), packets, dev=dev), {})[0]
 
 
 def _files(fold: Fold, target: str, waveform: bool) -> dict[str, Dataset]:

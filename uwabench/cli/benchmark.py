@@ -25,6 +25,7 @@ Packets = Annotated[
     int | None, typer.Option(min=2, help="Shrink each simulated dataset to this many packets.")
 ]
 Waveform = Annotated[bool, typer.Option("--waveform", help="The model uses waveform features.")]
+Dev = Annotated[bool, typer.Option("--dev", help="Use development data, on which to tune.")]
 
 
 @commands.command()
@@ -35,7 +36,11 @@ def run(
     ] = None,
     model: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME|file.py:Class", help="Repeatable.", show_default="all built in"),
+        typer.Option(
+            metavar="NAME|file.py:Class",
+            help="Repeatable. It may end in parameters: 'file.py:Class(width=64)'.",
+            show_default="all built in",
+        ),
     ] = None,
     data: Data = None,
     out: Out = RESULTS,
@@ -45,7 +50,11 @@ def run(
     ] = None,
     settings: Settings = None,
     packets: Packets = None,
-    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The models' seed.")] = 0,
+    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The models' first seed.")] = 0,
+    seeds: Annotated[
+        int, typer.Option(min=1, help="Train with this many seeds, for one entry with their mean.")
+    ] = 1,
+    dev: Dev = False,
     jobs: Jobs = None,
     cluster: Cluster = None,
     resume: Annotated[
@@ -62,6 +71,8 @@ def run(
         data=tuple(data or ()),
         out=out,
         seed=seed,
+        seeds=seeds,
+        dev=dev,
         packets=packets,
         sweeps=_parse_sweeps(sweep or []),
         settings=parse_settings(settings or []),
@@ -111,11 +122,12 @@ def export(
     data: Data = None,
     packets: Packets = None,
     waveform: Waveform = False,
+    dev: Dev = False,
 ) -> None:
     """Write a task's training and test files, for a model in any language."""
     from uwabench.api import exchange
 
-    exchange.export(task, out, data=tuple(data or ()), packets=packets, waveform=waveform)
+    exchange.export(task, out, data=tuple(data or ()), packets=packets, waveform=waveform, dev=dev)
     print(f"Wrote {out}. Its README.txt says what to do next.")
 
 
@@ -131,6 +143,7 @@ def score(
     own_training_data: Annotated[
         bool, typer.Option("--own-training-data", help="The model saw other data too.")
     ] = False,
+    dev: Dev = False,
 ) -> None:
     """Rank predictions for an exported task beside the baselines."""
     from uwabench.api import exchange
@@ -143,6 +156,7 @@ def score(
         packets=packets,
         waveform=waveform,
         own_training_data=own_training_data,
+        dev=dev,
         out=out,
     )
     _show(board, out)

@@ -4,14 +4,14 @@ import copy
 import inspect
 import pkgutil
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from uwabench.source_code import code_digest
-from uwadata.errors import UserError
+from uwadata.errors import UserError, unknown_name
 from uwadata.provenance import digest
 
-_SEED_NAMES = ("seed", "random_state")
+SEED_NAMES = ("seed", "random_state")
 
 
 @dataclass(frozen=True)
@@ -20,10 +20,12 @@ class BuiltIn:
 
     target: str
     description: str
-    arguments: Mapping[str, str] = field(default_factory=dict)
+    arguments: Mapping[str, Any] = field(default_factory=dict)
     uses_jax: bool = False
     in_paper: bool = False
     needs_raw_cirs: bool = False  # its formulas would misread another form
+    deterministic: bool = False  # no seed changes its answers
+    settings: str | None = None  # the class whose fields a user may change
 
     def __call__(self, seed: int) -> Any:
         predictor_class = pkgutil.resolve_name(f"uwabench.models.{self.target}")
@@ -34,6 +36,22 @@ class BuiltIn:
         """A hash of all the code and the weights that the model's answers come from."""
         module = f"uwabench.models.{self.target.partition(':')[0]}"
         return digest(code_digest(module), self.target, dict(self.arguments))[:16]
+
+    def changed(self, changes: Mapping[str, object]) -> "BuiltIn":
+        """The same model with other values for some of its settings."""
+        if not self.settings:
+            tunable = " and ".join(name for name, model in BUILT_IN.items() if model.settings)
+            raise UserError(f"Of the built-in models, only {tunable} take parameters.")
+        settings_class = pkgutil.resolve_name(f"uwabench.models.{self.settings}")
+        known = inspect.signature(settings_class).parameters
+        for key, value in changes.items():
+            if key not in known:
+                raise unknown_name("parameter", key, known)
+            usual = known[key].default
+            if type(value) is not type(usual) and (type(value), type(usual)) != (int, float):
+                raise UserError(f"'{key}' takes a value such as {usual!r}, not {value!r}.")
+        settings_class(**changes)  # which may refuse them
+        return replace(self, arguments={"changes": dict(changes)})
 
 
 _REGRESSORS = {
@@ -48,7 +66,9 @@ _FEATURES = {
     "cnn": "the CNN's eight features",
 }
 BUILT_IN = {
-    "dummy": BuiltIn("classical:Dummy", "The median BER of the training rows", in_paper=True),
+    "dummy": BuiltIn(
+        "classical:Dummy", "The median BER of the training rows", in_paper=True, deterministic=True
+    ),
     **{
         f"{regressor}-{features}": BuiltIn(
             "classical:Classical",
@@ -56,6 +76,7 @@ BUILT_IN = {
             {"regressor": regressor, "features": features},
             uses_jax=features == "cnn",
             in_paper=True,
+            deterministic=regressor in ("linear", "knn") and features != "cnn",
         )
         for features in _FEATURES
         for regressor in _REGRESSORS
@@ -65,14 +86,19 @@ BUILT_IN = {
         "The paper's convolutional network on the CIR",
         uses_jax=True,
         in_paper=True,
+        settings="cnn.settings:CnnSettings",
     ),
     "q-function": BuiltIn(
-        "physics.baselines:QFunction", "Error rate from each subcarrier's SNR", needs_raw_cirs=True
+        "physics.baselines:QFunction",
+        "Error rate from each subcarrier's SNR",
+        needs_raw_cirs=True,
+        deterministic=True,
     ),
     "eesm": BuiltIn(
         "physics.baselines:Eesm",
         "Calibrated exponential effective-SNR mapping",
         needs_raw_cirs=True,
+        deterministic=True,
     ),
     "boosted": BuiltIn(
         "physics.baselines:Boosted",
@@ -84,6 +110,7 @@ BUILT_IN = {
         "A network that corrects the analytic error rate",
         uses_jax=True,
         needs_raw_cirs=True,
+        settings="physics.settings:HybridSettings",
     ),
     "pretrained": BuiltIn(
         "physics.pretrained:Pretrained",
@@ -95,8 +122,8 @@ BUILT_IN = {
 MODELS = {name: model.description for name, model in BUILT_IN.items()}
 
 
-def build_predictor(source: Any, seed: int, **arguments: object) -> Any:
-    """Call a class or a factory, or copy a ready object.
+def build_predictor(source: Any, seed: int, /, **arguments: object) -> Any:
+    """Call a class or a factory, or copy a ready object, with `arguments` as its parameters.
 
     The seed goes to an argument called `seed` or `random_state`, and to every scikit-learn
     parameter of those names that is None.
@@ -110,7 +137,8 @@ def build_predictor(source: Any, seed: int, **arguments: object) -> Any:
     except Exception as error:
         raise UserError(
             f"The model {name} could not be made: {type(error).__name__}: {error}. It must be a "
-            "class or function that needs no argument but 'seed', or an object that can be copied."
+            "class or function, or an object that can be copied. Give any argument but 'seed' as "
+            "in 'model.py:Net(width=64)'."
         ) from error
     if missing := [method for method in ("fit", "predict") if not hasattr(predictor, method)]:
         raise UserError(
@@ -120,16 +148,18 @@ def build_predictor(source: Any, seed: int, **arguments: object) -> Any:
         )
     if hasattr(predictor, "get_params") and hasattr(predictor, "set_params"):
         unset = [key for key, value in predictor.get_params().items() if value is None]
-        predictor.set_params(**{key: seed for key in unset if key.split("__")[-1] in _SEED_NAMES})
+        predictor.set_params(**{key: seed for key in unset if key.split("__")[-1] in SEED_NAMES})
     return predictor
 
 
 def _fresh(source: Any, seed: int, arguments: dict[str, object]) -> Any:
     if inspect.isclass(source) or (callable(source) and not hasattr(source, "fit")):
         accepted = inspect.signature(source).parameters
-        return source(**arguments, **{name: seed for name in _SEED_NAMES if name in accepted})
+        return source(**arguments, **{name: seed for name in SEED_NAMES if name in accepted})
     if not hasattr(source, "get_params"):
+        if arguments:
+            raise UserError("A ready object takes parameters only if it has set_params.")
         return copy.deepcopy(source)
     from sklearn.base import clone  # late, as it takes a second
 
-    return clone(source)
+    return clone(source).set_params(**arguments) if arguments else clone(source)

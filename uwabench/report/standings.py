@@ -10,6 +10,7 @@ import pandas as pd
 from uwabench.scoring import tables
 from uwabench.scoring.bootstrap import FEWEST_UNITS
 from uwabench.scoring.records import DataRecord, SuiteRecord
+from uwabench.scoring.seeds import seed_notes
 
 LEAGUE_TITLES = {
     "CIR only": "Models that see only the CIR, and any history or other hydrophones on offer",
@@ -76,7 +77,7 @@ class Standings:
 
     @property
     def notes(self) -> list[str]:
-        notes = list(self.suite.notes)
+        notes = [*self.suite.notes, *seed_notes(self.suite)]
         if self.suite.kinds != (tested := " and ".join(sorted(set(self.by_task["kind"])))):
             notes.append(f"Every task tests on {tested} data. The others serve only for training.")
         if (self.by_task["units"] < FEWEST_UNITS).any():

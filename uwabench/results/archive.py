@@ -15,7 +15,7 @@ from uwadata.formats.archive import Archive
 RESULTS_FILE = "results.npz"
 RESULTS = Archive(
     format="uwabench-results",
-    version=1,
+    version=2,
     member="uwabench-results",
     name="results file",
     remedy="Name a folder that 'uwabench run' wrote.",

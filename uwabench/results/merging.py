@@ -5,14 +5,15 @@ from itertools import chain, count
 
 import numpy as np
 
-from uwabench.models.policies.registry import ENTRIES
-from uwabench.scoring.records import DataRecord, Result, SuiteRecord, TaskRecord
+from uwabench.scoring.records import MEANS, DataRecord, Result, SuiteRecord, TaskRecord
+from uwabench.scoring.seeds import by_unit, pooled
 from uwadata.errors import UserError
 
 # Rounding flips a few bits, and now and then a synchroniser's choice, which alters a whole packet.
 BER_TOLERANCE = 1e-3
 ENERGY_TOLERANCE_DB = 0.05
 SHARE_THAT_MUST_AGREE = 0.97
+_SAME_ANSWERS = 1e-4
 
 
 def on_same_data(first: TaskRecord, second: TaskRecord) -> bool:
@@ -21,10 +22,19 @@ def on_same_data(first: TaskRecord, second: TaskRecord) -> bool:
 
 
 def merge(suites: Iterable[SuiteRecord]) -> list[SuiteRecord]:
-    """One suite of each name. A model that changed between runs appears once for each version."""
+    """One suite of each name.
+
+    The seeds of one model are pooled. A model that changed appears once for each version.
+    """
+    is_dev: dict[str, bool] = {}
     notes: dict[str, dict[str, None]] = {}
     tasks: dict[str, dict[str, TaskRecord]] = {}
     for suite in suites:
+        if is_dev.setdefault(suite.name, suite.dev) != suite.dev:
+            raise UserError(
+                f"One run of {suite.name} is on development data and another is not. Results on "
+                "different data cannot be ranked together, so show each by itself."
+            )
         notes.setdefault(suite.name, {}).update(dict.fromkeys(suite.notes))
         known = tasks.setdefault(suite.name, {})
         for task in suite.tasks:
@@ -36,10 +46,16 @@ def merge(suites: Iterable[SuiteRecord]) -> list[SuiteRecord]:
         names = _names(suite, list(known.values()))
         for task in suite.tasks:
             before = known[task.name]
-            results = before.results | {names[model]: r for model, r in task.results.items()}
+            results = dict(before.results)
+            for model, result in task.results.items():
+                earlier = results.get(names[model], result)
+                results[names[model]] = pooled(task, [result, earlier])
             fuller = task if before.ber is None else before
             known[task.name] = fuller.with_entries({**before.absences, **task.absences, **results})
-    return [SuiteRecord(name=s, notes=[*notes[s]], tasks=[*tasks[s].values()]) for s in tasks]
+    return [
+        SuiteRecord(name=s, notes=[*notes[s]], tasks=[*tasks[s].values()], dev=is_dev[s])
+        for s in tasks
+    ]
 
 
 def _names(suite: SuiteRecord, known: Sequence[TaskRecord]) -> dict[str, str]:
@@ -51,7 +67,7 @@ def _names(suite: SuiteRecord, known: Sequence[TaskRecord]) -> dict[str, str]:
             name
             for name in numbered
             if name not in names.values()
-            and _is_one_model(model, _results(known, name), _results(suite.tasks, model))
+            and _is_one_model(known, _results(known, name), _results(suite.tasks, model))
         )
     return names
 
@@ -60,24 +76,47 @@ def _results(tasks: Sequence[TaskRecord], model: str) -> dict[str, Result]:
     return {task.name: task.results[model] for task in tasks if model in task.results}
 
 
-def _is_one_model(model: str, earlier: Mapping[str, Result], later: Mapping[str, Result]) -> bool:
-    """No hash covers all that a user's model depends on, so it is known by its answers."""
+def _is_one_model(
+    tasks: Sequence[TaskRecord], earlier: Mapping[str, Result], later: Mapping[str, Result]
+) -> bool:
+    """No hash covers all that a user's model depends on, so it is known by its answers.
+
+    Where the runs share no task and seed, only the hash is left to go by.
+    """
     if not earlier:
         return True
     first, second = (next(iter(results.values())) for results in (earlier, later))
-    if (first.seed, first.league) != (second.seed, second.league):
+    if (first.league, first.own, bool(first.seeds)) != (
+        second.league,
+        second.own,
+        bool(second.seeds),
+    ):
         return False
     same_code = (
         first.fingerprint == second.fingerprint or first.origin == second.origin == "external"
     )
-    is_ours = model in ENTRIES or first.league == "reference"
-    if (same_code and is_ours) or not (shared := earlier.keys() & later.keys()):
-        return same_code
-    return all(
-        np.allclose(earlier[task].sums[name], later[task].sums[name], rtol=1e-4, equal_nan=True)
+    shared = [task for task in tasks if task.name in earlier and task.name in later]
+    changes = [
+        change
         for task in shared
-        for name in earlier[task].sums.keys() & {"absolute", "goodput"}
+        for change in changes_by_seed(task, earlier[task.name], later[task.name])
+    ]
+    if (same_code and not first.own) or not changes:
+        return same_code
+    return max(changes) <= _SAME_ANSWERS
+
+
+def changes_by_seed(task: TaskRecord, before: Result, after: Result) -> list[float]:
+    """For each seed that both have, how far the units' scores have moved, as a share of the sum."""
+    name = MEANS[task.spec.metric.name]
+    if name not in before.sums.keys() & after.sums.keys():
+        name = "absolute"
+    old, new = (
+        dict(zip(each.seeds or [-1], by_unit(task, each, name).astype(float), strict=True))
+        for each in (before, after)
     )
+    least = task.sums["rows"].sum() * task.ber_floor / 10
+    return [np.abs(new[s] - old[s]).sum() / max(old[s].sum(), least) for s in old if s in new]
 
 
 def _alike(first: DataRecord, second: DataRecord) -> bool:

@@ -43,7 +43,7 @@ def shipped_suites() -> list[SuiteRecord]:
             )
             for task in suite.tasks
         ]
-        return SuiteRecord(name=suite.name, notes=suite.notes + notes, tasks=tasks)
+        return suite.model_copy(update={"notes": suite.notes + notes, "tasks": tasks})
 
     return [*map(scored, _bare_suites())]
 
@@ -133,8 +133,11 @@ def _bare(task: TaskRecord) -> TaskRecord:
 
 def _compact(result: Result) -> Result:
     sums = {name: _shortened(values) for name, values in result.sums.items()}
-    rowless: dict[str, object] = {"predicted": None, "interval": None, "frames": {}}
-    return result.model_copy(update={"origin": "shipped", "sums": sums, **rowless})
+    by_seed = {name: _shortened(values) for name, values in result.by_seed.items()}
+    rowless: dict[str, object] = {"predicted": None, "interval": None, "frames": {}, "repeats": []}
+    return result.model_copy(
+        update={"origin": "shipped", "sums": sums, "by_seed": by_seed, **rowless}
+    )
 
 
 def _shortened(sums: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """From a model's name, file or object to the `Model` that a run fits."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -10,6 +10,7 @@ from uwabench.models.answers import declares
 from uwabench.models.policies.policy import Policy
 from uwabench.models.policies.registry import ENTRIES
 from uwabench.models.registry import BuiltIn
+from uwabench.running.calls import Call, parse_model
 from uwabench.running.isolation import Answer, CrashError, in_new_process
 from uwabench.running.user_code import PickleError, UserFile, UserObject
 from uwabench.tasks.families import HISTORY, HYDROPHONES
@@ -22,7 +23,7 @@ _ASKS = {HYDROPHONES: "uses_other_hydrophones", HISTORY: "uses_history"}
 class Model:
     """A recipe for predictors: `build(seed)` gives a fresh, unfitted one.
 
-    `fingerprint` covers all of a built-in model's code, but only the file or pickle of a user's.
+    `fingerprint` covers all of a built-in model's code, but only the source or pickle of a user's.
     """
 
     name: str
@@ -34,6 +35,7 @@ class Model:
     is_policy: bool = False
     extra_inputs: tuple[str, ...] = ()
     description: str = ""
+    deterministic: bool = False
 
     @property
     def is_built_in(self) -> bool:
@@ -42,6 +44,20 @@ class Model:
     @property
     def uses_jax(self) -> bool:
         return isinstance(self.build, BuiltIn) and self.build.uses_jax
+
+    @property
+    def needs_raw_cirs(self) -> bool:
+        return isinstance(self.build, BuiltIn) and self.build.needs_raw_cirs
+
+    @property
+    def source(self) -> dict[str, object] | None:
+        if not isinstance(file := self.build, UserFile):
+            return None
+        return {"file": str(file.path), "call": str(file.call), "hashes": file.hashes}
+
+    def seeds(self, asked: Sequence[int]) -> Sequence[int]:
+        """Those that it is fitted with."""
+        return [0] if self.deterministic else asked
 
     @property
     def can_be_sent(self) -> bool:
@@ -53,24 +69,29 @@ class Model:
 
 
 def resolve_model(spec: object) -> Model:
-    """The model for a built-in name, for "file.py:Name", or for a class, factory or predictor."""
+    """The model for a built-in name, for "file.py:Name", or for a class, factory or predictor.
+
+    Either kind of name may end in parameters, as in "file.py:Name(width=64)".
+    """
     build: BuiltIn | UserFile | UserObject
     if not isinstance(spec, str | Path):
         name, build = _name_of(spec), UserObject.of(spec)
-    elif spec in ENTRIES:
-        name, build = str(spec), ENTRIES[str(spec)]
-    elif ":" in str(spec) or Path(spec).suffix == ".py":
-        build = UserFile.read(str(spec))
-        name = build.attribute
     else:
-        raise UserError(f"{unknown_name('model', str(spec), ENTRIES)} Or give file.py:Class.")
-    if not isinstance(build, BuiltIn) and name in (*ENTRIES, "oracle"):
+        file, call = parse_model(str(spec))
+        name, build = str(call), UserFile.read(file, call) if file else _built_in(call)
+    if not isinstance(build, BuiltIn) and name.partition("(")[0] in (*ENTRIES, "oracle"):
         name = f"{name} (own)"
     model = Model(name, build, build.fingerprint)
     try:
         return _declared(model)
     except PickleError:
         return _declared(replace(model, build=UserObject(spec)))
+
+
+def _built_in(call: Call) -> BuiltIn:
+    if call.name not in ENTRIES:
+        raise UserError(f"{unknown_name('model', call.name, ENTRIES)} Or give file.py:Class.")
+    return ENTRIES[call.name].changed(call.arguments) if call.arguments else ENTRIES[call.name]
 
 
 def _declared(model: Model) -> Model:
@@ -87,11 +108,15 @@ def _name_of(source: object) -> str:
 
 def _declarations(build: Callable[[int], Any]) -> dict[str, Any]:
     predictor, names = build(0), ("uses_waveform_features", "brings_training_data")
+    ours = build if isinstance(build, BuiltIn) else None
     return {name: declares(predictor, name) for name in names} | {
         "adapts": hasattr(predictor, "adapt"),
         "is_policy": isinstance(predictor, Policy),
         "extra_inputs": tuple(each for each, name in _ASKS.items() if declares(predictor, name)),
-        "description": build.description if isinstance(build, BuiltIn) else _summary(predictor),
+        "description": ours.description if ours else _summary(predictor),
+        "deterministic": ours.deterministic
+        if ours
+        else bool(getattr(predictor, "is_deterministic", False)),
     }
 
 

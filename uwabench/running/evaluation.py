@@ -1,19 +1,20 @@
 """One suite from end to end: task, prediction, score."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache as remembered
 from functools import partial
+from typing import Any
 
 from uwabench.cirs.forms import why_unreadable
 from uwabench.models.answers import Prediction
 from uwabench.models.policies.playing import hindsight
-from uwabench.models.policies.registry import ENTRIES
 from uwabench.running.cache import Cache, Fit, library_versions
 from uwabench.running.entrants import Model
 from uwabench.running.fitting import Outcome
 from uwabench.running.lineup import LAST_BER, ORACLE, Lineup, league_of
 from uwabench.running.schedule import predict_cells
-from uwabench.scoring.records import Absence, League, Result, SuiteRecord, TaskRecord
+from uwabench.scoring.records import Absence, Result, SuiteRecord, TaskRecord
+from uwabench.scoring.seeds import pooled
 from uwabench.scoring.sums import describe_task, score_predictions
 from uwabench.tasks.adaptation import EpisodeFold
 from uwabench.tasks.episodes import Episodes
@@ -31,7 +32,7 @@ def evaluate(
     lineup: Lineup,
     shipped: Callable[[TaskRecord], dict[str, Result]],
     cache: Cache,
-    seed: int = 0,
+    seeds: Sequence[int] = (0,),
     jobs: int | None = None,
     cluster: str | None = None,
 ) -> SuiteRecord:
@@ -39,7 +40,7 @@ def evaluate(
     records = {task: describe_task(task) for task in suite.tasks}
     ready = {task: shipped(record) if lineup.newcomer else {} for task, record in records.items()}
     entries: dict[Task, Entries] = {task: {} for task in suite.tasks}
-    cells, untrained = [], []
+    pairs, untrained = [], []
     flaw = remembered(lambda source: why_unreadable(source.data))
     for model in lineup.models(suite.name):
         for task in suite.tasks:
@@ -49,14 +50,18 @@ def evaluate(
             elif obstacle := _obstacle(task, model, flaw):
                 entries[task][model.name] = obstacle
             elif lineup.may_train(model) or all(
-                cache.load(Fit(model, f, task.spec.target, seed)) for f in task.folds
+                cache.load(Fit(model, fold, task.spec.target, seed))
+                for seed in model.seeds(seeds)
+                for fold in task.folds
             ):
-                cells.append((task, model))
+                pairs.append((task, model))
             else:
                 untrained.append(model.name)
-    outcomes = predict_cells(cells, cache, seed, jobs, cluster)
-    for (task, model), folds in zip(cells, outcomes, strict=True):
-        entries[task][model.name] = _scored(task, model, folds, seed)
+    cells = [(task, model, seed) for task, model in pairs for seed in model.seeds(seeds)]
+    outcomes = dict(zip(cells, predict_cells(cells, cache, jobs, cluster), strict=True))
+    for task, model in pairs:
+        by_seed = {seed: outcomes.pop((task, model, seed)) for seed in model.seeds(seeds)}
+        entries[task][model.name] = _scored(task, records[task], model, by_seed)
     for task in track(suite.tasks, "Reference rows"):
         entries[task] |= _references(task, lineup, ready[task])
 
@@ -69,11 +74,12 @@ def evaluate(
     tasks = [
         records[task].with_entries(dict(sorted(entries[task].items()))) for task in suite.tasks
     ]
-    return SuiteRecord(name=suite.name, notes=notes, tasks=tasks)
+    return SuiteRecord(name=suite.name, notes=notes, tasks=tasks, dev=suite.dev)
 
 
-def _league(model: Model) -> League:
-    return league_of(model.uses_waveform_features, model.brings_training_data)
+def _about(model: Model) -> dict[str, Any]:
+    league = league_of(model.uses_waveform_features, model.brings_training_data)
+    return {"league": league, "own": not model.is_built_in}
 
 
 def _obstacle(task: Task, model: Model, flaw: Callable[[TaskData], str | None]) -> Absence | None:
@@ -82,23 +88,31 @@ def _obstacle(task: Task, model: Model, flaw: Callable[[TaskData], str | None]) 
         reason = "It needs waveform features, and the task's data have none."
     elif model.is_policy and not is_played:
         reason = "It is a policy, and predicts no BER. Use: uwabench run adaptation"
-    elif model.is_built_in and ENTRIES[model.name].needs_raw_cirs and not is_played:
+    elif model.needs_raw_cirs and not is_played:
         # Episodes are raw, though a frame's CIR repeats among the modes of one constellation.
         causes = (
             f"It cannot read '{data.name}'. {flaw(data)}" for data in task.sources if flaw(data)
         )
         reason = next(causes, None)
-    return Absence(league=_league(model), status="cannot run", reason=reason) if reason else None
+    return Absence(**_about(model), status="cannot run", reason=reason) if reason else None
 
 
-def _scored(task: Task, model: Model, folds: Sequence[Outcome], seed: int) -> Result | Absence:
-    league = _league(model)
-    if reasons := [fold for fold in folds if isinstance(fold, str)]:
-        return Absence(league=league, status="failed", reason=reasons[0])
-    predictions = [fold for fold in folds if not isinstance(fold, str)]
-    made_by = {"fingerprint": model.fingerprint, "seed": seed, "versions": library_versions()}
-    about = {"own": not model.is_built_in, "description": model.description}
-    return score_predictions(task, predictions, league=league, **made_by, **about)
+def _scored(
+    task: Task, record: TaskRecord, model: Model, by_seed: Mapping[int, Sequence[Outcome]]
+) -> Result | Absence:
+    """One failure fails the task, as a mean over the luckier seeds would flatter the model."""
+    made_by = {"fingerprint": model.fingerprint, "versions": library_versions()}
+    about = {name: getattr(model, name) for name in ("description", "deterministic", "source")}
+    results: list[Result] = []
+    for seed, folds in by_seed.items():
+        if reasons := [fold for fold in folds if isinstance(fold, str)]:
+            reason = f"With seed {seed}: {reasons[0]}" if results else reasons[0]
+            return Absence(**_about(model), status="failed", reason=reason)
+        answers = [fold for fold in folds if not isinstance(fold, str)]
+        results += [
+            score_predictions(task, answers, seed=seed, **_about(model), **made_by, **about)
+        ]
+    return pooled(record, results)
 
 
 def _references(task: Task, lineup: Lineup, ready: dict[str, Result]) -> Entries:

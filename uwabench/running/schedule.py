@@ -24,7 +24,7 @@ from uwadata.errors import UserError
 from uwadata.progress import track
 from uwasim.support.workers import parallel_map
 
-Cell = tuple[Task, Model]
+Cell = tuple[Task, Model, int]  # with the seed
 Place = tuple[int, int]  # the numbers of a cell and of a fold in it
 
 _MAX_WORKER_GROWTH_BYTES = 2 * 2**30
@@ -46,12 +46,12 @@ class Job:
 
 
 def predict_cells(
-    cells: Sequence[Cell], cache: Cache, seed: int, jobs: int | None, cluster: str | None
+    cells: Sequence[Cell], cache: Cache, jobs: int | None, cluster: str | None
 ) -> list[list[Outcome]]:
     """For each cell, the outcome of each of its task's folds. A failure is never cached."""
     fits = {
         (cell, number): Fit(model, fold, task.spec.target, seed)
-        for cell, (task, model) in enumerate(cells)
+        for cell, (task, model, seed) in enumerate(cells)
         for number, fold in enumerate(task.folds)
     }
     found = {place: cache.load(fit) for place, fit in fits.items()}
@@ -67,7 +67,7 @@ def predict_cells(
         raise UserError(
             "A worker died, most likely for want of memory. Run again with --jobs 1 --resume."
         ) from error
-    return [[outcomes[cell, n] for n in range(len(t.folds))] for cell, (t, _) in enumerate(cells)]
+    return [[outcomes[cell, n] for n in range(len(t.folds))] for cell, (t, *_) in enumerate(cells)]
 
 
 def _jobs(missing: dict[Place, Fit]) -> list[Job]:
@@ -80,7 +80,7 @@ def _jobs(missing: dict[Place, Fit]) -> list[Job]:
         adapts = model.adapts and fold.shots is not None
         train = fold.train if adapts else fold.labelled
         company = model.uses_jax if model.is_built_in else (model.name, adapts and place)
-        key = (company, target, *(part.checksum for part in train))
+        key = (company, target, seed, *(part.checksum for part in train))
         job = jobs.setdefault(key, Job(train, target, seed))
         job.work.setdefault(model, {})[place] = fold
     return sorted(jobs.values(), key=lambda job: (not job.uses_jax, -sum(map(len, job.train))))

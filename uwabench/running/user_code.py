@@ -17,6 +17,8 @@ from typing import Any
 import cloudpickle  # type: ignore[import-untyped]
 
 from uwabench.models.registry import build_predictor
+from uwabench.running.calls import Call
+from uwabench.running.sources import source_hashes
 from uwadata.errors import UserError, unknown_name
 from uwadata.provenance import digest
 
@@ -43,7 +45,11 @@ class UserCode:
             os.chdir(self.folder)
         sys.path += [entry for entry in self.search_path if entry not in sys.path]
         sys.argv[:] = self.argv
-        return build_predictor(self.load(), seed)
+        return build_predictor(self.load(), seed, **self.arguments)
+
+    @property
+    def arguments(self) -> dict[str, object]:
+        return {}
 
     def load(self) -> object:
         raise NotImplementedError
@@ -54,38 +60,41 @@ class UserFile(UserCode):
     """A name in a Python file. It carries the file's text, so every fit runs what was read."""
 
     path: Path
-    attribute: str
+    call: Call
     text: bytes
+    hashes: dict[str, str]  # of the file and of the neighbours that it imports
 
     @classmethod
-    def read(cls, spec: str) -> "UserFile":
-        file, _, attribute = spec.rpartition(":")
-        if not file or not attribute.isidentifier():
-            raise UserError(f"Name the model's file and class, as in model.py:MyModel, not {spec}.")
+    def read(cls, file: str, call: Call) -> "UserFile":
         path = Path(file).expanduser().resolve()
         if not path.is_file():
-            raise UserError(f"There is no file {file} to load the model {attribute} from.")
+            raise UserError(f"There is no file {file} to load the model {call.name} from.")
         if path in _loading:
             raise UserError(
                 f"{file} runs the benchmark on itself each time that it is loaded. Put that call "
                 "under 'if __name__ == \"__main__\":'."
             )
-        return cls(path, attribute, path.read_bytes())
+        return cls(path, call, path.read_bytes(), source_hashes(path))
+
+    @property
+    def arguments(self) -> dict[str, object]:
+        return self.call.arguments
 
     @property
     def fingerprint(self) -> str:
-        return digest(self.attribute, self.text.hex())[:16]
+        neighbours = sorted(each for each in self.hashes.items() if each[0] != self.path.name)
+        return digest(str(self.call), self.text.hex(), *neighbours)[:16]
 
     def load(self) -> object:
         names = vars(_run(self.path, self.text))
-        if self.attribute not in names:
+        if self.call.name not in names:
             offered = [
                 name
                 for name, value in names.items()
                 if hasattr(value, "fit") or getattr(value, "__module__", "") == names["__name__"]
             ]
-            raise unknown_name(f"model in {self.path.name}", self.attribute, offered)
-        return names[self.attribute]
+            raise unknown_name(f"model in {self.path.name}", self.call.name, offered)
+        return names[self.call.name]
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,15 @@ from uwadata.provenance import Kind
 
 # Each is ranked apart from the others, and references are not ranked at all.
 League = Literal["CIR only", "waveform features", "own training data", "reference"]
+MEANS = {  # the columns that are means over rows, and the sums that they come from
+    "mae": "absolute",
+    "log_error": "log",
+    "bias": "signed",
+    "coverage": "covered",
+    "interval_score": "interval",
+    "goodput": "goodput",
+    "failed_share": "failed",
+}
 
 
 def _fetch(value: Any, reading: Reading) -> Array:
@@ -50,12 +59,26 @@ class DataRecord(Record):
     packet_statistics: Stored
 
 
+class Source(Record):
+    """A user's model as a run found it. `hashes` go by the paths within its file's folder."""
+
+    file: str
+    call: str  # such as Net(width=64)
+    hashes: dict[str, str]
+
+
 class Result(Record):
-    """One model on one task. `sums` are over each tested packet; see `scoring.sums`."""
+    """One model on one task. `sums` are over each tested packet; see `scoring.sums`.
+
+    With several seeds, sums and scores are means, and the rows are those of the first `seed`.
+    """
 
     league: League
     fingerprint: str
     seed: int | None = None
+    seeds: list[int] = []
+    deterministic: bool = False  # no seed changes its answers, so it is fitted once
+    source: Source | None = None
     origin: Literal["run", "shipped", "external", "submitted"] = "run"
     own: bool = False  # the user's, in a run or through `score`
     description: str = ""  # one line of plain text
@@ -73,16 +96,24 @@ class Result(Record):
     predicted: Stored | None = None
     interval: Stored | None = None
     frames: dict[str, Stored] = {}  # a policy's `mode`, `goodput` and `failed` for each tested row
+    by_seed: dict[str, Stored] = {}  # what intervals need of several seeds; see `scoring.seeds`
+    repeats: list["Result"] = []  # the seeds' own results, which are not shipped
+
+    @model_validator(mode="before")
+    @classmethod
+    def _seeded(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        return fields if fields.get("seed") is None else {"seeds": [fields["seed"]]} | fields
 
     @property
     def n_seeds(self) -> int | None:
-        return None if self.seed is None else 1
+        return len(self.seeds) or None
 
 
 class Absence(Record):
     league: League
     status: Literal["failed", "cannot run"]
     reason: str
+    own: bool = False
 
 
 class TaskRecord(Record):
@@ -116,14 +147,15 @@ class TaskRecord(Record):
         """The first release stored only a task's name, which then said all that there was."""
         return fields if "spec" in fields else fields | {"spec": parse_task(fields["name"])}
 
-    @field_validator("results", mode="before")
+    @field_validator("results", "absences", mode="before")
     @classmethod
     def _owned(cls, results: dict[str, Any]) -> dict[str, Any]:
         """Earlier releases did not store whose a model is, nor what it is. Its name tells."""
 
         def implied(name: str, fields: dict[str, Any]) -> dict[str, Any]:
             if name in ENTRIES:
-                return {"description": ENTRIES[name].description}
+                entry = ENTRIES[name]
+                return {"description": entry.description, "deterministic": entry.deterministic}
             return {"own": fields.get("league") != "reference"}
 
         return {
@@ -142,6 +174,7 @@ class SuiteRecord(Record):
     name: str
     notes: list[str]
     tasks: list[TaskRecord]
+    dev: bool = False  # on development data
 
     @property
     def metric(self) -> Metric:

@@ -1,30 +1,22 @@
 """The two tables of a suite: every model on every task, and every model overall."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 
-from uwabench.models.policies.registry import ENTRIES
 from uwabench.scoring import bootstrap
-from uwabench.scoring.bootstrap import StudentT
+from uwabench.scoring.bootstrap import Estimate, StudentT
+from uwabench.scoring.estimates import has_score, log_mean, log_score, task_weights
+from uwabench.scoring.records import MEANS as MEANS
 from uwabench.scoring.records import League, Result, SuiteRecord, TaskRecord
 from uwadata.arrays import Floats
 
 LEAGUES = get_args(League)
 AVERAGED = ["pearson", "log_error", "bias", "coverage", "interval_score", "fit_s", "predict_us"]
 GEOMETRIC = ["mae", "goodput"]  # these have intervals, and a geometric mean over tasks
-MEANS = {  # the columns that are means over rows, and the sums that they come from
-    "mae": "absolute",
-    "log_error": "log",
-    "bias": "signed",
-    "coverage": "covered",
-    "interval_score": "interval",
-    "goodput": "goodput",
-    "failed_share": "failed",
-}
 RANK_COLUMNS = ["rank", "tied", "rank_best", "rank_worst"]
 POLICY_COLUMNS = [
     *("goodput", "goodput_low", "goodput_high", "gain", "gain_low", "gain_high", "failed_share")
@@ -35,12 +27,13 @@ TASK_COLUMNS = [
     *("skill", *AVERAGED[1:], *RANK_COLUMNS, "league", "status", "reason", "suite", "family"),
     *("kind", "trained_on_kind", "data_identity", "folds", "units", "seed", "origin"),
     *POLICY_COLUMNS,
+    "dev",
     *ENTRY_COLUMNS,
 ]
 OVERALL_COLUMNS = [
     *("suite", "league", *RANK_COLUMNS, "model", "mae", "mae_low", "mae_high", "skill"),
     *("worst_site_mae", *AVERAGED, "tasks_missing", "kind", *POLICY_COLUMNS),
-    *("origin", *ENTRY_COLUMNS),
+    *("dev", "origin", *ENTRY_COLUMNS),
 ]
 
 Row = dict[str, Any]
@@ -48,7 +41,11 @@ Row = dict[str, Any]
 
 def task_table(suite: SuiteRecord) -> pd.DataFrame:
     """A row for each task and model. A model with no result there has its status and reason."""
-    rows = [{"suite": suite.name, **row} for task in suite.tasks for row in _task_rows(task)]
+    rows = [
+        {"suite": suite.name, "dev": suite.dev, **row}
+        for task in suite.tasks
+        for row in _task_rows(task)
+    ]
     return _typed(pd.DataFrame(rows, columns=TASK_COLUMNS))
 
 
@@ -57,36 +54,36 @@ def overall_table(suite: SuiteRecord, by_task: pd.DataFrame) -> pd.DataFrame:
 
     A model that lacks any task has no mean and no rank.
     """
-    sizes = Counter(task.spec.group for task in suite.tasks)
-    weights = np.array([1 / (len(sizes) * sizes[task.spec.group]) for task in suite.tasks])
+    weights = task_weights(suite.tasks)
     student = StudentT.of([task.unit for task in suite.tasks])
-    dummy = weights @ [_log_mean(task, task.sums["dummy"])[0] for task in suite.tasks]
+    dummy = weights @ [log_mean(task, task.sums["dummy"])[0] for task in suite.tasks]
     sites = [
         task.name if task.spec.family == "stress" else task.data[0].name for task in suite.tasks
     ]
     rows, losses, averaged = {}, {}, [*AVERAGED, "failed_share"]
     for model, own in by_task.groupby("model", sort=False):
         scored = own[own["status"] == "ok"]
-        row = {"suite": suite.name, "kind": suite.kinds, "league": own["league"].iloc[0]}
+        row = {"suite": suite.name, "kind": suite.kinds, "dev": suite.dev}
+        row |= {name: own[name].iloc[0] for name in ("league", "own")}
         rows[str(model)] = row | {"model": model, "tasks_missing": len(suite.tasks) - len(scored)}
         rows[str(model)] |= _about(
             [t.results[m] for t in suite.tasks if (m := str(model)) in t.results]
         )
         if len(scored) < len(suite.tasks):
             continue
-        results = [(task, task.results[str(model)]) for task in suite.tasks]
         logs = {
-            name: weights @ np.stack([_log_mean(task, r.sums[MEANS[name]]) for task, r in results])
+            name: log_score(suite.tasks, str(model), name)
             for name in GEOMETRIC
-            if all(MEANS[name] in result.sums for _, result in results)
+            if has_score(suite.tasks, str(model), name)
         }
         for name, log in logs.items():
-            rows[str(model)] |= _limited(name, np.exp(log[0]), np.exp(log[0] + student.margin(log)))
-        if all(_can_rank(task, result) for task, result in results):
-            losses[str(model)] = weights @ np.stack([_loss(*each) for each in results])
+            limits = np.exp(log.value + student.margin(log))
+            rows[str(model)] |= _limited(name, np.exp(log.value), limits)
+        if has_score(suite.tasks, str(model), suite.metric.name):
+            losses[str(model)] = _loss(suite.tasks, str(model))
         rows[str(model)] |= {
             **dict(zip(averaged, weights @ scored[averaged].to_numpy(float), strict=True)),
-            "skill": 1 - np.exp(logs["mae"][0] - dummy),
+            "skill": 1 - np.exp(logs["mae"].value - dummy),
             "worst_site_mae": scored["mae"].groupby(np.array(sites)).mean().max(),
         }
     ranked = _ranked(rows, losses, student, suite.metric.baseline)
@@ -98,7 +95,7 @@ def group_table(suite: SuiteRecord, column: str) -> pd.DataFrame:
     models = dict.fromkeys(model for task in suite.tasks for model in task.results)
     logs = pd.DataFrame(
         [
-            {m: _log_mean(t, r.sums[MEANS[column]])[0] for m, r in t.results.items()}
+            {m: log_mean(t, r.sums[MEANS[column]])[0] for m, r in t.results.items()}
             for t in suite.tasks
         ],
         index=[task.spec.group for task in suite.tasks],
@@ -121,13 +118,15 @@ def _task_rows(task: TaskRecord) -> list[Row]:
     }
     student = StudentT.of([task.unit])
     rows = {model: absence.model_dump() for model, absence in task.absences.items()}
-    rows |= {model: _metrics(task, result, student) for model, result in task.results.items()}
+    rows |= {model: _metrics(task, model, student) for model in task.results}
     rows = {model: {**about, "model": model, **row} for model, row in rows.items()}
-    losses = {model: _loss(task, r) for model, r in task.results.items() if _can_rank(task, r)}
-    return _ranked(rows, losses, student, task.spec.metric.baseline)
+    metric = task.spec.metric
+    losses = {m: _loss([task], m) for m in task.results if has_score([task], m, metric.name)}
+    return _ranked(rows, losses, student, metric.baseline)
 
 
-def _metrics(task: TaskRecord, result: Result, student: StudentT) -> Row:
+def _metrics(task: TaskRecord, model: str, student: StudentT) -> Row:
+    result = task.results[model]
     sums = task.sums | result.sums
     totals = bootstrap.resampled(np.stack(list(sums.values())), task.unit)
     mean = dict(zip(sums, totals / totals[list(sums).index("rows")], strict=True))
@@ -137,20 +136,27 @@ def _metrics(task: TaskRecord, result: Result, student: StudentT) -> Row:
         pearson = ((mean["py"] - mean["p"] * mean["y"]) / np.sqrt(variances)).clip(-1, 1)
     # A constant that differs from fold to fold would show a correlation that is not there.
     pearson *= np.nan if np.isnan(result.fold_pearson).all() else 1
-    fisher = np.arctanh(pearson * (1 - 1e-12))
+    fisher = Estimate(_fisher(pearson))
+    if "pearson" in result.by_seed:
+        deviations = Estimate.deviations(_fisher(result.by_seed["pearson"])[:, None])
+        fisher = Estimate.with_seeds(fisher.values, deviations, len(deviations))
     row = {metric: mean[name][0] for metric, name in MEANS.items() if name in mean}
     for name in row.keys() & GEOMETRIC:
-        margin = student.margin(_log_mean(task, sums[MEANS[name]]))
+        margin = student.margin(log_score([task], model, name))
         row |= _limited(name, row[name], row[name] * np.exp(margin))
     return {
         **row,
-        **_limited("pearson", pearson[0], np.tanh(fisher[0] + student.margin(fisher))),
+        **_limited("pearson", pearson[0], np.tanh(fisher.value + student.margin(fisher))),
         **result.model_dump(include={"league", "seed", "fit_s"}),
         **_about([result]),
         "skill": 1 - mae / dummy if dummy else np.nan,
         "predict_us": result.predict_s_a_row and 1e6 * result.predict_s_a_row,
         "status": "ok",
     }
+
+
+def _fisher(pearson: Floats) -> Floats:
+    return np.asarray(np.arctanh(pearson.astype(float).clip(-1, 1) * (1 - 1e-12)))
 
 
 def _about(results: Sequence[Result]) -> Row:
@@ -164,24 +170,15 @@ def _about(results: Sequence[Result]) -> Row:
     }
 
 
-def _can_rank(task: TaskRecord, result: Result) -> bool:
-    return MEANS[task.spec.metric.name] in result.sums
-
-
-def _loss(task: TaskRecord, result: Result) -> Floats:
-    """The logarithm of the task's own metric and its draws, turned so that lower is better."""
-    metric = task.spec.metric
-    return _log_mean(task, result.sums[MEANS[metric.name]]) * (-1 if metric.higher_is_better else 1)
-
-
-def _log_mean(task: TaskRecord, sums: Floats) -> Floats:
-    """Errors far below what a count can show are all alike, so that a zero has a logarithm."""
-    error, rows = bootstrap.resampled(np.stack([sums, task.sums["rows"]]), task.unit)
-    return np.asarray(np.log(np.maximum(error / rows, task.ber_floor / 10)))
+def _loss(tasks: Sequence[TaskRecord], model: str) -> Estimate:
+    """The logarithm of the tasks' own metric, turned so that lower is better."""
+    metric = tasks[0].spec.metric
+    log = log_score(tasks, model, metric.name)
+    return -log if metric.higher_is_better else log
 
 
 def _ranked(
-    rows: Mapping[str, Row], losses: Mapping[str, Floats], student: StudentT, baseline: str | None
+    rows: Mapping[str, Row], losses: Mapping[str, Estimate], student: StudentT, baseline: str | None
 ) -> list[Row]:
     """The rows in order, with their ranks and their gains over any `baseline`."""
     leagues = defaultdict(list)
@@ -189,21 +186,22 @@ def _ranked(
         leagues[rows[model]["league"]].append(model)
         if baseline and baseline in losses:
             lead = losses[baseline] - loss
-            limits = np.expm1(lead[0] + student.margin(lead))
-            rows[model].update(_limited("gain", np.expm1(lead[0]), limits))
+            limits = np.expm1(lead.value + student.margin(lead))
+            rows[model].update(_limited("gain", np.expm1(lead.value), limits))
     leagues.pop("reference", None)
     for models in leagues.values():
-        ranks = bootstrap.ranks(np.stack([losses[model] for model in models]), student)
+        ranks = bootstrap.ranks(Estimate.stack([losses[model] for model in models]), student)
         for model, *values in zip(models, *vars(ranks).values(), strict=True):
             rows[model].update(zip(RANK_COLUMNS, values, strict=True))
 
     def place(model: str) -> tuple[int, float]:
-        return LEAGUES.index(rows[model]["league"]), losses[model][0] if model in losses else np.inf
+        loss = float(losses[model].value) if model in losses else np.inf
+        return LEAGUES.index(rows[model]["league"]), loss
 
     return [rows[model] for model in sorted(rows, key=place)]
 
 
-def _limited(name: str, value: float, limits: Floats) -> Row:
+def _limited(name: str, value: float | Floats, limits: Floats) -> Row:
     return {name: value, f"{name}_low": limits[0], f"{name}_high": limits[1]}
 
 
@@ -217,7 +215,4 @@ def _typed(table: pd.DataFrame) -> pd.DataFrame:
         *table.columns.intersection(["seed"]),
     ]
     types = dict.fromkeys(whole, "Int64") | dict.fromkeys(AVERAGED + POLICY_COLUMNS, "float64")
-    typed = table.astype(types | dict.fromkeys(["tied", "verified"], "boolean"))
-    # A row with no result has only its model's name to go by.
-    unknown = ~table["model"].isin(list(ENTRIES)) & (table["league"] != "reference")
-    return typed.assign(own=table["own"].astype("boolean").fillna(unknown).astype(bool))
+    return table.astype(types | {"tied": "boolean", "verified": "boolean", "own": bool})

@@ -134,12 +134,8 @@ def test_models_learn_and_are_scored_on_the_target_that_a_task_declares(toy, mon
 
 def test_holm_steps_down():
     # 0.01 <= 0.05/4 and 0.015 <= 0.05/3, but 0.03 > 0.05/2, which also saves 0.04 <= 0.05.
-    assert bootstrap.holm(np.array([0.04, 0.01, 0.03, 0.015])).tolist() == [
-        False,
-        True,
-        False,
-        True,
-    ]
+    adjusted = bootstrap.holm(np.array([0.04, 0.01, 0.03, 0.015]))
+    assert adjusted == pytest.approx([0.06, 0.04, 0.06, 0.045])
 
 
 def drifting_log_mae(rng, n_models, n_units, drift):
@@ -162,8 +158,9 @@ def drifting_log_mae(rng, n_models, n_units, drift):
 )
 def test_intervals_cover_and_equal_models_tie(n_units, drift, least_cover, most_errors):
     log_mae, student = drifting_log_mae(np.random.default_rng(0), 3000, n_units, drift)
-    cover = np.mean([abs(each[0] - 1 / 8) < student.margin(each)[1] for each in log_mae])
-    sixes = log_mae.reshape(-1, 6, log_mae.shape[1])
+    models = [*map(bootstrap.Estimate, log_mae)]
+    cover = np.mean([abs(each.value - 1 / 8) < student.margin(each)[1] for each in models])
+    sixes = [bootstrap.Estimate.stack(models[n : n + 6]) for n in range(0, len(models), 6)]
     errors = np.mean([bootstrap.ranks(six, student).rank.max() > 1 for six in sixes])
     assert least_cover <= cover <= 0.97
     assert errors <= most_errors

@@ -9,6 +9,7 @@ from uwabench.results import shipped
 from uwabench.results.merging import on_same_data
 from uwabench.running.entrants import resolve_model
 from uwabench.running.lineup import USUAL_ENTRIES
+from uwabench.scoring.seeds import by_unit
 from uwabench.scoring.sums import describe_task
 from uwabench.tasks import adaptation
 from uwabench.tasks.catalogue import Catalogue
@@ -36,7 +37,11 @@ def test_the_shipped_tasks_are_the_built_in_ones(common_cache):
         assert [task.name for task in record.tasks] == [spec.name for spec in specs]
         references = set() if record.name == "measured" else {"oracle"}
         expected = {*USUAL_ENTRIES.get(record.name, MODELS), *references}
-        assert all(task.results.keys() - {"last-ber"} == expected for task in record.tasks)
+        for task in record.tasks:
+            ours = {name: r for name, r in task.results.items() if r.origin == "shipped"}
+            assert ours.keys() - {"last-ber"} == expected
+            for name in ours.keys() & ENTRIES.keys():
+                assert ours[name].seeds == ([0] if ENTRIES[name].deterministic else [0, 1, 2])
 
     # Recordings are not here, and the other suites simulate data for nearly every task.
     stored = {record.name: {task.name: task for task in record.tasks} for record in records}
@@ -68,6 +73,6 @@ def test_a_sample_of_every_models_scores_comes_out_again(common_cache):
     (task,) = suite.tasks
     for name in MODELS:
         is_chaotic = resolve_model(name).uses_jax or name.startswith(("mlp", "tree"))
-        then = shipped.scores_of(name)[task.identity].fold_mae.mean()
-        now = task.results[name].fold_mae.mean()
+        results = (shipped.scores_of(name)[task.identity], task.results[name])
+        then, now = (by_unit(task, each, "absolute")[0].sum() for each in results)  # of seed 0
         assert now == pytest.approx(then, rel=0.12 if is_chaotic else 0.02), f"{name}. {RENEW}"
