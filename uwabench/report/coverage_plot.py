@@ -8,6 +8,7 @@ from matplotlib.colors import BoundaryNorm, Colormap, ListedColormap, LogNorm, N
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from uwabench.report.ray_plot import draw_seabed
 from uwabench.report.text import printable
 from uwadata.arrays import Array, Floats
 from uwasim.campaigns.coverage.coverage import Coverage
@@ -133,11 +134,11 @@ def _draw(
     axes: Axes, coverage: Coverage, values: Array, colours: Colormap, norm: Normalize
 ) -> QuadMesh:
     table = coverage.table
-    ranges_m, depths_m = np.unique(table["range_m"]), np.unique(table["depth_m"])
-    by_depth = values.reshape(len(ranges_m), len(depths_m)).T
-    mesh = axes.pcolormesh(
-        _edges(ranges_m), _edges(depths_m), by_depth, cmap=colours, norm=norm, rasterized=True
-    )
+    cells = table.assign(value=values).pivot(index="depth_m", columns="range_m", values="value")
+    across_m, down_m = _edges(cells.columns.to_numpy()), _edges(cells.index.to_numpy())
+    mesh = axes.pcolormesh(across_m, down_m, cells, cmap=colours, norm=norm, rasterized=True)
+    if seabed := coverage.scenario.geometry.seabed(0):
+        draw_seabed(axes, seabed, across_m[0], across_m[-1], down_m[-1])
     shadow = table[table["in_shadow"]]
     axes.plot(shadow["range_m"], shadow["depth_m"], "x", color="0.7", markersize=3, mew=0.6)
     source_m = coverage.scenario.geometry.source_depth_m

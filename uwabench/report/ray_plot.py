@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 
 from uwadata.arrays import Array
 from uwasim.propagation.arcs import trace_ray
+from uwasim.propagation.bathymetry import Bathymetry
 from uwasim.propagation.eigenrays import Eigenrays
 from uwasim.propagation.environment import Environment
 
@@ -45,13 +46,26 @@ def _draw_profile(axes: Axes, environment: Environment) -> None:
 def _draw_courses(axes: Axes, rays: Eigenrays, environment: Environment) -> None:
     drawn = rays[np.argsort(np.abs(rays.amplitude))[-MAX_DRAWN:]]
     strength = np.abs(drawn.amplitude) / np.abs(drawn.amplitude).max(initial=1e-300)
+    axes.update_datalim([(0, 0), (environment.range_m, 0)])
     for angle_deg, kind, share in zip(drawn.launch_angle_deg, _kinds(drawn), strength, strict=True):
         axes.plot(*trace_ray(environment, angle_deg), color=COLOURS[kind], lw=0.4 + 1.1 * share)
+    if environment.bathymetry:
+        draw_seabed(
+            axes, environment.bathymetry, *axes.dataLim.intervalx, environment.water_depth_m
+        )
     axes.plot(0, environment.source_depth_m, "k*", markersize=13, clip_on=False)
     axes.plot(environment.range_m, environment.receiver_depth_m, "ko", clip_on=False)
     axes.set(xlabel="Range (m)", title=f"The strongest {len(drawn)} of {len(rays)} eigenrays")
     axes.tick_params(labelleft=False)
     axes.margins(x=0.01)
+
+
+def draw_seabed(axes: Axes, seabed: Bathymetry, near_m: float, far_m: float, base_m: float) -> None:
+    """Fill in the ground between two ranges, down to the depth `base_m`."""
+    range_m = seabed.corners_between(near_m, far_m)
+    depth_m = seabed.depth_at(range_m).clip(0)
+    where = depth_m <= base_m
+    axes.fill_between(range_m, depth_m, base_m, where, interpolate=True, fc="#d8c9a8", ec="#6b5b3e")
 
 
 def _draw_arrivals(axes: Axes, rays: Eigenrays) -> None:

@@ -71,6 +71,11 @@ def lasting_channels(
         )
     for now_s, range_m, speed_m_s in zip(elapsed_s, *course(scenario, elapsed_s), strict=True):
         geometry = scenario.geometry.model_copy(update={"range_m": range_m})
+        if (seabed := geometry.bathymetry) and scenario.motion.end == "source":
+            # Its ranges count from the source, which has moved over it.
+            ranges_m = tuple(np.add(seabed.range_m, range_m - scenario.geometry.range_m))
+            seabed = seabed.model_copy(update={"range_m": ranges_m})
+            geometry = geometry.model_copy(update={"bathymetry": seabed})
         motion = scenario.motion.model_copy(update={"speed_m_s": speed_m_s})
         moved = scenario.model_copy(update={"geometry": geometry, "motion": motion})
         yield channel_from(draws, moved, tide_s, unit_upa).later(now_s)

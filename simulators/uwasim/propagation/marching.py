@@ -28,7 +28,7 @@ MOST_SEARCH_STEPS = 300_000_000
 HIT_M = 1e-6
 FINEST_RAD = 1e-11
 SPARE = 40  # halvings that bring any gap below that
-# The widest gaps that are left between two families, as shares of the water's depth.
+# The widest gaps that are left between two families, as shares of the depth at the receiver.
 SLIVER, ADJOINING = 0.03, 0.5
 _HASH = 1_000_003
 _compiled = njit(cache=True, error_model="numpy")
@@ -210,7 +210,7 @@ def aim(
     top, n_found, steps = len(stack) - SPARE - 1, 0, 0
     while top and n_found < len(found) and steps < MOST_SEARCH_STEPS:
         left, right = stack[top - 1], stack[top]
-        if _may_hide(left, right, depth_m, section.depth_m[-1]):
+        if _may_hide(left, right, depth_m, section.corner_depth_m[section.receiver_corner]):
             middle_rad = (left.launch_rad + right.launch_rad) / 2
             stack[top + 1] = right
             stack[top].launch_rad = middle_rad

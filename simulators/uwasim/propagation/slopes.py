@@ -25,6 +25,7 @@ FIRST_GAP_RAD = math.radians(3)
 MOST_PASSES = 8
 MOST_RAYS = 20_000
 N_COURSE_RANGES = 600
+_STEEP_DEPTHS = 40  # the crossings of the water that a fan near the vertical allows for
 _CAUSTIC_PHASES = np.array([1, 1j, -1, -1j])
 _NO_LOGS = np.empty((0, 0, 2)), np.empty((0, 2))
 _SINES = np.linspace(1e-6, 1, 49)
@@ -78,12 +79,7 @@ def sloped_eigenrays(
 ) -> Eigenrays:
     """They include rays that a slope sends back, from beyond the receiver or behind the source."""
     section = section_of(environment, min_reflection)
-    if section.source_corner and max_launch_rad == math.pi / 2:
-        max_launch_rad = math.pi
-    # An even count keeps the level ray out of the fan: it may lie on a corner of the profile.
-    n_rays = 2 * math.ceil(max_launch_rad / FIRST_GAP_RAD)
-    fan_rad = np.arange(1 - n_rays, n_rays, 2) * (max_launch_rad / (n_rays - 1))
-    rays = _hits(section, fan_rad, environment)
+    rays = _hits(section, _fan_rad(section, max_launch_rad), environment)
     most = max(1, rays["surface_bounces"].max(initial=0), rays["bottom_bounces"].max(initial=0))
     bounces = np.full((len(rays), 2, most, 2), np.nan)
     march(section, rays, bounces, np.empty((len(rays), 0, 2)))
@@ -108,6 +104,23 @@ def sloped_eigenrays(
     )
     kept = np.flatnonzero(np.abs(reflection) >= min_reflection)
     return eigenrays[kept[eigenrays.delay_s[kept].argsort()]]
+
+
+def _fan_rad(section: Section, max_launch_rad: float) -> Floats:
+    """The launch angles that the search starts from."""
+    if section.source_corner and max_launch_rad == math.pi / 2:
+        max_launch_rad = math.pi
+    # An even count keeps the level ray out of the fan: it may lie on a corner of the profile.
+    n_rays = 2 * math.ceil(max_launch_rad / FIRST_GAP_RAD)
+    fan_rad = np.arange(1 - n_rays, n_rays, 2) * (max_launch_rad / (n_rays - 1))
+    range_m = section.corner_range_m[section.receiver_corner]
+    water_m = section.corner_depth_m[section.source_corner]
+    if range_m < water_m:  # then the eigenrays crowd towards the vertical
+        steep_rad = np.arctan2(
+            water_m * np.arange(-_STEEP_DEPTHS + 0.1, _STEEP_DEPTHS, 0.2), range_m
+        )
+        fan_rad = np.union1d(fan_rad, steep_rad[np.abs(steep_rad) < max_launch_rad])
+    return fan_rad
 
 
 def marched(section: Section, launch_rad: Floats, passes: Any = 0, spare: int = 0) -> Array:
@@ -149,7 +162,7 @@ def spreading_of(rays: Array, width_m: Floats, environment: Environment) -> Floa
     Bellhop's rule. A slope that is the same to either side would make it the ray's length, and it
     is kept within a factor of four of that, as a cone focuses steep rays where a real slope cannot.
     """
-    breadth_m = environment.range_m / np.abs(np.cos(rays["launch_rad"]))
+    breadth_m = max(environment.range_m, HAIR_M) / np.abs(np.cos(rays["launch_rad"]))
     breadth_m = np.minimum(np.maximum(breadth_m, rays["length_m"] / 4), 4 * rays["length_m"])
     source_m_s = environment.profile.speed_at(environment.source_depth_m)
     tube_m = np.sqrt(width_m * breadth_m * source_m_s / rays["speed_m_s"])

@@ -21,6 +21,7 @@ from uwasim.scenario.schema import Scenario
 from uwasim.support.settings import KeyPath, Toml, assign
 
 _N_TONES = 64
+_RANGE = ("geometry", "range_m")
 _WHOLE_CAMPAIGN = ("packets", "interval_s", "weather_packets")
 
 
@@ -175,4 +176,9 @@ def _check_extremes(recipe: Recipe) -> None:
             ends = {
                 p: span.at(1 - end if p == chosen else end) for p, span in recipe.ranges.items()
             }
-            recipe.scenario(ends).check_geometry()
+            scenario = recipe.scenario(ends)
+            scenario.check_geometry()
+            if (span := recipe.ranges.get(_RANGE)) and (seabed := scenario.geometry.seabed(0)):
+                ranges_m = seabed.corners_between(span.low, span.high)  # a ridge may lie between
+                ridge_m = float(ranges_m[seabed.depth_at(ranges_m).argmin()])
+                recipe.scenario(ends | {_RANGE: ridge_m}).check_geometry()

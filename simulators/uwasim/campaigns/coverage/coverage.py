@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,7 @@ from uwadata.progress import track
 from uwasim.campaigns.coverage.cells import Outcomes, Survey
 from uwasim.campaigns.coverage.estimates import best_goodput, mean_ber, mean_share
 from uwasim.campaigns.coverage.excerpt import Excerpt
-from uwasim.campaigns.coverage.grid import Span, grid_depths_m, grid_ranges_m
+from uwasim.campaigns.coverage.grid import Span, grid_depths_m, grid_ranges_m, wet_cells_m
 from uwasim.campaigns.simulation import Simulation
 from uwasim.scenario.recipe import Recipe
 from uwasim.scenario.schema import Scenario
@@ -37,8 +36,8 @@ class Coverage:
     """A simulated map.
 
     Attributes:
-        table: A row for each range and depth. Columns that end in _low and _high bound a 95%
-            interval.
+        table: A row for each range and depth that is in the water. Columns that end in _low and
+            _high bound a 95% interval.
         scenario: The one that was mapped, with every range at its median.
     """
 
@@ -110,7 +109,7 @@ def map_coverage(
             "packets. Ask for a coarser grid or fewer packets."
         )
     axes = grid_ranges_m(recipe, range_m, grid[0]), grid_depths_m(recipe, depth_m, grid[1])
-    survey = Survey(recipe, np.array(list(product(*axes))), packets, int(seed))
+    survey = Survey(recipe, wet_cells_m(recipe, *axes), packets, int(seed))
     return Coverage(_table(survey, jobs), recipe.nominal())
 
 

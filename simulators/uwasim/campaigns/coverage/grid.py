@@ -1,5 +1,7 @@
 """Where a map's receivers stand."""
 
+from itertools import product
+
 import numpy as np
 
 from uwadata.arrays import Floats
@@ -21,6 +23,8 @@ def grid_ranges_m(recipe: Recipe, span: Span | None, count: int) -> Floats:
         own_m = np.max(recipe.table["geometry"]["range_m"])
         far_m = _REACH * np.hypot(own_m, geometry.source_depth_m - geometry.receiver_depth_m)
         far_m = float(f"{far_m:.2g}")
+        if geometry.bathymetry and own_m:  # past its last point, the seabed is a guess
+            far_m = min(far_m, max(own_m, geometry.bathymetry.range_m[-1]))
         span = far_m / count, far_m
     if not span[0] > 0:
         raise UserError(f"The map's ranges must be above 0 m, and the first is {span[0]:g} m.")
@@ -41,6 +45,19 @@ def grid_depths_m(recipe: Recipe, span: Span | None, count: int) -> Floats:
             f"this scenario's tide and array, the depths may be from {top_m:g} to {bottom_m:g} m."
         )
     return _spread("depth", span, count)
+
+
+def wet_cells_m(recipe: Recipe, ranges_m: Floats, depths_m: Floats) -> Floats:
+    """The range and depth of each cell of the grid, without those that lie under a slope."""
+    cells_m = np.array(list(product(ranges_m, depths_m)))
+    margin_m = np.min(recipe.table["geometry"]["water_depth_m"]) - _wet_depths_m(recipe)[1]
+    for end in (0, 1):
+        drawn = recipe.scenario({keys: span.at(end) for keys, span in recipe.ranges.items()})
+        if seabed := drawn.geometry.seabed(0):
+            cells_m = cells_m[cells_m[:, 1] <= seabed.depth_at(cells_m[:, 0]) - margin_m]
+    if not len(cells_m):
+        raise UserError("Every cell of the map lies under the seabed. Give shallower depths.")
+    return cells_m
 
 
 def _spread(what: str, span: Span, count: int) -> Floats:

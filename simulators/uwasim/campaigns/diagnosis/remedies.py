@@ -101,9 +101,9 @@ def _against_lost_timing(recipe: Recipe) -> Ideas:
 
 
 def _against_shadow(recipe: Recipe) -> Ideas:
-    scenario = recipe.nominal()
-    depths_m = scenario.geometry.water_depth_m * np.linspace(0.05, 0.95, 19)
-    speeds = scenario.environment().profile.speed_at(depths_m)
+    place = recipe.nominal().environment()
+    depths_m = min(place.depth_at(0), place.depth_at(place.range_m)) * np.linspace(0.05, 0.95, 19)
+    speeds = place.profile.speed_at(depths_m)
     axis_m = float(f"{depths_m[speeds.argmin()]:.3g}")  # refraction bends sound towards it
     receiver: dict[str, object] = {"geometry.receiver_depth_m": axis_m}
     yield "Move the receiver to where sound is slowest", receiver
