@@ -139,7 +139,7 @@ def test_random_seabeds_through_pelagic(tmp_path):
         place = random_environment(seed)
         write_env(place, tmp_path / f"{seed}.env")
         case = pelagic.bellhop.load(tmp_path / f"{seed}.env").to_dict()
-        case["bellhop"] |= {"angles": {"from": -45, "to": 45, "count": 3001}}
+        case["bellhop"] |= {"angles": {"from": -70, "to": 70, "count": 5001}}
         pelagic.bellhop.Case.from_dict(case).run().write_native(tmp_path / str(seed))
         pair = find_eigenrays(place), read_arrivals(next((tmp_path / str(seed)).rglob("*.arr")))
         for some, others in (pair, pair[::-1]):
