@@ -19,7 +19,8 @@ from uwasim.propagation.marching import (
     aim,
     march,
 )
-from uwasim.propagation.refraction import HAIR_M, MAX_FOCUS
+from uwasim.propagation.refraction import HAIR_M
+from uwasim.propagation.wedge import spreading, wedge_eigenrays
 
 FIRST_GAP_RAD = math.radians(3)
 MOST_PASSES = 8
@@ -78,6 +79,15 @@ def sloped_eigenrays(
     environment: Environment, max_launch_rad: float, min_reflection: float
 ) -> Eigenrays:
     """They include rays that a slope sends back, from beyond the receiver or behind the source."""
+    images = wedge_eigenrays(environment, max_launch_rad, min_reflection)
+    if images is not None:
+        return images
+    return marched_eigenrays(environment, max_launch_rad, min_reflection)
+
+
+def marched_eigenrays(
+    environment: Environment, max_launch_rad: float, min_reflection: float
+) -> Eigenrays:
     section = section_of(environment, min_reflection)
     rays = _hits(section, _fan_rad(section, max_launch_rad), environment)
     most = max(1, rays["surface_bounces"].max(initial=0), rays["bottom_bounces"].max(initial=0))
@@ -92,10 +102,10 @@ def sloped_eigenrays(
         along = np.sqrt(1 - across**2)
         coefficients[boundary][is_bounce] = reflect(along / here_m_s, across / here_m_s)
     reflection = coefficients.prod(axis=(0, 2))
-    spreading = spreading_of(rays, np.abs(rays["width_m"]), environment)
+    gain = spreading_of(rays, np.abs(rays["width_m"]), environment)
     eigenrays = Eigenrays(
         rays["delay_s"],
-        spreading * reflection * _CAUSTIC_PHASES[rays["caustics"] % 4],
+        gain * reflection * _CAUSTIC_PHASES[rays["caustics"] % 4],
         rays["surface_bounces"],
         rays["bottom_bounces"],
         np.degrees(rays["launch_rad"]),
@@ -156,17 +166,10 @@ def _receiver_m(environment: Environment) -> float:
 
 
 def spreading_of(rays: Array, width_m: Floats, environment: Environment) -> Floats:
-    """|a|^2 = c_receiver / (c_source width breadth), for a tube of this width.
-
-    Its breadth is range / cos(launch), as if the section were revolved about the source. That is
-    Bellhop's rule. A slope that is the same to either side would make it the ray's length, and it
-    is kept within a factor of four of that, as a cone focuses steep rays where a real slope cannot.
-    """
-    breadth_m = max(environment.range_m, HAIR_M) / np.abs(np.cos(rays["launch_rad"]))
-    breadth_m = np.minimum(np.maximum(breadth_m, rays["length_m"] / 4), 4 * rays["length_m"])
+    """The amplitude of marched rays whose tubes have this width, before any bounce's loss."""
     source_m_s = environment.profile.speed_at(environment.source_depth_m)
-    tube_m = np.sqrt(width_m * breadth_m * source_m_s / rays["speed_m_s"])
-    return np.asarray(1 / np.maximum(tube_m, environment.distance_m / MAX_FOCUS))
+    width_m = width_m * source_m_s / rays["speed_m_s"]
+    return spreading(width_m, rays["length_m"], rays["launch_rad"], environment)
 
 
 def sloped_course(environment: Environment, launch_angle_deg: float) -> tuple[Floats, Floats]:

@@ -15,6 +15,7 @@ from uwasim.propagation.bounces import with_grazing_angles
 from uwasim.propagation.eigenrays import Eigenrays
 from uwasim.propagation.environment import Bottom, Environment, Profile
 from uwasim.propagation.search import find_eigenrays
+from uwasim.propagation.wedge import wedge_eigenrays
 
 SAND, ROCK = Bottom(1650, 1900, 0.8), Bottom(3000, 2400, 0.1)
 STILL = Profile.constant(1500)
@@ -56,9 +57,11 @@ def wedge_images(place, slope_deg):
     ("slope_deg", "bottom", "range_m"),
     [(2, SAND, 900), (-3, SAND, 700), (7, SAND, 200), (17, ROCK, 90), (-17, ROCK, 90)],
 )
-def test_a_wedge_has_the_rays_of_its_images(slope_deg, bottom, range_m):
+@pytest.mark.parametrize("solve", [slopes.sloped_eigenrays, slopes.marched_eigenrays])
+def test_a_wedge_has_the_rays_of_its_images(slope_deg, bottom, range_m, solve):
     place = wedge(slope_deg, bottom, range_m)
-    rays, images = find_eigenrays(place), sorted(wedge_images(place, slope_deg), key=lambda i: i[0])
+    rays = solve(place, np.pi / 2, 0.005)
+    images = sorted(wedge_images(place, slope_deg), key=lambda image: image[0])
     length_m, reflection, *sines = zip(*images, strict=True)
     assert rays.delay_s * 1500 == pytest.approx(length_m, abs=1e-5)
     for angles_deg, exact in zip(
@@ -86,7 +89,7 @@ def test_a_steep_shore_sends_rays_back_past_the_receiver():
 @pytest.mark.parametrize(("range_m", "receiver_m"), [(3000, 60), (800, 45), (0, 80), (900, 100)])
 def test_a_level_seabed_gives_the_rays_of_the_closed_forms(profile, range_m, receiver_m):
     place = Environment(100, range_m, 13e3, 30, receiver_m, profile, SAND)
-    exact, marched = find_eigenrays(place), slopes.sloped_eigenrays(place, np.pi / 2, 0.005)
+    exact, marched = find_eigenrays(place), slopes.marched_eigenrays(place, np.pi / 2, 0.005)
     assert marched.delay_s == pytest.approx(exact.delay_s, abs=1e-7)
     response = [
         np.exp(-2j * np.pi * np.outer([50, 300], rays.delay_s)) @ rays.amplitude
@@ -106,6 +109,26 @@ def random_environment(seed):
     profile = Profile(corners_m, 1500 + seed % 2 * np.cumsum(rng.normal(0, 5, 4)))
     ends_m = rng.uniform(0.05, 0.95, 2) * seabed.depth_m[[0, -1]]
     return Environment(depth_m, range_m, 12e3, *ends_m, profile, SAND, bathymetry=seabed)
+
+
+def test_images_and_marching_agree_on_a_ramp_between_level_ends():
+    found = []
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        depths_m, range_m = rng.uniform(5, 60, 2), rng.uniform(20, 400)
+        ramp = Bathymetry([-30 * (seed % 2), range_m + 30 * (seed % 3)], depths_m)
+        ends_m = rng.uniform(0.1, 0.9, 2) * ramp.depth_at([0, range_m])
+        place = Environment(
+            1, range_m, 1e4, *ends_m, STILL, (SAND, ROCK)[seed % 5 == 0], bathymetry=ramp
+        )
+        limits = np.radians(90 if seed % 4 else 25), 0.02
+        if (images := wedge_eigenrays(place, *limits)) is not None:
+            marched = slopes.marched_eigenrays(place, *limits)
+            twins = images[np.abs(marched.delay_s[:, None] - images.delay_s).argmin(axis=1)]
+            assert twins.records() == [pytest.approx(ray, abs=1e-4) for ray in marched.records()]
+            found += [*np.isin(strong(images).delay_s, twins.delay_s)]
+    assert len(found) > 400
+    assert np.mean(found) > 0.99
 
 
 def strong(rays):
@@ -180,7 +203,7 @@ def test_given_arrivals_get_the_angles_that_their_two_ends_imply(place):
 def test_an_endless_search_is_refused(monkeypatch):
     monkeypatch.setattr(slopes, "MOST_RAYS", 5)
     with pytest.raises(UserError, match="Too many rays"):
-        find_eigenrays(wedge(2))
+        find_eigenrays(random_environment(1))
 
 
 @pytest.mark.parametrize(
