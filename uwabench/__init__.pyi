@@ -1,5 +1,6 @@
 from .api.benchmark import leaderboard as leaderboard
 from .api.benchmark import run as run
+from .api.comparing import compare as compare
 from .api.coverage import map_coverage as map_coverage
 from .api.exchange import export as export
 from .api.exchange import score as score
@@ -22,6 +23,8 @@ from .api.lower_layers import sound as sound
 from .api.lower_layers import supply_trial as supply_trial
 from .api.lower_layers import waveform as waveform
 from .api.rays import load_rays as load_rays
+from .api.submitting import submit as submit
+from .api.verifying import verify as verify
 from .cirs.inputs import Inputs as Inputs
 from .cirs.soundings import for_modem as for_modem
 from .models.cnn.estimator import Cnn as Cnn

@@ -1,5 +1,6 @@
 """Running the benchmark, and showing the results of runs."""
 
+import contextlib
 import os
 from collections.abc import Mapping, Sequence
 from numbers import Integral
@@ -7,18 +8,23 @@ from pathlib import Path
 
 from uwabench.report.board import Leaderboard
 from uwabench.report.folder import check_folder, holds_another_run, write_folder
+from uwabench.report.text import printable
 from uwabench.results.archive import RESULTS_FILE, read_records
 from uwabench.results.merging import merge
 from uwabench.results.shipped import ShippedResults, shipped_suites
 from uwabench.running.cache import open_cache
+from uwabench.running.calls import parse_model
+from uwabench.running.entrants import own_name
 from uwabench.running.evaluation import evaluate
 from uwabench.running.lineup import Lineup
 from uwabench.scoring.records import SuiteRecord
 from uwabench.tasks.catalogue import Catalogue, DataChoice, by_name
 from uwabench.tasks.stress import Sweeps
 from uwabench.tasks.suites import build_suites
-from uwadata.errors import UserError
+from uwadata.errors import UserError, unknown_name
 from uwadata.output import PathLike
+
+Runs = Leaderboard | PathLike | Sequence[PathLike]
 
 
 def run(
@@ -97,19 +103,52 @@ def leaderboard(*runs: PathLike | Sequence[PathLike], out: PathLike | None = Non
 
     The folders may come one by one or in a list. `out` gets the page and the tables.
     """
-    lists = ([each] if isinstance(each, str | os.PathLike) else each for each in runs)
-    folders = [Path(folder) for listed in lists for folder in listed]
+    folders = [folder for each in runs for folder in _folders(each)]
     if runs and not folders:
         raise UserError("The list of runs is empty. For the shipped results, give no list.")
     if out is not None:
         check_reports_folder(Path(out), folders)
-    suites = [suite for run in folders for suite in read_records(run / RESULTS_FILE, SuiteRecord)]
-    board = Leaderboard(merge(suites) if suites else shipped_suites())
+    board = Leaderboard(suites_of(folders) if folders else shipped_suites())
     if not board.suites:
         raise UserError("No results are shipped with this copy. Name the folder of a run.")
     if out is not None:
         write_folder(board, Path(out), with_results=False)
     return board
+
+
+def suites_of(runs: Runs) -> list[SuiteRecord]:
+    if isinstance(runs, Leaderboard):
+        return runs.suites
+    files = [folder / RESULTS_FILE for folder in _folders(runs)]
+    return merge(suite for file in files for suite in read_records(file, SuiteRecord))
+
+
+def entry_named(name: str, suites: Sequence[SuiteRecord]) -> str:
+    """The entry with results that `name` means, which may be spelt as it was for `--model`."""
+    tasks = [task for suite in suites for task in suite.tasks]
+    known = {model: None for task in tasks for model in task.results}
+    spelt = name
+    if name not in known:
+        with contextlib.suppress(UserError):
+            file, call = parse_model(name)
+            spelt = own_name(str(call)) if file else str(call)
+    if spelt in known:
+        return spelt
+    for task in tasks:
+        if absence := task.absences.get(spelt):
+            raise UserError(f"{spelt} has no result. On {task.name}: {printable(absence.reason)}")
+    raise unknown_name("model in these results", name, map(printable, known))
+
+
+def _folders(runs: PathLike | Sequence[PathLike]) -> list[Path]:
+    return [Path(each) for each in ([runs] if isinstance(runs, str | os.PathLike) else runs)]
+
+
+def new_folder(out: PathLike) -> Path:
+    folder = Path(out)
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UserError(f"{folder} already holds something. Name a new folder.")
+    return folder
 
 
 def check_reports_folder(out: Path, runs: Sequence[Path]) -> None:

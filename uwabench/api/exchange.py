@@ -8,6 +8,7 @@ import h5py
 import numpy as np
 import pandas as pd
 
+from uwabench.api.benchmark import new_folder
 from uwabench.cirs.inputs import Inputs
 from uwabench.models.answers import LARGEST_ANSWER, Prediction
 from uwabench.report.board import Leaderboard
@@ -55,9 +56,7 @@ def export(
     dev: bool = False,
 ) -> None:
     """Write each fold of `task` into the new folder `out`, showing only what a predictor sees."""
-    folder = Path(out)
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise UserError(f"{folder} already holds something. Name a new folder.")
+    folder = new_folder(out)
     (built,) = _single(task, data, packets, dev).tasks
     if waveform and WAVEFORM not in built.spec.inputs:
         raise UserError("These data have no waveform features. Leave out --waveform.")
@@ -106,13 +105,13 @@ def score(
         origin="external",
         own=True,
     )
-    name = unused_name(name or paths[0].stem)
     with open_cache() as cache:
         record = evaluate(suite, Lineup(newcomer=True), ShippedResults(), cache)
     (scored,) = record.tasks
+    name = unused_name(name or paths[0].stem, [*scored.results])
     tasks = [scored.with_entries({**scored.results, **scored.absences, name: result})]
-    notes = [*record.notes, f"{name} was run outside uwabench, so the rules are taken on trust."]
-    board = Leaderboard([record.model_copy(update={"tasks": tasks, "notes": notes})])
+    note = f"{name} was run outside uwabench, so the rules are taken on trust."
+    board = Leaderboard([record.with_tasks(tasks, note)])
     if out is not None:
         write_folder(board, Path(out))
     return board

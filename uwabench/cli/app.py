@@ -8,7 +8,16 @@ from typing import Annotated
 
 import typer
 
-from uwabench.cli import benchmark, coverage, data, decoding, importing, models, recordings
+from uwabench.cli import (
+    benchmark,
+    coverage,
+    data,
+    decoding,
+    importing,
+    models,
+    publishing,
+    recordings,
+)
 from uwadata.errors import UserError
 
 app = typer.Typer(
@@ -17,7 +26,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (benchmark, data, coverage, importing, recordings, decoding, models):
+for module in (benchmark, publishing, data, coverage, importing, recordings, decoding, models):
     app.add_typer(module.commands)
 
 

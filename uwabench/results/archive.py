@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -40,8 +41,8 @@ def write_records(records: Sequence[Record], path: Path, *, compress: bool = Fal
     RESULTS.write(path, {"suites": dumped}, arrays, compress)
 
 
-def read_records(path: Path, kind: type[Kept]) -> list[Kept]:
-    document, pools = RESULTS.read(path)
+def read_records(path: Path, kind: type[Kept], max_bytes: float = math.inf) -> list[Kept]:
+    document, pools = replace(RESULTS, max_bytes=max_bytes).read(path)
 
     def fetch(reference: tuple[str, int, list[int]]) -> Array:
         dtype, start, shape = reference
@@ -49,5 +50,5 @@ def read_records(path: Path, kind: type[Kept]) -> list[Kept]:
 
     try:
         return [kind.model_validate(each, context=fetch) for each in document["suites"]]
-    except (LookupError, ValueError, TypeError) as error:
+    except (LookupError, ValueError, TypeError, AttributeError) as error:
         raise RESULTS.damaged(path, type(error).__name__) from error

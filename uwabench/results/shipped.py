@@ -5,34 +5,29 @@ NAME.npz, and in NAME.code the fingerprint of the code that is known to give tho
 """
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from pathlib import Path
-
-import numpy as np
 
 from uwabench.models.policies.registry import ENTRIES
 from uwabench.results.archive import read_records, write_records
+from uwabench.results.compact import compact, read_scores, write_scores
 from uwabench.results.merging import on_same_data
-from uwabench.scoring.records import Record, Result, SuiteRecord, TaskRecord
-from uwadata.arrays import Floats
+from uwabench.results.submissions import Entry, submitted_entries
+from uwabench.scoring.records import Result, SuiteRecord, TaskRecord
 from uwadata.errors import UserError
 
 FOLDER = Path(__file__).with_name("baselines")
 _TASKS = "tasks.npz"
 
 
-class _Score(Record):
-    task_identity: str
-    result: Result
-
-
 def shipped_suites() -> list[SuiteRecord]:
-    """Every shipped suite, without the models whose code has changed since."""
+    """Every shipped suite with its submitted entries, less any model whose code has changed."""
     models = shipped_models()
     outdated = [name for name in models if is_outdated(name)]
     scores = {name: scores_of(name) for name in models if name not in outdated}
     note = f"Not shown, as the code has changed since the scores: {', '.join(outdated)}."
-    notes = [note] if outdated else []
+    entries, unreadable = submitted_entries()
+    notes = [note] * bool(outdated) + unreadable
 
     def scored(suite: SuiteRecord) -> SuiteRecord:
         """Two suites may share a task, so a model belongs to one only if it did all of it."""
@@ -43,9 +38,25 @@ def shipped_suites() -> list[SuiteRecord]:
             )
             for task in suite.tasks
         ]
-        return suite.model_copy(update={"notes": suite.notes + notes, "tasks": tasks})
+        return reduce(_with_entry, entries, suite.with_tasks(tasks, *notes))
 
     return [*map(scored, _bare_suites())]
+
+
+def standard_suites() -> list[SuiteRecord]:
+    """The tasks of the suites that take entries, with no model's results."""
+    return [suite for suite in _bare_suites() if not suite.dev]
+
+
+def _with_entry(suite: SuiteRecord, entry: Entry) -> SuiteRecord:
+    name = entry.manifest.name
+    if suite.dev or suite.name not in entry.manifest.suites:
+        return suite
+    try:
+        pairs = zip(suite.tasks, entry.results(suite), strict=True)
+    except UserError as error:
+        return suite.with_tasks(suite.tasks, f"The entry {name!r} is not shown. {error}")
+    return suite.with_tasks([task.with_entries(task.results | {name: r}) for task, r in pairs])
 
 
 def shipped_models() -> list[str]:
@@ -54,9 +65,13 @@ def shipped_models() -> list[str]:
 
 def scores_of(model: str) -> dict[str, Result]:
     """By the identity of their tasks."""
-    stamped = {"fingerprint": _stamp_of(model), "description": ENTRIES[model].description}
-    scores = read_records(FOLDER / f"{model}.npz", _Score)
-    return {score.task_identity: score.result.model_copy(update=stamped) for score in scores}
+    stamped = {
+        "fingerprint": _stamp_of(model),
+        "description": ENTRIES[model].description,
+        "deterministic": ENTRIES[model].deterministic,
+    }
+    scores = read_scores(FOLDER / f"{model}.npz")
+    return {task: result.model_copy(update=stamped) for task, result in scores.items()}
 
 
 def is_outdated(model: str) -> bool:
@@ -96,18 +111,18 @@ def ship(suites: Sequence[SuiteRecord], order: Sequence[str] = ()) -> None:
     for suite in suites:
         old = known[suite.name].tasks if suite.name in known else []
         if len(old) != len(suite.tasks) or not all(map(on_same_data, suite.tasks, old)):
-            known[suite.name] = suite.model_copy(update={"tasks": [*map(_bare, suite.tasks)]})
+            known[suite.name] = suite.with_tasks([*map(_bare, suite.tasks)])
     kept = [known[name] for name in order or known if name in known]
     if [*map(id, kept)] != [*map(id, stored)]:
         write_records(kept, FOLDER / _TASKS, compress=True)
 
     current = {task.identity for suite in kept for task in suite.tasks}
     for model in ENTRIES:
-        if fresh := {t.identity: _compact(t.results[model]) for t in tasks if model in t.results}:
+        if fresh := {t.identity: t.results[model] for t in tasks if model in t.results}:
             stands = model in shipped_models() and not is_outdated(model)
             results = (scores_of(model) if stands else {}) | fresh
-            scores = [_Score(task_identity=k, result=r) for k, r in results.items() if k in current]
-            write_records(scores, FOLDER / f"{model}.npz", compress=True)
+            scores = {task: result for task, result in results.items() if task in current}
+            write_scores(scores, FOLDER / f"{model}.npz")
             stamp(model, next(iter(fresh.values())).fingerprint)
 
 
@@ -126,21 +141,6 @@ def _stamp_file(model: str) -> Path:
 
 def _bare(task: TaskRecord) -> TaskRecord:
     """The task and its references, without their rows."""
-    references = {name: _compact(r) for name, r in task.results.items() if r.league == "reference"}
+    references = {name: compact(r) for name, r in task.results.items() if r.league == "reference"}
     rowless = task.model_copy(update={"fold": None, "row": None, "ber": None, "columns": {}})
     return rowless.with_entries(references)
-
-
-def _compact(result: Result) -> Result:
-    sums = {name: _shortened(values) for name, values in result.sums.items()}
-    by_seed = {name: _shortened(values) for name, values in result.by_seed.items()}
-    rowless: dict[str, object] = {"predicted": None, "interval": None, "frames": {}, "repeats": []}
-    return result.model_copy(
-        update={"origin": "shipped", "sums": sums, "by_seed": by_seed, **rowless}
-    )
-
-
-def _shortened(sums: Floats) -> Floats:
-    """Rounded to 16 significant bits, which leaves a byte of each number for the compressor."""
-    fraction, exponent = np.frexp(sums)
-    return np.asarray(np.ldexp(np.round(fraction * 2**16), exponent - 16))

@@ -12,7 +12,7 @@ from uwabench.models.policies.registry import ENTRIES
 from uwabench.models.registry import BuiltIn
 from uwabench.running.calls import Call, parse_model
 from uwabench.running.isolation import Answer, CrashError, in_new_process
-from uwabench.running.user_code import PickleError, UserFile, UserObject
+from uwabench.running.user_code import PickleError, UserCode, UserFile, UserObject
 from uwabench.tasks.families import HISTORY, HYDROPHONES
 from uwadata.errors import UserError, unknown_name
 
@@ -27,7 +27,7 @@ class Model:
     """
 
     name: str
-    build: Callable[[int], Any]
+    build: BuiltIn | UserCode
     fingerprint: str
     uses_waveform_features: bool = False
     brings_training_data: bool = False
@@ -53,7 +53,8 @@ class Model:
     def source(self) -> dict[str, object] | None:
         if not isinstance(file := self.build, UserFile):
             return None
-        return {"file": str(file.path), "call": str(file.call), "hashes": file.hashes}
+        named = {"file": str(file.path), "call": str(file.call)}
+        return {**named, "hashes": file.hashes, "read_at": file.read_at}
 
     def seeds(self, asked: Sequence[int]) -> Sequence[int]:
         """Those that it is fitted with."""
@@ -79,13 +80,16 @@ def resolve_model(spec: object) -> Model:
     else:
         file, call = parse_model(str(spec))
         name, build = str(call), UserFile.read(file, call) if file else _built_in(call)
-    if not isinstance(build, BuiltIn) and name.partition("(")[0] in (*ENTRIES, "oracle"):
-        name = f"{name} (own)"
-    model = Model(name, build, build.fingerprint)
+    model = Model(name if isinstance(build, BuiltIn) else own_name(name), build, build.fingerprint)
     try:
         return _declared(model)
     except PickleError:
         return _declared(replace(model, build=UserObject(spec)))
+
+
+def own_name(name: str) -> str:
+    """For a user's model, which must not pass for a built-in one."""
+    return f"{name} (own)" if name.partition("(")[0] in (*ENTRIES, "oracle") else name
 
 
 def _built_in(call: Call) -> BuiltIn:
@@ -106,20 +110,17 @@ def _name_of(source: object) -> str:
     return next((name for name in names if isinstance(name, str)), type(source).__name__)
 
 
-def _declarations(build: Callable[[int], Any]) -> dict[str, Any]:
+def _declarations(build: BuiltIn | UserCode) -> dict[str, Any]:
     predictor, names = build(0), ("uses_waveform_features", "brings_training_data")
-    ours = build if isinstance(build, BuiltIn) else None
+    about: dict[str, object]
+    if isinstance(build, BuiltIn):
+        about = {"description": build.description, "deterministic": build.deterministic}
+    else:  # not by `declares`, as one deterministic step does not make a pipeline so
+        is_deterministic = bool(getattr(predictor, "is_deterministic", False))
+        about = {"description": build.describe(predictor), "deterministic": is_deterministic}
     return {name: declares(predictor, name) for name in names} | {
         "adapts": hasattr(predictor, "adapt"),
         "is_policy": isinstance(predictor, Policy),
         "extra_inputs": tuple(each for each, name in _ASKS.items() if declares(predictor, name)),
-        "description": ours.description if ours else _summary(predictor),
-        "deterministic": ours.deterministic
-        if ours
-        else bool(getattr(predictor, "is_deterministic", False)),
+        **about,
     }
-
-
-def _summary(predictor: object) -> str:
-    """The first line of the class's own docstring."""
-    return (type(predictor).__doc__ or "").strip().partition("\n")[0].strip()

@@ -62,6 +62,8 @@ def evaluate(
     for task, model in pairs:
         by_seed = {seed: outcomes.pop((task, model, seed)) for seed in model.seeds(seeds)}
         entries[task][model.name] = _scored(task, records[task], model, by_seed)
+    if not lineup.chose_baselines:
+        _add_submitted(entries, ready)
     for task in track(suite.tasks, "Reference rows"):
         entries[task] |= _references(task, lineup, ready[task])
 
@@ -75,6 +77,16 @@ def evaluate(
         records[task].with_entries(dict(sorted(entries[task].items()))) for task in suite.tasks
     ]
     return SuiteRecord(name=suite.name, notes=notes, tasks=tasks, dev=suite.dev)
+
+
+def _add_submitted(
+    entries: Mapping[Task, Entries], ready: Mapping[Task, dict[str, Result]]
+) -> None:
+    """Those that have every task. An author's own run of one keeps the plain name."""
+    for name, result in next(iter(ready.values())).items():
+        if result.origin == "submitted" and all(name in each for each in ready.values()):
+            for task, present in entries.items():
+                present[f"{name} (submitted)" if name in present else name] = ready[task][name]
 
 
 def _about(model: Model) -> dict[str, Any]:

@@ -29,6 +29,7 @@ class Lineup:
     asked: tuple[Model, ...] = ()
     oracle_asked: bool = False
     newcomer: bool = False
+    alone: bool = False  # with no baseline beside them
 
     @classmethod
     def of(cls, models: object) -> "Lineup":
@@ -54,7 +55,7 @@ class Lineup:
 
     @property
     def chose_baselines(self) -> bool:
-        return self.oracle_asked or any(model.is_built_in for model in self.asked)
+        return self.alone or self.oracle_asked or any(model.is_built_in for model in self.asked)
 
     def models(self, suite: str) -> list[Model]:
         if self.chose_baselines:

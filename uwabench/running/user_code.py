@@ -7,11 +7,12 @@ import re
 import secrets
 import sys
 import sysconfig
+import time
 import traceback
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle  # type: ignore[import-untyped]
@@ -51,6 +52,15 @@ class UserCode:
     def arguments(self) -> dict[str, object]:
         return {}
 
+    def describe(self, predictor: object) -> str:
+        """The first line of the docstring of the user's function, or else of their class."""
+        for maker in (self.load(), type(predictor)):
+            module = sys.modules.get(getattr(maker, "__module__", ""))
+            is_library = _LIBRARY_FOLDERS & set(Path(getattr(module, "__file__", None) or "").parts)
+            if isinstance(maker, type | FunctionType) and maker.__doc__ and not is_library:
+                return maker.__doc__.strip().partition("\n")[0].strip()
+        return ""
+
     def load(self) -> object:
         raise NotImplementedError
 
@@ -63,6 +73,7 @@ class UserFile(UserCode):
     call: Call
     text: bytes
     hashes: dict[str, str]  # of the file and of the neighbours that it imports
+    read_at: float = field(default_factory=time.time)
 
     @classmethod
     def read(cls, file: str, call: Call) -> "UserFile":

@@ -65,6 +65,7 @@ class Source(Record):
     file: str
     call: str  # such as Net(width=64)
     hashes: dict[str, str]
+    read_at: float = 0  # seconds since 1970
 
 
 class Result(Record):
@@ -175,6 +176,10 @@ class SuiteRecord(Record):
     notes: list[str]
     tasks: list[TaskRecord]
     dev: bool = False  # on development data
+
+    def with_tasks(self, tasks: list[TaskRecord], *notes: str) -> "SuiteRecord":
+        """This suite with `tasks` in place of its own, and with any further `notes`."""
+        return self.model_copy(update={"tasks": tasks, "notes": [*self.notes, *notes]})
 
     @property
     def metric(self) -> Metric:

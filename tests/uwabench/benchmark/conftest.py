@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from uwabench.results import shipped
+from uwabench.results import shipped, submissions
 from uwadata import Dataset, Provenance
 
 
@@ -16,6 +16,7 @@ def cache(tmp_path, monkeypatch):
 @pytest.fixture
 def own_shipped(tmp_path, monkeypatch):
     monkeypatch.setattr(shipped, "FOLDER", tmp_path / "baselines")
+    monkeypatch.setattr(submissions, "FOLDER", tmp_path / "entries")
 
 
 @pytest.fixture(scope="session")

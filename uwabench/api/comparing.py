@@ -1,0 +1,61 @@
+"""Comparing two entries from their stored scores."""
+
+from collections.abc import Sequence
+
+from uwabench.api.benchmark import Runs, entry_named, suites_of
+from uwabench.report.comparison import Comparison
+from uwabench.results.shipped import ShippedResults, shipped_suites
+from uwabench.scoring.records import SuiteRecord, TaskRecord
+from uwadata.errors import UserError
+
+
+def compare(run: Runs | None, first: str, second: str) -> Comparison:
+    """The paired ratio of two models' scores, with its interval and p-value. Nothing is trained.
+
+    Parameters
+    ----------
+    run
+        A run's folder, a list of them, or what `run` returned. With None, the shipped results.
+    first, second
+        The entries' names. A baseline or a submitted entry that the run lacks is taken from the
+        shipped results, if those are on the same data.
+
+    Examples
+    --------
+    >>> compare("results", "Net(width=64)", "hybrid").table  # doctest: +SKIP
+    """
+    suites = shipped_suites() if run is None else suites_of(run)
+    shipped = ShippedResults()
+    suites = [suite.with_tasks([_completed(t, shipped) for t in suite.tasks]) for suite in suites]
+    pair = [_found(name, suites) for name in (first, second)]
+    if pair[0] == pair[1]:
+        raise UserError(f"Name two different models, not {pair[0]} twice.")
+    shared = [
+        suite.with_tasks([_only(task, pair) for task in suite.tasks])
+        for suite in suites
+        if any(task.results.keys() >= set(pair) for task in suite.tasks)
+    ]
+    if not shared:
+        raise UserError(f"There is no task on which both {' and '.join(pair)} have a result.")
+    return Comparison(shared, *pair)
+
+
+def _completed(task: TaskRecord, shipped: ShippedResults) -> TaskRecord:
+    return task.with_entries({**shipped(task), **task.absences, **task.results})
+
+
+def _only(task: TaskRecord, models: Sequence[str]) -> TaskRecord:
+    return task.with_entries({name: task.results[name] for name in models if name in task.results})
+
+
+def _found(name: str, suites: Sequence[SuiteRecord]) -> str:
+    try:
+        return entry_named(name, suites)
+    except UserError:
+        is_absent = all(name not in task.absences for suite in suites for task in suite.tasks)
+        if is_absent and any(name in suite.tasks[0].results for suite in shipped_suites()):
+            raise UserError(
+                f"{name} is not in this run, and its shipped scores are on other data. Run it on "
+                "the same data, and give both folders."
+            ) from None
+        raise
