@@ -41,7 +41,7 @@ def figures(twin, seed):
     return np.mean([fold_figures(fold) for fold in random_folds(source, N_FOLDS)], axis=0)
 
 
-def main(n_seeds=10):
+def main(n_seeds=8):
     print(f"| Twin | Figure | Paper | Seed 0 | Seeds 1 to {n_seeds}: mean (least to most) |")
     print("|---|---|---|---|---|")
     for trial, twin in enumerate(TWINS):

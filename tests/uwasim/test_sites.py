@@ -5,7 +5,9 @@ from functools import cache
 import numpy as np
 import pytest
 
+from uwabench.models.classical import Classical
 from uwabench.models.features import cir_features
+from uwabench.report.published import PUBLISHED
 from uwabench.tasks.data import load_data
 from uwasim.scenario.realisation import sea_channel
 from uwasim.scenario.recipe import load_recipe
@@ -19,21 +21,31 @@ def site(name):
     return load_data(name, jobs=1)
 
 
-def dummy_mae(train, test):
-    return np.abs(site(test).ber - np.median(site(train).ber)).mean()
+@pytest.mark.parametrize("trial", [0, 1], ids=TWINS)
+def test_twin_matches_the_papers_dummy_and_linear_rows(trial):
+    """Lucas and Wang (2022), Tables 1 and 2. A line has too few weights to need folds."""
+    data = site(TWINS[trial])
+    dummy_mae = np.abs(data.ber - np.median(data.ber)).mean()
+    assert dummy_mae == pytest.approx(PUBLISHED[2]["dummy"][trial][0], rel=0.1)
+    for table, features in [(1, "waveform"), (2, "cir")]:
+        mae, _, r, _ = PUBLISHED[table][f"linear-{features}"][trial]
+        predicted = Classical("linear", features).fit(data, data.ber).predict(data)
+        assert np.abs(predicted - data.ber).mean() == pytest.approx(mae, rel=0.1)
+        assert np.corrcoef(predicted, data.ber)[0, 1] == pytest.approx(r, abs=0.1)
 
 
-def test_twins_match_the_papers_median_dummy():
-    """Lucas and Wang (2022), Tables 1, 2 and 5."""
-    kwaug14, space08 = TWINS
-    across = 0.029
-    for own, other, at_home in [(kwaug14, space08, 0.0235), (space08, kwaug14, 0.021)]:
-        assert dummy_mae(own, own) == pytest.approx(at_home, rel=0.2)
-        assert dummy_mae(other, own) == pytest.approx(across, rel=0.2)
-        # One figure could pass both of those. The other trial's median must also cost as much more.
-        assert dummy_mae(other, own) - dummy_mae(own, own) == pytest.approx(
-            across - at_home, rel=0.4
-        )
+@pytest.mark.parametrize("twin", TWINS)
+def test_twins_ber_falls_weakly_with_the_snr_of_the_cir(twin):
+    """Lucas and Wang (2022), Figures 2 and 3."""
+    data = site(twin)
+    assert -0.5 < np.corrcoef(cir_features(data)[:, 0], data.ber)[0, 1] < -0.1
+
+
+def test_kwaug14_has_a_strong_echo_as_late_as_the_papers_example():
+    """Lucas and Wang (2022), Figure 1: two arrivals 1.17 ms apart."""
+    rays = load_recipe("kwaug14-sim").nominal().eigenrays()
+    strong = np.abs(rays.amplitude) > 0.5 * np.abs(rays.amplitude).max()
+    assert 1e3 * np.ptp(rays.delay_s[strong]) == pytest.approx(1.17, abs=0.05)
 
 
 def test_space08_has_the_higher_ber_and_the_longer_and_more_varied_cirs():
