@@ -73,6 +73,7 @@ def test_settings_are_toml_values_or_text():
 def test_whole_numbers_and_table_entries_can_be_ranges():
     settings = {
         "modem.subcarriers": [500, 2000],
+        "modem.equaliser_share": 0.5,
         "water.profile": {"depth_m": [0, 15], "speed_m_s": [[1490, 1510], 1500]},
     }
     data = simulate("space08-sim", packets=6, settings=settings | {"weather_packets": 0}, jobs=1)

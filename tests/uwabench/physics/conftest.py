@@ -27,6 +27,12 @@ def sea():
 
 
 @pytest.fixture(scope="session")
+def equalised_sea():
+    """With an equaliser of 128 taps, which holds most of the tail."""
+    return _simulated("space08-sim", 40, seed=13, **{"modem.equaliser_share": 0.5})
+
+
+@pytest.fixture(scope="session")
 def hybrid(lake):
     return Hybrid().fit(Inputs.of(lake, packets=True), lake.ber)
 

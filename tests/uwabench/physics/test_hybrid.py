@@ -20,8 +20,9 @@ def covered(model, data):
 
 
 @given(phase=st.floats(-4, 4), gain_db=st.floats(-200, 200), delay_taps=st.floats(-12, 12))
-def test_phase_gain_and_timing_change_nothing(hybrid, sea, phase, gain_db, delay_taps):
-    X = Inputs.of(sea[::40])
+def test_phase_gain_and_timing_change_nothing(hybrid, equalised_sea, phase, gain_db, delay_taps):
+    """A delay of more than an eighth of the equaliser's length may count as a timing error."""
+    X = Inputs.of(equalised_sea[::40])
     turn = np.exp(1j * phase - 2j * np.pi * np.fft.fftfreq(X.cir.shape[1]) * delay_taps)
     changed = X.replace(cir=np.fft.ifft(np.fft.fft(X.cir) * turn) * 10 ** (gain_db / 20))
     for model in (hybrid, Pretrained()):

@@ -110,7 +110,7 @@ def test_train_fine_tunes_it(cli, sea, tmp_path):
     assert errors[1] < 0.7 * errors[0]
 
 
-def test_the_pretraining_command_makes_usable_weights(tmp_path, monkeypatch, sea, mae):
+def test_the_pretraining_command_makes_usable_weights(tmp_path, monkeypatch, equalised_sea, mae):
     few = [kind._replace(packets=3) for kind in random_links.link_kinds(240, seed=1)]
     monkeypatch.setattr(pretraining, "link_kinds", lambda packets, seed: few)
     monkeypatch.setattr(pretraining, "SETTINGS", {})
@@ -119,4 +119,4 @@ def test_the_pretraining_command_makes_usable_weights(tmp_path, monkeypatch, sea
     assert unprefixed("region", stored).keys() == model.own_region.keys()
     shipped, model.arrays_ = model.arrays_, unprefixed("model", stored)
     assert model.arrays_.keys() == shipped.keys()
-    assert mae(model, sea) < 2 * mae(Pretrained(), sea)
+    assert mae(model, equalised_sea) < 2 * mae(Pretrained(), equalised_sea)

@@ -120,7 +120,8 @@ def test_a_simulation_labels_combined_hydrophones_alike_whatever_the_batch():
 
 
 def test_modes_share_a_channel_and_fare_as_they_would_alone():
-    simulation = Simulation.of("kwaug14-sim", settings={"modem.blocks": 8})
+    # In a steeply tilted band, QPSK at 3/4 fails as often as 16-QAM at 1/2.
+    simulation = Simulation.of("kwaug14-sim", settings={"modem.blocks": 8, "transducer.tilt_db": 0})
     scenario, rng = simulation.recipe.nominal(), np.random.default_rng(0)
     noise, noise_upa = ambient_noise(scenario)
     channel, modem = sea_channel(scenario, 0, rng, unit_upa=noise_upa), scenario.modem

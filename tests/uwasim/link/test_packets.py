@@ -65,6 +65,7 @@ def test_a_modem_that_cannot_be_is_refused(keys, cause):
 )
 def test_any_preamble_finds_a_fast_packet_in_the_simulated_sea(keys):
     settings = {"modem.blocks": 4, "motion.speed_m_s": 8, "noise.snr_db": 20, "sea.wind_m_s": 2}
+    settings |= {"modem.equaliser_share": 0.5}  # so that echoes alone cause few errors
     settings |= {f"modem.{key}": value for key, value in keys.items()}
     assert simulate("space08-sim", packets=2, jobs=1, settings=settings).ber.max() < 0.15
 

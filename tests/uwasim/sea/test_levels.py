@@ -91,7 +91,7 @@ def test_the_tide_deepens_the_water_and_whatever_is_fixed_to_the_bottom():
 def test_the_waveform_features_of_two_equal_paths():
     arrivals = [{"delay_s": 0.1 + taps / 9765.625, "amplitude_re": 1} for taps in (0, 40)]
     flat = {"modem.carrier_hz": 5e4, "modem.offset_search": 0, "noise.snr_db": 20}
-    settings = PLAIN | flat | {"arrivals": arrivals}
+    settings = PLAIN | flat | {"arrivals": arrivals, "modem.equaliser_share": 0.5}
     data = simulate("space08-sim", packets=30, settings=settings, jobs=1)
     # Nulls leave their power to the pilots, and overlap-add folds in more noise.
     assert data.pilot_snr_db.mean() == pytest.approx(
