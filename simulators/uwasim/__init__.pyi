@@ -5,11 +5,15 @@ from .propagation.bathymetry import Bathymetry as Bathymetry
 from .propagation.bellhop.arrivals import read_arrivals as read_arrivals
 from .propagation.bellhop.env import read_env as read_env
 from .propagation.bellhop.env import write_env as write_env
+from .propagation.boundaries import Bottom as Bottom
+from .propagation.boundaries import HalfSpace as HalfSpace
 from .propagation.eigenrays import Eigenrays as Eigenrays
-from .propagation.environment import Bottom as Bottom
 from .propagation.environment import Environment as Environment
 from .propagation.environment import Profile as Profile
 from .propagation.search import find_eigenrays as find_eigenrays
+from .propagation.uwapm.env import read_arlpy as read_arlpy
+from .propagation.uwapm.model import arlpy_arrivals as arlpy_arrivals
+from .propagation.uwapm.model import register_arlpy as register_arlpy
 from .propagation.water import read_profile as read_profile
 from .scenario.recipe import load_recipe as load_recipe
 from .scenario.sites import site_names as site_names

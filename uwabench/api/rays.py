@@ -11,6 +11,8 @@ from uwasim.propagation.bellhop.files import BELLHOP_POSITIONS
 from uwasim.propagation.eigenrays import Eigenrays
 from uwasim.propagation.environment import Environment
 from uwasim.propagation.search import find_eigenrays
+from uwasim.propagation.uwapm.env import read_arlpy
+from uwasim.scenario.sites import ScenarioSource, is_arlpy_env
 
 
 @dataclass(frozen=True)
@@ -20,16 +22,20 @@ class RayChannel:
     files: tuple[Path, ...]  # the files that were read
 
 
-def load_rays(source: str | Path, settings: Mapping[str, object] | None = None) -> RayChannel:
-    """The eigenrays of a site, a scenario's .toml file, or a Bellhop .env or .arr file.
+def load_rays(source: ScenarioSource, settings: Mapping[str, object] | None = None) -> RayChannel:
+    """The eigenrays of a site, a .toml scenario, a Bellhop .env or .arr file, or arlpy's.
 
     A scenario's ranges are taken at their medians, and `settings` are its dotted keys. A Bellhop
-    file also takes plain source_depth_m, receiver_depth_m and range_m.
+    file or an arlpy environment also takes plain source_depth_m, receiver_depth_m and range_m.
     """
-    settings, path = settings or {}, Path(source)
+    settings, path = settings or {}, Path() if isinstance(source, Mapping) else Path(source)
+    is_plain = not any("." in key for key in settings)
+    if is_arlpy_env(source) and is_plain:
+        environment = read_arlpy(source, **_positions(settings))
+        return RayChannel(find_eigenrays(environment), environment, ())
     if path.suffix.lower() == ".arr":
         return RayChannel(read_arrivals(path, **_positions(settings)), None, (path,))
-    if path.suffix.lower() == ".env" and not any("." in key for key in settings):
+    if path.suffix.lower() == ".env" and is_plain:
         environment = read_env(path, **_positions(settings))
         return RayChannel(find_eigenrays(environment), environment, (*files_of(path, environment),))
     # Late, as Bellhop's files need none of the simulator.

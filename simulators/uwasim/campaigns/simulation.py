@@ -21,6 +21,7 @@ from uwasim.link.modem import Modem
 from uwasim.link.packet import send_packet
 from uwasim.link.reception import Reception, to_dataset
 from uwasim.scenario.recipe import Recipe, key_of, load_recipe
+from uwasim.scenario.sites import ScenarioSource
 from uwasim.support.workers import parallel_map
 
 SIMULATOR_VERSION = 3  # raised by any change that alters the data of a built-in site
@@ -41,7 +42,7 @@ class Simulation:
     @classmethod
     def of(
         cls,
-        scenario: PathLike,
+        scenario: ScenarioSource,
         packets: int | None = None,
         seed: int = 0,
         settings: Mapping[str, object] | None = None,
@@ -128,7 +129,7 @@ class Simulation:
 
 
 def simulate(
-    scenario: PathLike,
+    scenario: ScenarioSource,
     *,
     packets: int | None = None,
     seed: int = 0,
@@ -137,7 +138,7 @@ def simulate(
     jobs: int | None = None,
     cluster: str | None = None,
 ) -> Dataset:
-    """Simulate a built-in site, a scenario's .toml file or a Bellhop .env file.
+    """Simulate a built-in site, a .toml scenario, a Bellhop .env file or an arlpy environment.
 
     `settings` overrides dotted keys with a value or a range: {"sea.wind_m_s": [2, 8]}.
     `oracle` adds the column `ber_oracle`. `jobs` and `cluster` change the speed, not the data.
@@ -146,7 +147,7 @@ def simulate(
 
 
 def simulate_to_file(
-    scenario: PathLike,
+    scenario: ScenarioSource,
     path: PathLike,
     *,
     packets: int | None = None,

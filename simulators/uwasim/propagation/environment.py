@@ -3,35 +3,39 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from uwadata.arrays import Complexes, Floats
-from uwadata.errors import UserError
+from uwadata.errors import UserError, unknown_name
 from uwadata.formats.casts import SPEEDS_M_S
 from uwasim.propagation.bathymetry import Bathymetry
+from uwasim.propagation.boundaries import PERFECT_REFLECTIONS, Boundary, check_within, reflection
+from uwasim.propagation.boundaries import Bottom as Bottom
+from uwasim.propagation.curves import Curve, Interpolation
 
-DB_PER_NEPER = 20 / math.log(10)
 MAX_PROFILE_POINTS = 10_000
-
-
-def _check(what: str, value: float, low: float, high: float, unit: str) -> None:
-    if not low <= value <= high:
-        raise UserError(
-            f"The {what} is {value:g} {unit}. It must be from {low:g} to {high:g} {unit}."
-        )
 
 
 @dataclass(frozen=True, eq=False, init=False)
 class Profile:
-    """Sound speed against depth: straight lines between the points, constant beyond the ends."""
+    """Sound speed against depth: straight lines between the points, constant beyond the ends.
+
+    With an `interpolation` of "spline", "pchip" or "n2-linear", rays follow that `curve` through
+    the points, and `depth_m` and `speed_m_s` become a fine sampling of it.
+    """
 
     depth_m: Floats
     speed_m_s: Floats
+    curve: Curve | None
 
-    def __init__(self, depth_m: ArrayLike, speed_m_s: ArrayLike) -> None:
+    def __init__(
+        self, depth_m: ArrayLike, speed_m_s: ArrayLike, interpolation: Interpolation = "linear"
+    ) -> None:
+        if interpolation not in get_args(Interpolation):
+            raise unknown_name("interpolation", str(interpolation), get_args(Interpolation))
         depths, speeds = np.array(depth_m, float), np.array(speed_m_s, float)
         if depths.ndim != 1 or depths.shape != speeds.shape or not depths.size:
             raise UserError(
@@ -44,13 +48,20 @@ class Profile:
                 "Average it into depth bins."
             )
         for extreme in (np.min, np.max):
-            _check("depth in the profile", extreme(depths), 0, 12_000, "m")
-            _check("sound speed in the profile", extreme(speeds), *SPEEDS_M_S, "m/s")
+            check_within("depth in the profile", extreme(depths), 0, 12_000, "m")
+            check_within("sound speed in the profile", extreme(speeds), *SPEEDS_M_S, "m/s")
         if (late := np.flatnonzero(np.diff(depths) <= 0)).size:
             raise UserError(
                 f"A profile's depths must increase, but {depths[late[0] + 1]:g} m "
                 f"follows {depths[late[0]]:g} m."
             )
+        curve, n_straight = None, 1 if interpolation == "n2-linear" else 2
+        if interpolation != "linear" and depths.size > n_straight and np.ptp(speeds):
+            curve = Curve.through(depths, speeds, interpolation)
+            depths, speeds = curve.polyline()
+            for speed in (speeds.min(), speeds.max()):
+                check_within(f"speed that the {interpolation} reaches", speed, *SPEEDS_M_S, "m/s")
+        object.__setattr__(self, "curve", curve)
         for name, values in (("depth_m", depths), ("speed_m_s", speeds)):
             values.flags.writeable = False
             object.__setattr__(self, name, values)
@@ -75,26 +86,13 @@ class Profile:
 
 
 @dataclass(frozen=True)
-class Bottom:
-    """A fluid half-space."""
-
-    speed_m_s: float
-    density_kg_m3: float
-    attenuation_db_per_wavelength: float
-
-    def __post_init__(self) -> None:
-        _check("bottom's sound speed", self.speed_m_s, 100, 10_000, "m/s")
-        _check("bottom's density", self.density_kg_m3, 500, 10_000, "kg/m3")
-        _check("bottom's attenuation", self.attenuation_db_per_wavelength, 0, 20, "dB/wavelength")
-
-
-@dataclass(frozen=True)
 class Environment:
     """A source, a receiver and all that lies between them. Depths are down from the surface.
 
     The profile need not match the water, which the tide moves: it is cut at the seabed, and its
     first and last speeds hold up to the surface and down to the seabed. With a `bathymetry`,
-    `water_depth_m` becomes the depth of its deepest point.
+    `water_depth_m` becomes the depth of its deepest point. The bottom and the surface are each a
+    half-space, "rigid" or "vacuum", which is pressure-release.
     """
 
     water_depth_m: float
@@ -103,17 +101,21 @@ class Environment:
     source_depth_m: float
     receiver_depth_m: float
     profile: Profile
-    bottom: Bottom
+    bottom: Boundary
     water_density_kg_m3: float = 1000.0
     bathymetry: Bathymetry | None = None
+    surface: Boundary = "vacuum"
 
     def __post_init__(self) -> None:
+        for boundary in (self.surface, self.bottom):
+            if isinstance(boundary, str) and boundary not in PERFECT_REFLECTIONS:
+                raise unknown_name("boundary", boundary, PERFECT_REFLECTIONS)
         if self.bathymetry is not None:
             object.__setattr__(self, "water_depth_m", float(self.bathymetry.depth_m.max()))
-        _check("water depth", self.water_depth_m, 0.01, 12_000, "m")
-        _check("range", self.range_m, 0, 1e6, "m")
-        _check("frequency", self.frequency_hz, 1, 1e7, "Hz")
-        _check("water's density", self.water_density_kg_m3, 900, 1300, "kg/m3")
+        check_within("water depth", self.water_depth_m, 0.01, 12_000, "m")
+        check_within("range", self.range_m, 0, 1e6, "m")
+        check_within("frequency", self.frequency_hz, 1, 1e7, "Hz")
+        check_within("water's density", self.water_density_kg_m3, 900, 1300, "kg/m3")
         for end, depth_m, water_m in (
             ("source", self.source_depth_m, self.depth_at(0)),
             ("receiver", self.receiver_depth_m, self.depth_at(self.range_m)),
@@ -137,19 +139,21 @@ class Environment:
         """From source to receiver in a straight line."""
         return math.hypot(self.range_m, self.source_depth_m - self.receiver_depth_m)
 
-    def surface_reflection(self, slowness_s_m: Any, vertical_slowness_s_m: Any) -> Complexes:
-        """As `bottom_reflection`. The surface is pressure-release."""
-        return np.full(np.shape(slowness_s_m), -1, complex)
+    @property
+    def is_lossless(self) -> bool:
+        """Whether even a vertical ray keeps nearly all of itself, so that rays have no end."""
+        if not isinstance(self.bottom, str):
+            return False
+        return bool(abs(self.surface_reflection(0.0, 1 / self.profile.speed_m_s[0])) > 0.98)
 
-    def bottom_reflection(self, slowness_s_m: Any, vertical_slowness_s_m: Any) -> Complexes:
-        """Rayleigh's coefficient for a plane wave of this slowness, with time factor exp(+jwt).
+    def longest_ray_m(self, min_reflection: float) -> float:
+        """The length at which spreading alone has weakened a ray by this factor."""
+        return max(self.distance_m, self.water_depth_m) / min_reflection
 
-        R = (m q - q_b) / (m q + q_b), where m is the ratio of densities, and q and q_b are the
-        vertical slownesses in the water and the seabed.
-        """
-        loss = self.bottom.attenuation_db_per_wavelength / (2 * math.pi * DB_PER_NEPER)
-        speed = self.bottom.speed_m_s * complex(1, loss)
-        below = -1j * np.sqrt(slowness_s_m**2 - speed**-2)  # the root that decays with depth
-        above = self.bottom.density_kg_m3 / self.water_density_kg_m3 * vertical_slowness_s_m
-        reflection: Complexes = (above - below) / (above + below)
-        return reflection
+    def surface_reflection(self, along_s_m: Any, across_s_m: Any) -> Complexes:
+        """The coefficient for a plane wave with these slownesses along and across the surface."""
+        return reflection(self.surface, self.water_density_kg_m3, along_s_m, across_s_m)
+
+    def bottom_reflection(self, along_s_m: Any, across_s_m: Any) -> Complexes:
+        """As `surface_reflection`, at the seabed."""
+        return reflection(self.bottom, self.water_density_kg_m3, along_s_m, across_s_m)

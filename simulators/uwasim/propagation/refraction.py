@@ -94,7 +94,8 @@ def refracted_eigenrays(
     surface, bottom = (reversals * ~turns).T
     # Each turn is followed by one caustic, which the ray has yet to reach while dr/dp < 0.
     caustics = (reversals * turns).sum(1) - (spread < 0)
-    reflection = _seabed_reflection(rays, environment) ** bottom * (-1.0) ** surface
+    at_surface, at_seabed = _reflections(rays, environment)
+    reflection = at_seabed**bottom * at_surface**surface
     slowness, sines = rays.slowness_s_m, rays.sine(ends_m_s[:, None])
     tube_m2 = range_m * np.abs(spread) * sines.prod(0) / (slowness * ends_m_s.prod())
     spreading = 1 / np.maximum(np.sqrt(tube_m2), environment.distance_m / MAX_FOCUS)
@@ -103,16 +104,24 @@ def refracted_eigenrays(
     launch_deg, arrival_deg = angles_deg[:2] * headings(family, downwards)
     grazing_deg = np.where([surface, bottom], angles_deg[2:], np.nan)[..., None]
     amplitude = spreading * reflection * 1j ** (caustics % 4)
-    kept = np.flatnonzero(np.abs(reflection) >= min_reflection)
+    is_kept = np.abs(reflection) >= min_reflection
+    if environment.is_lossless:
+        is_kept &= delay_s * ends_m_s[0] <= environment.longest_ray_m(min_reflection)
+    kept = np.flatnonzero(is_kept)
     found = Eigenrays(delay_s, amplitude, surface, bottom, launch_deg, arrival_deg, *grazing_deg)
     return found[kept[delay_s[kept].argsort()]]
 
 
-def _seabed_reflection(rays: Rays, environment: Environment) -> Complexes:
-    """The coefficient at the seabed, for rays that reach it."""
-    speed_m_s = environment.profile.speed_at(environment.water_depth_m)
-    sine = np.maximum(rays.sine(speed_m_s), LEVEL_RAD)
-    return environment.bottom_reflection(rays.slowness_s_m, sine / speed_m_s)
+def _reflections(rays: Rays, environment: Environment) -> tuple[Complexes | float, Complexes]:
+    """The coefficients at the surface and at the seabed, for rays that reach them."""
+
+    def slowness(depth_m: float) -> tuple[Floats, Floats]:
+        speed_m_s = environment.profile.speed_at(depth_m)
+        return rays.slowness_s_m, np.maximum(rays.sine(speed_m_s), LEVEL_RAD) / speed_m_s
+
+    is_open = environment.surface == "vacuum"  # whose powers are then exact, and quick
+    at_surface = -1.0 if is_open else environment.surface_reflection(*slowness(0))
+    return at_surface, environment.bottom_reflection(*slowness(environment.water_depth_m))
 
 
 def _search(layers: Layers, range_m: float, max_apex_m_s: float) -> _Fan:
@@ -150,10 +159,14 @@ def _max_cycles(
 ) -> Floats:
     """For each gap between rays, the most cycles that are worth following."""
     turns = layers.turns(rays)
-    kept = np.where(turns[:, 2], 1, np.abs(_seabed_reflection(rays, environment)))
+    at_surface, at_seabed = map(np.abs, _reflections(rays, environment))
+    kept = np.where(turns[:, 2], 1, at_seabed) * np.where(turns[:, 0], 1, at_surface)
     kept = np.clip(np.maximum(kept[:-1], kept[1:]), 1e-9, 1 - 1e-15)
     # The margin allows for a coefficient that peaks between two rays.
     cycles = 1.2 * np.log(max(min_reflection, 1e-300)) / np.log(kept) + 1
+    if environment.is_lossless:
+        most = environment.longest_ray_m(min_reflection) / environment.water_depth_m
+        cycles = np.where(turns[:-1].any(1), cycles, np.minimum(cycles, 0.6 * most + 1))
     # On a duct's axis ray theory has ever more rays in ever less water. None fits in a wavelength.
     first = np.flatnonzero(rays.corner_m_s == rays.corner_m_s[:1])
     if first.size and turns[0].any():

@@ -18,6 +18,7 @@ from uwasim.propagation.environment import Environment
 from uwasim.propagation.refraction import refracted_eigenrays
 
 FIRST_CYCLES = 16
+LEAST_SPREADING = 0.03  # of the rays that are kept between lossless boundaries
 
 
 def find_eigenrays(
@@ -26,19 +27,28 @@ def find_eigenrays(
     """The eigenrays, sorted by delay. A shadow zone may have none.
 
     Left out are rays that leave more steeply than `max_launch_deg`, up or down, and those whose
-    bounces together leave less than `min_reflection` of their amplitude.
+    bounces together leave less than `min_reflection` of their amplitude. Between boundaries that
+    lose nothing, rays end when they are 33 times as long as the link, or as the water is deep.
     """
     if not (0 < max_launch_deg <= 90 and 0 <= min_reflection <= 1):
         raise UserError(
             f"max_launch_deg is {max_launch_deg:g} and min_reflection is {min_reflection:g}. "
             "The first must be above 0 and at most 90, and the second from 0 to 1."
         )
+    if environment.is_lossless:
+        min_reflection = max(min_reflection, LEAST_SPREADING)
     solve = image_eigenrays if environment.profile.is_constant else refracted_eigenrays
     if environment.bathymetry and not environment.bathymetry.is_level:
         from uwasim.propagation.slopes import sloped_eigenrays  # late, as it needs Numba
 
         solve = sloped_eigenrays
-    return solve(environment, math.radians(max_launch_deg), min_reflection)
+    rays = solve(environment, math.radians(max_launch_deg), min_reflection)
+    if (curve := environment.profile.curve) is None:
+        return rays
+    from uwasim.propagation.curved_rays import curved_eigenrays  # late, as it needs Numba
+
+    rays = curved_eigenrays(rays, curve, environment, min_reflection)
+    return rays[np.abs(rays.launch_angle_deg) <= max_launch_deg] if max_launch_deg < 90 else rays
 
 
 @cache
@@ -55,7 +65,7 @@ def _images(n_cycles: int, source_is_shallower: bool) -> tuple[Array, ...]:
 def image_eigenrays(
     environment: Environment, max_launch_rad: float, min_reflection: float
 ) -> Eigenrays:
-    """Each image at distance d gives a delay d / c and an amplitude (-1)^surface R^bottom / d."""
+    """Each image at distance d gives a delay d / c and an amplitude R^surface R^bottom / d."""
     source_m, receiver_m = environment.source_depth_m, environment.receiver_depth_m
     shallow_m, deep_m = sorted((source_m, receiver_m))
     # A ray that is exactly level would make the seabed's coefficient 0 / 0.
@@ -68,12 +78,17 @@ def image_eigenrays(
         distance_m = np.hypot(height_m, environment.range_m)
         grazing_rad = np.arctan2(height_m, environment.range_m)
         per_metre = (1 / speed_m_s) / distance_m
-        reflection = (
-            environment.bottom_reflection(environment.range_m * per_metre, height_m * per_metre)
-            ** bottom
-        )
+        slowness = environment.range_m * per_metre, height_m * per_metre
+        reflection = environment.bottom_reflection(*slowness) ** bottom
+        if environment.surface != "vacuum":  # whose `sign` is applied at the end, so undo it
+            reflection *= sign * environment.surface_reflection(*slowness) ** surface
         wanted = (np.abs(reflection) >= min_reflection) & (grazing_rad <= max_launch_rad)
-        if not wanted[-2 * len(RAY_FAMILIES) :].any():
+        if environment.is_lossless:
+            wanted &= distance_m <= environment.longest_ray_m(min_reflection)
+        if not (
+            wanted[-2 * len(RAY_FAMILIES) :].any()
+            or _may_recover(environment, grazing_rad[-1], max_launch_rad, n_cycles, min_reflection)
+        ):
             break
         n_cycles *= 5
         check_path_count(n_cycles * len(RAY_FAMILIES), environment)
@@ -90,3 +105,19 @@ def image_eigenrays(
         surface_grazing_deg=angles_deg[2, :, None],
         bottom_grazing_deg=angles_deg[3, :, None],
     )
+
+
+def _may_recover(
+    environment: Environment, low_rad: float, high_rad: float, n_cycles: int, min_reflection: float
+) -> bool:
+    """Whether steeper rays may be kept. A solid reflects well again near a critical angle."""
+    boundaries = environment.surface, environment.bottom
+    if not any(getattr(each, "shear_speed_m_s", 0) for each in boundaries) or low_rad > high_rad:
+        return False
+    grazing_rad = np.linspace(low_rad, high_rad, 2000, endpoint=False)
+    slowness = (
+        np.array([np.cos(grazing_rad), np.sin(grazing_rad)]) / environment.profile.speed_m_s[0]
+    )
+    kept = environment.surface_reflection(*slowness) * environment.bottom_reflection(*slowness)
+    cycles = environment.range_m * np.tan(grazing_rad) / (2 * environment.water_depth_m)
+    return bool((np.abs(kept) ** np.maximum(cycles - 1, n_cycles) >= min_reflection).any())

@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Callable, Mapping
+from dataclasses import asdict, fields
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,35 +16,33 @@ from uwasim.link.modem import Modem, modem_with
 from uwasim.propagation.bellhop.arrivals import read_arrivals
 from uwasim.propagation.bellhop.env import files_of, read_env
 from uwasim.propagation.bellhop.files import BELLHOP_POSITIONS, text_of
+from uwasim.propagation.boundaries import Boundary, HalfSpace
 from uwasim.propagation.environment import Environment, Profile
+from uwasim.propagation.uwapm.env import ArlpyEnv, Survey
 from uwasim.propagation.water import profile_of
 from uwasim.scenario.modem_files import overridden, without_files
 from uwasim.scenario.seabed_files import bathymetry_table, with_bathymetry
-from uwasim.scenario.sites import is_scenario, site_names, site_path
+from uwasim.scenario.sites import ScenarioSource, is_arlpy_env, is_scenario, site_names, site_path
 from uwasim.support.settings import Toml
 
 MAX_BYTES = 2**22
 
 
-def read_scenario(scenario: PathLike, settings: Mapping[str, object]) -> tuple[Toml, list[Path]]:
+def read_scenario(
+    scenario: ScenarioSource, settings: Mapping[str, object]
+) -> tuple[Toml, list[Path]]:
     """The scenario's table with `settings` applied, and the files that it came from."""
-    if not is_scenario(scenario):
-        if Path(scenario).is_file():
-            raise UserError(f"{scenario} is not a scenario. Give a .toml or a Bellhop .env file.")
-        raise unknown_name("scenario", str(scenario), site_names())
-    path = site_path(str(scenario)) if str(scenario) in site_names() else Path(scenario)
-    table: Toml = {"environment": path.name} if path.suffix.lower() == ".env" else _read_toml(path)
+    table, files = _own_table(scenario)
+    folder = files[0].parent if files else Path()
     for section, key in (("water", "profile"), ("geometry", "bathymetry")):
         own = table.get(section)
         if f"{section}.{key}" in settings and isinstance(own, dict) and key in own:
             own.pop(f"{key}_columns", None)  # they describe the file that is being replaced
-    table = overridden(table, settings, path.parent)
-
-    files = [path]
+    table = overridden(table, settings, folder)
 
     def named_file(key: str, name: str) -> Path:
         """A file's own references start from its folder; an override's, from where we are."""
-        files.append(Path(name) if key in settings else path.parent / name)
+        files.append(Path(name) if key in settings else folder / name)
         return files[-1]
 
     if isinstance(name := table.get("environment"), str):
@@ -51,6 +50,9 @@ def read_scenario(scenario: PathLike, settings: Mapping[str, object]) -> tuple[T
         files += files_of(files[-1], place)[1:]
         table = _merge(_environment_table(place), table)
         del table["environment"]
+    elif is_arlpy_env(scenario):
+        table = _merge(_arlpy_table(scenario, _positions(table)), table)
+    _check_materials(table, settings)
     if isinstance(geometry := table.get("geometry"), dict):
         path_of = partial(named_file, "geometry.bathymetry")
         table["geometry"] = with_bathymetry(geometry, settings, path_of)
@@ -77,6 +79,33 @@ def load_modem(modem: Modem | Toml | PathLike, settings: Mapping[str, object]) -
     elif "modem" not in (table := read_scenario(modem, own)[0]):
         raise UserError(f"{modem} has no [modem] table.")
     return modem_with(table["modem"], others)
+
+
+def _own_table(scenario: ScenarioSource) -> tuple[Toml, list[Path]]:
+    if isinstance(scenario, Mapping):
+        if not is_arlpy_env(scenario):
+            raise UserError(
+                "A dictionary is a scenario only if it is from arlpy.uwapm.create_env2d. Put a "
+                "scenario's own keys in a .toml file, or in 'settings'."
+            )
+        return {}, []
+    if not is_scenario(scenario):
+        if Path(scenario).is_file():
+            raise UserError(f"{scenario} is not a scenario. Give a .toml or a Bellhop .env file.")
+        raise unknown_name("scenario", str(scenario), site_names())
+    path = site_path(str(scenario)) if str(scenario) in site_names() else Path(scenario)
+    return {"environment": path.name} if path.suffix.lower() == ".env" else _read_toml(path), [path]
+
+
+def _check_materials(table: Toml, settings: Mapping[str, object]) -> None:
+    """Refuse an override that would change nothing, as a sweep of it would mislead."""
+    for side in ("bottom", "surface"):
+        kind = table[side].get("kind") if isinstance(table.get(side), dict) else None
+        for key in (f"{side}.{field.name}" for field in fields(HalfSpace)):
+            if kind in ("rigid", "vacuum") and key in settings:
+                raise UserError(
+                    f"The {side} is '{kind}', so {key} has no effect. Set {side}.kind=half-space."
+                )
 
 
 def _read_toml(path: Path) -> Toml:
@@ -116,19 +145,38 @@ def _with_cast(water: Toml, path_of: Callable[[str], Path]) -> Toml:
 
 
 def _profile_table(profile: Profile) -> Toml:
-    return {"depth_m": profile.depth_m.tolist(), "speed_m_s": profile.speed_m_s.tolist()}
+    points = profile.curve or profile
+    return {"depth_m": points.depth_m.tolist(), "speed_m_s": points.speed_m_s.tolist()}
+
+
+def _material_table(boundary: Boundary) -> Toml:
+    if isinstance(boundary, str):
+        return {"kind": boundary}
+    return {key: float(value) for key, value in asdict(boundary).items()}
+
+
+def _arlpy_table(env: ArlpyEnv, positions_m: Mapping[str, float]) -> Toml:
+    survey = Survey.of(env)
+    table = _environment_table(survey.environment(positions_m))
+    table["bottom"]["roughness_m"] = survey.roughness_m
+    return table
 
 
 def _environment_table(place: Environment) -> Toml:
     geometry: Toml = {k: float(getattr(place, k)) for k in ("water_depth_m", *BELLHOP_POSITIONS)}
     if place.bathymetry is not None:
         geometry["bathymetry"] = bathymetry_table(place.bathymetry)
+    # Rays that bounce without loss meet so many waves that no packet's channel would fit in memory.
+    calm = {"sea": {"wind_m_s": 0.0}} if place.is_lossless else {}
     return {
+        **calm,
         "geometry": geometry,
         "water": {
             "profile": _profile_table(place.profile),
+            "interpolation": curve.interpolation if (curve := place.profile.curve) else "linear",
             "density_kg_m3": float(place.water_density_kg_m3),
         },
-        "bottom": {key: float(value) for key, value in vars(place.bottom).items()},
+        "bottom": _material_table(place.bottom),
+        "surface": None if place.surface == "vacuum" else _material_table(place.surface),
         "modem": {"carrier_hz": place.frequency_hz, "bandwidth_hz": place.frequency_hz / 2},
     }

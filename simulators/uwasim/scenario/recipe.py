@@ -13,11 +13,11 @@ from scipy.special import ndtr
 
 from uwadata.arrays import Floats
 from uwadata.errors import UserError
-from uwadata.output import PathLike
 from uwadata.provenance import digest
 from uwasim.propagation.bellhop.files import BELLHOP_POSITIONS
 from uwasim.scenario.reading import read_scenario
 from uwasim.scenario.schema import Scenario
+from uwasim.scenario.sites import ScenarioSource
 from uwasim.support.settings import KeyPath, Toml, assign
 
 _N_TONES = 64
@@ -106,7 +106,7 @@ class Recipe:
         return json.dumps(self.table, sort_keys=True)
 
 
-def load_recipe(scenario: PathLike, settings: Mapping[str, object] | None = None) -> Recipe:
+def load_recipe(scenario: ScenarioSource, settings: Mapping[str, object] | None = None) -> Recipe:
     """Read a built-in site, a .toml file or a Bellhop .env file, and check all that it may draw.
 
     `settings` overrides dotted keys, such as {"sea.wind_m_s": [2, 8]}.

@@ -1,5 +1,6 @@
 """A Scenario: every setting of one packet, each with a single value."""
 
+from dataclasses import fields, replace
 from functools import partial
 from typing import Annotated, Any, Literal, Self
 
@@ -11,9 +12,12 @@ from uwadata.errors import UserError
 from uwasim.link.modem import Modem
 from uwasim.propagation.bathymetry import Bathymetry
 from uwasim.propagation.bounces import with_grazing_angles
-from uwasim.propagation.diffraction import heard_eigenrays
+from uwasim.propagation.boundaries import Bottom, Boundary, HalfSpace
+from uwasim.propagation.curves import Interpolation
+from uwasim.propagation.diffraction import FINE_POINTS, FINE_WAVELENGTHS, heard_eigenrays
 from uwasim.propagation.eigenrays import GRAZING, Eigenrays, padded
-from uwasim.propagation.environment import Bottom, Environment, Profile
+from uwasim.propagation.environment import Environment, Profile
+from uwasim.propagation.search import find_eigenrays
 from uwasim.propagation.water import sound_speed_m_s
 from uwasim.sea.band import Ambient, BandShape, Transducer
 from uwasim.sea.paths import Motion, Surface
@@ -112,6 +116,7 @@ class Water(Settings):
     """Temperature and salinity set the absorption and, without a profile, the one sound speed."""
 
     profile: ProfileTable | None = None
+    interpolation: Interpolation = "linear"  # between the profile's points
     temperature_c: Temperature = Field(default_factory=partial(_typical, "temperature_c", 12.0))
     salinity_ppt: Salinity = Field(default_factory=partial(_typical, "salinity_ppt", 35.0))
     ph: float = Field(8.1, ge=6, le=9)
@@ -121,22 +126,44 @@ class Water(Settings):
         if (table := self.profile) is None:
             speed = sound_speed_m_s(self.temperature_c, self.salinity_ppt, water_depth_m / 2)
             return Profile.constant(speed)
-        if table.temperature_c is None:
-            return Profile(table.depth_m, table.speed_m_s or ())
-        salinity = table.salinity_ppt or self.salinity_ppt
-        return Profile(table.depth_m, sound_speed_m_s(table.temperature_c, salinity, table.depth_m))
+        speeds = table.speed_m_s or ()
+        if table.temperature_c is not None:
+            salinity = table.salinity_ppt or self.salinity_ppt
+            speeds = sound_speed_m_s(table.temperature_c, salinity, table.depth_m)
+        return Profile(table.depth_m, speeds, self.interpolation)
 
 
-class Seabed(Settings):
-    """A fluid half-space. The defaults are sand."""
+class Material(Settings):
+    """A half-space, unless `kind` makes it a perfect reflector."""
+
+    kind: Literal["half-space", "rigid", "vacuum"] = "half-space"
+    speed_m_s: float
+    density_kg_m3: float
+    attenuation_db_per_wavelength: float
+    shear_speed_m_s: float = 0.0
+    shear_attenuation_db_per_wavelength: float = 0.0
+
+    def boundary(self, half_space: type[HalfSpace]) -> Boundary:
+        if self.kind != "half-space":
+            return self.kind
+        return half_space(*(getattr(self, field.name) for field in fields(half_space)))
+
+
+class Cover(Material):
+    """What lies on the water. The defaults are air."""
+
+    speed_m_s: float = 343.0
+    density_kg_m3: float = 1.2
+    attenuation_db_per_wavelength: float = 0.0
+
+
+class Seabed(Material):
+    """The defaults are sand."""
 
     speed_m_s: float = 1650.0
     density_kg_m3: float = 1900.0
     attenuation_db_per_wavelength: float = 0.8
     roughness_m: float = Field(0.0, ge=0, le=10)  # rms
-
-    def half_space(self) -> Bottom:
-        return Bottom(self.speed_m_s, self.density_kg_m3, self.attenuation_db_per_wavelength)
 
 
 class Arrival(Settings):
@@ -173,6 +200,7 @@ class Scenario(Settings):
     geometry: Geometry
     water: Water = Water()
     bottom: Seabed = Seabed()
+    surface: Cover | None = None  # None is pressure-release
     arrivals: tuple[Arrival, ...] | None = None  # in place of the eigenrays
     sea: Surface = Surface()
     motion: Motion = Motion()
@@ -214,9 +242,10 @@ class Scenario(Settings):
             source_depth_m=source_depth_m,
             receiver_depth_m=receiver_depth_m,
             profile=self.water.sound_speed(water_depth_m),
-            bottom=self.bottom.half_space(),
+            bottom=self.bottom.boundary(Bottom),
             water_density_kg_m3=self.water.density_kg_m3,
             bathymetry=self.geometry.seabed(time_s),
+            surface=self.surface.boundary(HalfSpace) if self.surface else "vacuum",
         )
 
     def eigenrays(self, environment: Environment | None = None) -> Eigenrays:
@@ -224,4 +253,13 @@ class Scenario(Settings):
         environment = environment or self.environment()
         if self.arrivals is not None:
             return with_grazing_angles(as_eigenrays(self.arrivals), environment)
-        return heard_eigenrays(environment)
+        profile = environment.profile
+        if profile.curve is None:
+            return heard_eigenrays(environment)
+        # A curve through a few points has no false foci. One through a raw cast has its noise.
+        layers_m = np.diff(profile.curve.depth_m)
+        fine_m = FINE_WAVELENGTHS * profile.speed_m_s[0] / environment.frequency_hz
+        if len(layers_m) < FINE_POINTS or np.median(layers_m) > fine_m:
+            return find_eigenrays(environment)
+        sampled = Profile(profile.depth_m, profile.speed_m_s)
+        return heard_eigenrays(replace(environment, profile=sampled))

@@ -1,12 +1,16 @@
+import contextlib
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from uwadata.errors import UserError
+from uwasim import Bathymetry, load_recipe
 from uwasim.propagation.bellhop.arrivals import read_arrivals
 from uwasim.propagation.bellhop.env import read_env, write_env
-from uwasim.propagation.environment import Bottom, Profile
+from uwasim.propagation.boundaries import Bottom, HalfSpace
+from uwasim.propagation.environment import Profile
 from uwasim.propagation.search import find_eigenrays
 
 FILES = Path(__file__).with_name("files")
@@ -69,6 +73,7 @@ def test_units_become_si():
         "bottom": Bottom(1650, 1900, 0.8),
         "water_density_kg_m3": 1000,
         "bathymetry": None,
+        "surface": "vacuum",
     }
 
 
@@ -115,16 +120,14 @@ def test_a_spline_through_still_water_is_straight(edited):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("CVWT", "SVWT", "'S', cubic spline"),
-        ("CVWT", "NVWT", "'N', N2-linear"),
         ("CVWT", "QVWT", "'Q', a range-dependent profile"),
-        ("CVWT", "CRWT", "'R', a rigid boundary as the surface"),
+        ("CVWT", "CFWT", "top option is 'F', reflection coefficients from a file"),
         ("CVWT", "CVZT", "letter 3 of the top option is 'Z'"),
         ("CVWT", "CVWB", "fish"),
         ("CVWT", "CVWT~", "altimetry"),
         ("'A' 0.0", "'A*' 0.0", r"no file .*edited\.bty"),
-        ("'A' 0.0", "'V' 0.0", "a vacuum as the seabed"),
-        ("1650.0 0.0", "1650.0 400.0", "Line 11: a shear speed"),
+        ("'A' 0.0", "'P' 0.0", r"precalculated.*\.arr file"),
+        ("1650.0 0.0", "1650.0 1600.0", "bottom's shear speed is 1600"),
         ("1495.0 0.0 1.0 0.0", "1495.0 0.0 1.0 0.2", "attenuation in the water"),
         ("'AG'", "'AG*'", "source beam pattern"),
         ("'AG'", "'AG X'", "line source"),
@@ -139,3 +142,65 @@ def test_a_spline_through_still_water_is_straight(edited):
 def test_refusals_name_their_cause(edited, old, new, message):
     with pytest.raises(UserError, match=f"edited.env.*{message}"):
         read_env(edited(old, new))
+
+
+ICE, CHALK = HalfSpace(3500, 900, 0.4, 1800, 1), Bottom(2400, 2200, 0.2, 1000, 1)
+POINTS = [0, 20, 45, 100], [1520, 1520.3, 1495, 1490]
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"surface": ICE, "bottom": CHALK, "profile": Profile(*POINTS, "spline")},
+        {"surface": "rigid", "bottom": "vacuum", "profile": Profile(*POINTS, "pchip")},
+        {"bottom": "rigid", "profile": Profile(*POINTS, "n2-linear")},
+        {"bathymetry": Bathymetry([0, 500], [70, 90]), "profile": Profile(*POINTS, "spline")},
+    ],
+)
+def test_boundaries_and_curves_survive_a_file_and_a_scenario(changes, tmp_path):
+    original = replace(read_env(THERMOCLINE), **changes)
+    write_env(original, tmp_path / "out.env")
+    scenario = load_recipe(tmp_path / "out.env").nominal()
+    for read in (read_env(tmp_path / "out.env"), scenario.environment()):
+        assert facts(replace(read, bathymetry=original.bathymetry)) == facts(original)
+        assert read.profile.curve.interpolation == original.profile.curve.interpolation
+    assert (scenario.sea.wind_m_s == 0) == isinstance(original.bottom, str)
+
+
+def test_a_spline_that_the_seabed_cuts_keeps_its_shape(tmp_path):
+    original = replace(read_env(THERMOCLINE), water_depth_m=80, profile=Profile(*POINTS, "spline"))
+    write_env(original, tmp_path / "out.env")
+    depth_m = np.linspace(0, 80)
+    speeds = read_env(tmp_path / "out.env").profile.speed_at(depth_m)
+    assert speeds == pytest.approx(original.profile.speed_at(depth_m), abs=0.01)
+
+
+@pytest.mark.parametrize("phi", [-0.5, 1.5, 3, 5, 8, 10])
+def test_grain_sizes_mean_what_they_do_to_pelagic(edited, tmp_path, phi):
+    pelagic = pytest.importorskip("pelagic")
+    seabed = "1650.0 0.0 1.9 0.8"
+    swaps = ("CVWT", "CVW", "'A' 0.0", "'G' 0.0", seabed, f"{phi} !")
+    path = edited(*swaps, original=FILES / "01_isovelocity.env")
+    pelagic.bellhop.load(path).run().write_native(tmp_path / "out")
+    theirs = read_arrivals(next(tmp_path.rglob("*.arr")))[:8]
+    assert find_eigenrays(read_env(path))[:8].level_db == pytest.approx(theirs.level_db, abs=0.05)
+
+
+def test_free_space_has_one_ray_wherever_its_top_is(tmp_path):
+    text = "'Free'\n50\n1\n'NAW'\n-900 1480 /\n0 0 900\n-900 /\n900 /\n'A' 0\n/\n"
+    run = "1\n100 /\n1\n400 /\n1\n0.4 /\n'C'\n0\n-80 80 /\n0 901 1\n"
+    (path := tmp_path / "free.env").write_text(text + run)
+    rays = find_eigenrays(read_env(path))
+    assert (rays.delay_s, rays.amplitude) == (pytest.approx([500 / 1480]), pytest.approx([0.002]))
+    path.write_text(text.replace("-900 /", "-900 1500 /") + run)
+    with pytest.raises(UserError, match="runs from -900"):
+        read_env(path)
+
+
+def test_public_files(shared):
+    n_read = 0
+    for path in (shared / "bellhop" / "public").rglob("*.env"):
+        with contextlib.suppress(UserError):
+            read_env(path, source_depth_m=5, receiver_depth_m=7, range_m=1000)
+            n_read += 1
+    assert n_read >= 75

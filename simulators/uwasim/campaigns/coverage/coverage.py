@@ -17,6 +17,7 @@ from uwasim.campaigns.coverage.grid import Span, grid_depths_m, grid_ranges_m, w
 from uwasim.campaigns.simulation import Simulation
 from uwasim.scenario.recipe import Recipe
 from uwasim.scenario.schema import Scenario
+from uwasim.scenario.sites import ScenarioSource
 from uwasim.support.workers import parallel_map
 
 MAX_PACKETS = 2_000_000  # in a whole map: hours of work, and 150 MB of outcomes
@@ -70,7 +71,7 @@ class Coverage:
 
 
 def map_coverage(
-    scenario: PathLike,
+    scenario: ScenarioSource,
     *,
     range_m: Span | None = None,
     depth_m: Span | None = None,

@@ -1,7 +1,7 @@
 """The text of Bellhop's files, and the positions that both kinds list."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,6 +54,18 @@ def choose_one(key: str, listed_m: Floats) -> UserError:
     return UserError(
         f"Its {BELLHOP_POSITIONS[key]} are {', '.join(shown)} m. Set {key} to one of them."
     )
+
+
+def chosen_positions(
+    listed_m: Mapping[str, Floats], wanted_m: Mapping[str, float | None]
+) -> dict[str, float]:
+    """Each position that is wanted, whether it is listed or not, or else the only one listed."""
+    positions = {}
+    for key, listed in listed_m.items():
+        if (wanted := wanted_m.get(key)) is None and np.ptp(listed):
+            raise choose_one(key, listed)
+        positions[key] = float(listed[0] if wanted is None else wanted)
+    return positions
 
 
 @dataclass(frozen=True)
