@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from uwabench.api.benchmark import Runs, entry_named, suites_of
 from uwabench.report.comparison import Comparison
 from uwabench.results.shipped import ShippedResults, shipped_suites
-from uwabench.scoring.records import SuiteRecord, TaskRecord
+from uwabench.scoring.records import SuiteRecord, TaskRecord, on_every_task
 from uwadata.errors import UserError
 
 
@@ -26,7 +26,7 @@ def compare(run: Runs | None, first: str, second: str) -> Comparison:
     """
     suites = shipped_suites() if run is None else suites_of(run)
     shipped = ShippedResults()
-    suites = [suite.with_tasks([_completed(t, shipped) for t in suite.tasks]) for suite in suites]
+    suites = [_completed(suite, shipped) for suite in suites]
     pair = [_found(name, suites) for name in (first, second)]
     if pair[0] == pair[1]:
         raise UserError(f"Name two different models, not {pair[0]} twice.")
@@ -40,8 +40,12 @@ def compare(run: Runs | None, first: str, second: str) -> Comparison:
     return Comparison(shared, *pair)
 
 
-def _completed(task: TaskRecord, shipped: ShippedResults) -> TaskRecord:
-    return task.with_entries({**shipped(task), **task.absences, **task.results})
+def _completed(suite: SuiteRecord, shipped: ShippedResults) -> SuiteRecord:
+    """With the shipped entries that have all of its tasks."""
+    pairs = zip(suite.tasks, on_every_task([*map(shipped, suite.tasks)]), strict=True)
+    return suite.with_tasks(
+        [t.with_entries({**more, **t.absences, **t.results}) for t, more in pairs]
+    )
 
 
 def _only(task: TaskRecord, models: Sequence[str]) -> TaskRecord:

@@ -53,7 +53,9 @@ class Comparison:
         side = "Above" if suite.metric.higher_is_better else "Below"
         yield f"{suite.name}, on {suite.kinds} data: {title} of A over {title} of B"
         yield from (f"A is {self.first}", f"B is {self.second}")
-        yield _table(rows if by_task else rows[rows["level"] != "task"], form)
+        has_kinds = (rows["level"] == "kind").sum() > 1
+        levels = ["overall", *["kind"] * int(has_kinds), *["task"] * by_task]
+        yield _table(rows[rows["level"].isin(levels)], form)
         yield f"{side} 1, A is better. {self._verdict(suite, next(rows.itertuples()))}"
         yield (
             "Overall is the main test. Holm's p-values allow for testing every kind of task, or "

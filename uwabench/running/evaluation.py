@@ -13,7 +13,7 @@ from uwabench.running.entrants import Model
 from uwabench.running.fitting import Outcome
 from uwabench.running.lineup import LAST_BER, ORACLE, Lineup, league_of
 from uwabench.running.schedule import predict_cells
-from uwabench.scoring.records import Absence, Result, SuiteRecord, TaskRecord
+from uwabench.scoring.records import Absence, Result, SuiteRecord, TaskRecord, on_every_task
 from uwabench.scoring.seeds import pooled
 from uwabench.scoring.sums import describe_task, score_predictions
 from uwabench.tasks.adaptation import EpisodeFold
@@ -83,10 +83,10 @@ def _add_submitted(
     entries: Mapping[Task, Entries], ready: Mapping[Task, dict[str, Result]]
 ) -> None:
     """Those that have every task. An author's own run of one keeps the plain name."""
-    for name, result in next(iter(ready.values())).items():
-        if result.origin == "submitted" and all(name in each for each in ready.values()):
-            for task, present in entries.items():
-                present[f"{name} (submitted)" if name in present else name] = ready[task][name]
+    for task, results in zip(ready, on_every_task([*ready.values()]), strict=True):
+        for name, result in results.items():
+            if result.origin == "submitted":
+                entries[task][f"{name} (submitted)" if name in entries[task] else name] = result
 
 
 def _about(model: Model) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """What is kept of a run: enough to rank, resample and plot without the data or the models."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -188,3 +188,9 @@ class SuiteRecord(Record):
     @property
     def kinds(self) -> str:
         return " and ".join(sorted({data.kind for task in self.tasks for data in task.data}))
+
+
+def on_every_task(results: Sequence[Mapping[str, Result]]) -> list[dict[str, Result]]:
+    """Each task's results, less those of any model that lacks one of the tasks."""
+    whole = [model for model in results[0] if all(model in each for each in results)]
+    return [{model: each[model] for model in whole} for each in results]
