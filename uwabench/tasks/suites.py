@@ -18,6 +18,7 @@ from uwadata.progress import track
 QUICK_SHARE = 0.4
 QUICK_FOLDS = 3
 _WITH_OWN_DRAWS = ("stress", "receivers", "adaptation", "forecasts")
+_DERIVED = {"combined", "phones-sim"}  # the data that tasks make for themselves
 
 
 @dataclass(frozen=True)
@@ -110,10 +111,8 @@ def _check_data(suite: str, catalogue: Catalogue) -> None:
 
 def _dev_notes(tasks: Sequence[Task], catalogue: Catalogue) -> list[str]:
     notes = ["These are development data, for tuning. Report the scores of a run on the test data."]
-    sources = {data.name for task in tasks for data in task.sources}
-    if cut := sorted(
-        name for name in sources & catalogue.given.keys() if not catalogue.is_scenario(name)
-    ):
+    sources = {data.name for task in tasks for data in task.sources} - _DERIVED
+    if cut := sorted(name for name in sources if not catalogue.is_scenario(name)):
         notes.append(
             f"Only the first {PAST_SHARE:.0%} of {', '.join(cut)} is used, which keeps the test "
             "rows of 'future' unseen. In-domain, transfer and unseen tasks test all the rows."
