@@ -11,7 +11,7 @@ from uwasim.scenario.sites import site_names
 
 FLOOR_DB, ZERO_AT = -35, 2e-4
 
-figure, axes = plt.subplots(4, 4, figsize=(13, 11), width_ratios=[3, 2] * 2, layout="constrained")
+figure, axes = plt.subplots(3, 6, figsize=(18, 9), width_ratios=[3, 2] * 3, layout="constrained")
 for name, (waterfall, histogram) in zip(site_names(), axes.reshape(-1, 2), strict=True):
     data = load_data(name)
     level_db = 20 * np.log10(np.abs(data.cir[data.hydrophone == 0][:400]))
@@ -34,4 +34,4 @@ for name, (waterfall, histogram) in zip(site_names(), axes.reshape(-1, 2), stric
     )
 figure.colorbar(image, ax=axes, label="dB below the block's peak", shrink=0.3)
 figure.suptitle("Simulated sites: estimated CIRs of the first 20 packets, and the BER of all rows")
-figure.savefig(Path(__file__).with_name("sites.png"), dpi=80)
+figure.savefig(Path(__file__).with_name("sites.png"), dpi=70)
