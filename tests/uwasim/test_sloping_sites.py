@@ -61,3 +61,14 @@ def test_the_end_that_stays_keeps_its_depth_of_water(end, still, monkeypatch):
     first, last = (p.depth_at(p.range_m if still == "receiver" else 0) for p in places)
     assert places[1].range_m > places[0].range_m + 100
     assert last == pytest.approx(first)
+
+
+def test_a_fine_survey_keeps_its_shape_and_loses_its_ripples():
+    range_m = np.linspace(0, 1400, 4000)
+    smooth = load_recipe("slope-sim").nominal()
+    depth_m = smooth.environment().bathymetry.depth_at(range_m) + 0.01 * np.sin(range_m * 3)
+    survey = {"geometry.bathymetry": {"range_m": range_m.tolist(), "depth_m": depth_m.tolist()}}
+    rippled = load_recipe("slope-sim", survey).nominal()
+    assert len(rippled.environment().bathymetry.range_m) == 5  # the four corners and the receiver
+    ours, theirs = (np.sum(abs(each.eigenrays().amplitude) ** 2) for each in (rippled, smooth))
+    assert ours == pytest.approx(theirs, rel=0.05)

@@ -1,6 +1,7 @@
 """The depth of the seabed along the link."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from uwadata.arrays import Floats
 from uwadata.errors import UserError
 
 MAX_POINTS = 10_000
+FINE_POINTS = 50
 MAX_DEPTH_M = 12_000
 MAX_RANGE_M = 2e7
 
@@ -67,3 +69,26 @@ class Bathymetry:
         """The two ranges, and the bathymetry's own between them."""
         inside = (near_m < self.range_m) & (self.range_m < far_m)
         return np.unique(np.concatenate([[near_m, far_m], self.range_m[inside]]))
+
+    def as_heard(self, wavelength_m: float, range_m: float) -> "Bathymetry":
+        """A fine survey without the bumps that are too small to steer a wave on this link.
+
+        It is fine if most facets are shorter than the Fresnel radius. By Rayleigh's criterion,
+        half a wavelength is smooth to a ray at 15 degrees, so no depth moves by more than that.
+        """
+        if len(self.range_m) <= FINE_POINTS:
+            return self
+        if np.median(np.diff(self.range_m)) ** 2 > wavelength_m * range_m:
+            return self
+        ranges_m = np.union1d(self.range_m, [0, range_m])
+        depths_m = self.depth_at(ranges_m)
+        kept = sorted({0, *ranges_m.searchsorted([0, range_m]).tolist(), len(ranges_m) - 1})
+        spans = list(pairwise(kept))
+        while spans:  # Douglas and Peucker's method
+            first, last = ends = list(spans.pop())
+            chord_m = np.interp(ranges_m[first:last], ranges_m[ends], depths_m[ends])
+            off_m = np.abs(depths_m[first:last] - chord_m)
+            if off_m.max() > wavelength_m / 2:
+                kept.append(worst := first + int(off_m.argmax()))
+                spans += [(first, worst), (worst, last)]
+        return Bathymetry(ranges_m[sorted(kept)], depths_m[sorted(kept)])

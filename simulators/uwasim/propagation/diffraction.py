@@ -6,8 +6,11 @@ is level enough to turn gets the mean ray intensity about the receiver, over a w
 diffraction sets.
 """
 
+import copy
 import math
+import pickle
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -24,6 +27,15 @@ RAYS_A_BLUR = 3
 
 def heard_eigenrays(environment: Environment) -> Eigenrays:
     """Those of `find_eigenrays`, without the false foci of a finely sampled profile."""
+    if len(environment.profile.depth_m) <= FINE_POINTS and not environment.bathymetry:
+        return find_eigenrays(environment)
+    return copy.deepcopy(_remembered(pickle.dumps(environment)))
+
+
+@lru_cache(maxsize=2)
+def _remembered(pickled: bytes) -> Eigenrays:
+    """These take long, and packets whose weather is only wind and noise all have the same."""
+    environment = pickle.loads(pickled)
     rays, profile = find_eigenrays(environment), environment.profile
     if len(profile.depth_m) <= FINE_POINTS or profile.is_constant or not len(rays):
         return rays

@@ -28,8 +28,8 @@ MOST_SEARCH_STEPS = 300_000_000
 HIT_M = 1e-6
 FINEST_RAD = 1e-11
 SPARE = 40  # halvings that bring any gap below that
-# The widest gaps that are left between two families, as shares of the depth at the receiver.
-SLIVER, ADJOINING = 0.03, 0.5
+ADJOINING = 0.5 / 0.03  # the widest gap, in slivers, between families that one bounce parts
+MOST_SPREAD = 30  # a tube's width over its length
 _HASH = 1_000_003
 _compiled = njit(cache=True, error_model="numpy")
 
@@ -49,6 +49,7 @@ class Section(NamedTuple):
     source_corner: int
     receiver_corner: int
     source_depth_m: float
+    sliver_m: float  # the widest gap that the search leaves between two families
     least_kept: float  # a ray is lost when its bounces have left less than this,
     longest_m: float  # when it has run this far,
     thinnest_m: float  # or when it cycles within so little depth
@@ -210,7 +211,7 @@ def aim(
     top, n_found, steps = len(stack) - SPARE - 1, 0, 0
     while top and n_found < len(found) and steps < MOST_SEARCH_STEPS:
         left, right = stack[top - 1], stack[top]
-        if _may_hide(left, right, depth_m, section.corner_depth_m[section.receiver_corner]):
+        if _may_hide(left, right, depth_m, section.sliver_m):
             middle_rad = (left.launch_rad + right.launch_rad) / 2
             stack[top + 1] = right
             stack[top].launch_rad = middle_rad
@@ -236,7 +237,7 @@ def _sweep_m(ray: Ray, gap_rad: float) -> float:
 
 
 @_compiled
-def _may_hide(left: Ray, right: Ray, depth_m: float, water_m: float) -> bool:
+def _may_hide(left: Ray, right: Ray, depth_m: float, sliver_m: float) -> bool:
     """Whether there may be more between two rays than one clean crossing of `depth_m`."""
     gap_rad = right.launch_rad - left.launch_rad
     if gap_rad < FINEST_RAD:
@@ -251,6 +252,9 @@ def _may_hide(left: Ray, right: Ray, depth_m: float, water_m: float) -> bool:
         return bool(bow > min(abs(left_miss), abs(right_miss)) + HIT_M)
     if left.history == right.history and left.arrives == right.arrives:
         return False
+    # Where rays are chaotic there are endless families, each spread too thin to be heard.
+    if min(abs(left.width_m) / left.length_m, abs(right.width_m) / right.length_m) > MOST_SPREAD:
+        return bool(gap_rad * max(left.length_m, right.length_m) > sliver_m)
     # Either ray's own family may reach the depth before it ends.
     if left.arrives and left_miss * (left_miss + 1.5 * left_sweep) < 0:
         return True
@@ -258,7 +262,7 @@ def _may_hide(left: Ray, right: Ray, depth_m: float, water_m: float) -> bool:
         return True
     # Or a third family may lie between the two, unless one bounce is all that parts them.
     adjoin = left.history == right.earlier_history or right.history == left.earlier_history
-    widest_m = water_m * (ADJOINING if adjoin and left.arrives == right.arrives else SLIVER)
+    widest_m = sliver_m * (ADJOINING if adjoin and left.arrives == right.arrives else 1)
     return max(abs(left_sweep), abs(right_sweep)) > widest_m
 
 

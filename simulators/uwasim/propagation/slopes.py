@@ -23,6 +23,7 @@ from uwasim.propagation.refraction import HAIR_M
 from uwasim.propagation.wedge import spreading, wedge_eigenrays
 
 FIRST_GAP_RAD = math.radians(3)
+SLIVER = 0.03  # of the depth at the receiver, or of a facet if that is less
 MOST_PASSES = 8
 MOST_RAYS = 20_000
 N_COURSE_RANGES = 600
@@ -43,6 +44,7 @@ def section_of(environment: Environment, min_reflection: float, more_ranges_m: A
     facet_m = np.hypot(run_m, fall_m)
     faces_m = environment.profile.corners_between(0, water_m * 1.001)  # so the seabed comes first
     speeds_m_s = environment.profile.speed_at(faces_m)
+    source, receiver = ranges_m.searchsorted([0, range_m]).tolist()
     return Section(
         depth_m=faces_m,
         speed_m_s=speeds_m_s,
@@ -53,9 +55,10 @@ def section_of(environment: Environment, min_reflection: float, more_ranges_m: A
         facet_sin=fall_m / facet_m,
         kept=_most_kept(environment, np.array([[speeds_m_s.min()], [speeds_m_s.max()]])),
         source_layer=int(faces_m.searchsorted(environment.source_depth_m)) - 1,
-        source_corner=int(ranges_m.searchsorted(0)),
-        receiver_corner=int(ranges_m.searchsorted(range_m)),
+        source_corner=source,
+        receiver_corner=receiver,
         source_depth_m=float(environment.source_depth_m),
+        sliver_m=SLIVER * min(floor_m[receiver], max(facet_m.mean(), 1.0)),
         least_kept=float(min_reflection),
         longest_m=max(environment.distance_m, water_m) / max(min_reflection, 1e-3),
         thinnest_m=min(speeds_m_s[0] / environment.frequency_hz, water_m / 100),
