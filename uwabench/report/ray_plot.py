@@ -50,9 +50,8 @@ def _draw_courses(axes: Axes, rays: Eigenrays, environment: Environment) -> None
     for angle_deg, kind, share in zip(drawn.launch_angle_deg, _kinds(drawn), strength, strict=True):
         axes.plot(*trace_ray(environment, angle_deg), color=COLOURS[kind], lw=0.4 + 1.1 * share)
     if environment.bathymetry:
-        draw_seabed(
-            axes, environment.bathymetry, *axes.dataLim.intervalx, environment.water_depth_m
-        )
+        near_m, far_m = axes.dataLim.intervalx
+        draw_seabed(axes, environment.bathymetry, near_m, far_m, environment.water_depth_m)
     axes.plot(0, environment.source_depth_m, "k*", markersize=13, clip_on=False)
     axes.plot(environment.range_m, environment.receiver_depth_m, "ko", clip_on=False)
     axes.set(xlabel="Range (m)", title=f"The strongest {len(drawn)} of {len(rays)} eigenrays")
