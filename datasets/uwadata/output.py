@@ -80,14 +80,20 @@ def whole_files(folder: Path, outdated: Iterable[str] = ()) -> Iterator[Path]:
     """Yield a scratch folder, whose files go into `folder` all together or not at all.
 
     The files named in `outdated` leave first, so that old and new are never seen side by side.
+    Files may lie one folder down, where they join whatever that folder holds.
     """
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(".partial", ".", folder) as name, ExitStack() as undo:
         new = Path(name, "new")
         new.mkdir()
         yield new
-        moves = [(folder / old, Path(name, old)) for old in outdated if (folder / old).exists()]
-        for source, target in (*moves, *((file, folder / file.name) for file in new.iterdir())):
+        present = (folder / old for old in outdated if (folder / old).exists())
+        moves = [(old, Path(name, str(number))) for number, old in enumerate(present)]
+        files = (file for file in sorted(new.rglob("*")) if file.is_file())
+        for source, target in (*moves, *((file, folder / file.relative_to(new)) for file in files)):
+            if not target.parent.exists():
+                target.parent.mkdir()
+                undo.callback(target.parent.rmdir)
             source.replace(target)
             undo.callback(target.replace, source)
         undo.pop_all()
