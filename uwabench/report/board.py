@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from uwabench.report import terminal
+from uwabench.report.plots.looks import Looks, looks_of
 from uwabench.report.standings import Standings
 from uwabench.scoring.records import SuiteRecord
 from uwadata.errors import UserError, unknown_name
@@ -27,6 +28,12 @@ class Leaderboard:
     def overall(self) -> pd.DataFrame:
         """One row for each suite and model."""
         return pd.concat([each.overall for each in self.standings], ignore_index=True)
+
+    @property
+    def looks(self) -> Looks:
+        """Each model's colour and marker, in every suite. The user's own choose first."""
+        entries = [entry for each in self.standings for entry in each.entries.values()]
+        return looks_of(e.name for e in sorted(entries, key=lambda e: (not e.is_own, e.name)))
 
     def predictions(self, task: str, model: str) -> pd.DataFrame:
         """Each tested row's `fold`, `row`, `ber`, `ber_predicted`, position and conditions.

@@ -1,24 +1,24 @@
-"""The paper's six tables, with our figures beside the published ones, in Markdown and LaTeX."""
+"""The paper's six tables, with our figures beside the published ones."""
 
-import re
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 
 import numpy as np
+from scipy import special
 
 from uwabench.report import published
+from uwabench.report.entries import Entry
+from uwabench.report.rankings import MODEL
+from uwabench.report.sheet import Cell, Column, Row, Sheet
 from uwabench.report.standings import Standings
-from uwabench.report.text import BLANK, number_text, printable
+from uwabench.report.text import BLANK, number_text
 from uwabench.scoring.records import TaskRecord
 from uwadata.arrays import Floats
 
-Column = tuple[str | None, str]  # the data trained on, if they are others, and those tested on
+Pair = tuple[str | None, str]  # the data trained on, if they are others, and those tested on
 
-MARK = "Written by uwabench"
-HEADINGS = [
-    "Model",
-    *(f"{metric}, {how}" for metric in ("MAE", "r") for how in ("random", "whole", "published")),
+_COLUMNS = [
+    MODEL,
+    *(Column(f"{m}, {how}") for m in ("MAE", "r") for how in ("random", "whole", "published")),
 ]
 LEGEND = (
     "Cells are the mean (standard deviation) over the folds. Random is the paper's protocol. "
@@ -28,43 +28,34 @@ LEGEND = (
 )
 
 
-@dataclass(frozen=True)
-class Cell:
-    text: str
-    bold: bool = False
-
-
-@dataclass(frozen=True)
-class PaperTable:
-    """`blocks` has the rows for each dataset, under a line that says what the data are."""
-
-    title: str
-    blocks: dict[str, list[list[Cell]]]
-
-
-def paper_tables(standings: Standings) -> list[PaperTable]:
+def paper_tables(standings: Standings) -> list[Sheet]:
+    """Each has a block of rows for each dataset. Other suites than `paper` have none."""
+    if standings.suite.name != "paper":
+        return []
     tasks = {
         tuple(map(task.spec.parameters.get, ("protocol", "origin", "data"))): task
         for task in standings.suite.tasks
     }
     names = [task.data[0].name for task in standings.suite.tasks[:2]]
     first, second = sorted(names, key=lambda name: ("space08" in name) - ("kwaug14" in name))
-    at_home: list[Column] = [(None, first), (None, second), (None, "combined")]
-    across: list[Column] = [(first, second), (second, first)]
+    at_home: list[Pair] = [(None, first), (None, second), (None, "combined")]
+    across: list[Pair] = [(first, second), (second, first)]
     in_domain = dict(zip(at_home, published.IN_DOMAIN_COLUMNS, strict=True))
     transfer = dict(zip(across, published.TRANSFER_COLUMNS, strict=True))
 
     def table(
-        title: str, columns: Mapping[Column, str], theirs: Mapping[str, Sequence[Sequence[float]]]
-    ) -> PaperTable:
+        title: str, columns: Mapping[Pair, str], theirs: Mapping[str, Sequence[Sequence[float]]]
+    ) -> Sheet:
         blocks = {}
         for index, (column, trial) in enumerate(columns.items()):
             random, whole = tasks["random", *column], tasks["whole", *column]
             data = " to ".join(f"{each.name} ({each.kind})" for each in reversed(random.data))
             beside = {model: rows[index] for model, rows in theirs.items() if rows}
             line = f"Ours: {data}. Published: {trial} (measured)." if beside else data
-            blocks[line] = _rows(list(theirs), random, whole, beside)
-        return PaperTable(title, blocks)
+            blocks[line] = _rows(
+                {m: standings.entries.get(m) for m in theirs}, random, whole, beside
+            )
+        return Sheet(title, _COLUMNS, blocks, LEGEND)
 
     tables = []
     for number, theirs in published.PUBLISHED.items():
@@ -81,70 +72,29 @@ def paper_tables(standings: Standings) -> list[PaperTable]:
 
 def not_worse_than_best(losses: Mapping[str, Floats]) -> set[str]:
     """The paper's rule for bold type, on each model's losses by fold. Lower is better."""
-    from scipy.stats import ttest_ind
-
     known = {model: folds for model, folds in losses.items() if np.isfinite(folds).all()}
     if len(losses) < 2 or not known:
         return set()
     best = min(known.values(), key=np.mean)
-    with warnings.catch_warnings(action="ignore"):  # folds that all agree give NaN: not worse
-        tests = {m: ttest_ind(folds, best, alternative="greater") for m, folds in known.items()}
-    return {model for model, test in tests.items() if not test.pvalue <= 0.05}
+    return {model for model, folds in known.items() if not _chance_of_gap(folds, best) <= 0.05}
 
 
-def markdown(standings: Standings) -> str:
-    def escaped(text: str) -> str:
-        return re.sub(r"([\\`*_\[\]<>|&$~!#])", r"\\\1", printable(text))
-
-    def line(cells: Sequence[Cell]) -> str:
-        texts = (f"**{escaped(c.text)}**" if c.bold else escaped(c.text) for c in cells)
-        return f"| {' | '.join(texts)} |"
-
-    lines = [f"<!-- {MARK} -->", "", LEGEND, *(f"\n{escaped(note)}" for note in standings.notes)]
-    for table in paper_tables(standings):
-        lines += ["", f"## {table.title}"]
-        for data, rows in table.blocks.items():
-            lines += ["", escaped(data), "", line([*map(Cell, HEADINGS)]), "|---" * 7 + "|"]
-            lines += map(line, rows)
-    return "\n".join(lines) + "\n"
-
-
-def latex(standings: Standings) -> str:
-    lines = [f"% {MARK}. Needs booktabs and graphicx, and LuaLaTeX for names in other alphabets."]
-    for table in paper_tables(standings):
-        lines += _latex_table(table, " ".join([LEGEND, *standings.notes]))
-    return "\n".join(lines) + "\n"
-
-
-def _latex_table(table: PaperTable, legend: str) -> Iterator[str]:
-    def line(cells: Sequence[Cell]) -> str:
-        texts = (rf"\textbf{{{_tex(c.text)}}}" if c.bold else _tex(c.text) for c in cells)
-        return "{}" + " & ".join(texts) + r" \\"  # the braces stop [ or * from binding to \\
-
-    yield from ("", r"\begin{table*}", rf"\caption{{{table.title.split('. ')[-1]}.}}")
-    yield from (r"\resizebox{\linewidth}{!}{\begin{tabular}{lrrrrrr}", r"\toprule")
-    yield line([*map(Cell, HEADINGS)])
-    for data, rows in table.blocks.items():
-        yield from (r"\midrule", rf"\multicolumn{{7}}{{l}}{{\emph{{{_tex(data)}}}}} \\")
-        yield from map(line, rows)
-    yield from (r"\bottomrule", r"\end{tabular}}", rf"\par\footnotesize {_tex(legend)}")
-    yield r"\end{table*}"
-
-
-def _tex(text: str) -> str:
-    words = {"\\": "backslash", "~": "asciitilde", "^": "asciicircum", "|": "bar"}
-    words |= {"<": "less", ">": "greater"}
-    escapes = {mark: rf"\text{word}{{}}" for mark, word in words.items()}
-    return printable(text).translate(str.maketrans(escapes | {m: rf"\{m}" for m in "&%$#_{}"}))
+def _chance_of_gap(folds: Floats, best: Floats) -> float:
+    """As `scipy.stats.ttest_ind` gives it, which is slow to import. Folds that agree give NaN."""
+    freedom = len(folds) + len(best) - 2
+    with np.errstate(divide="ignore", invalid="ignore"):
+        variance = (len(folds) * folds.var() + len(best) * best.var()) / freedom
+        t = (folds.mean() - best.mean()) / np.sqrt(variance * (1 / len(folds) + 1 / len(best)))
+    return float(special.stdtr(freedom, -t))
 
 
 def _rows(
-    models: Sequence[str],
+    models: Mapping[str, Entry | None],
     random: TaskRecord,
     whole: TaskRecord,
     theirs: Mapping[str, Sequence[float]],
-) -> list[list[Cell]]:
-    rows = {model: [Cell(model)] for model in models}
+) -> list[Row]:
+    rows = {model: [Cell(model, entry=entry)] for model, entry in models.items()}
     for metric, sign, at, form in (("fold_mae", 1, 0, "#.2g"), ("fold_pearson", -1, 2, ".2f")):
         for task in (random, whole):
             folds = {m: getattr(task.results[m], metric) for m in models if m in task.results}

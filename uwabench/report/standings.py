@@ -7,13 +7,14 @@ from typing import Any
 
 import pandas as pd
 
+from uwabench.report.entries import Entry, entry_of
 from uwabench.scoring import tables
 from uwabench.scoring.bootstrap import FEWEST_UNITS
 from uwabench.scoring.records import DataRecord, SuiteRecord
 from uwabench.scoring.seeds import seed_notes
 
 LEAGUE_TITLES = {
-    "CIR only": "Models that see only the CIR, and any history or other hydrophones on offer",
+    "CIR only": "Models that see the CIR",
     "waveform features": "Ranked apart: models that use waveform features",
     "own training data": "Ranked apart: models that bring their own training data",
     "reference": "References, not ranked",
@@ -27,11 +28,15 @@ class Headline:
     column: str = "mae"
     title: str = "MAE"
     form: str = "#.3g"
-    scale: str = "log"
+    higher_is_better: bool = False
+
+    @property
+    def direction(self) -> str:
+        return f"{'higher' if self.higher_is_better else 'lower'} is better"
 
 
 # By the metric that ranks. The others lead with the MAE.
-HEADLINES = {"goodput": Headline("goodput", "Goodput (bit/s)", ".0f", "linear")}
+HEADLINES = {"goodput": Headline("goodput", "Goodput (bit/s)", ".0f", higher_is_better=True)}
 FEWEST_TO_CORRELATE = 4
 
 
@@ -67,6 +72,33 @@ class Standings:
         return self.overall[self.overall["model"].isin(self.by_group.index)]
 
     @cached_property
+    def rows(self) -> list[Any]:
+        """Those of `shown`, as tuples, which are far quicker to read than a data frame."""
+        return list(self.shown.itertuples())
+
+    @cached_property
+    def task_rows(self) -> list[Any]:
+        return list(self.by_task.itertuples())
+
+    @cached_property
+    def models(self) -> list[str]:
+        """Those with any result, in the order of the overall table."""
+        return list(self.shown["model"])
+
+    @cached_property
+    def entries(self) -> dict[str, Entry]:
+        return {str(row.model): entry_of(row, self.suite) for row in self.overall.itertuples()}
+
+    @property
+    def data_text(self) -> str:
+        """Such as "simulated data"."""
+        return f"{self.suite.kinds} {'development ' * self.suite.dev}data"
+
+    @cached_property
+    def tested_kinds(self) -> list[str]:
+        return sorted({task.data[0].kind for task in self.suite.tasks})
+
+    @cached_property
     def datasets(self) -> list[DataRecord]:
         """One for each name: that of the first task, where later ones are variations on it."""
         first: dict[str, DataRecord] = {}
@@ -75,16 +107,22 @@ class Standings:
                 first.setdefault(data.name, data)
         return list(first.values())
 
-    @property
-    def notes(self) -> list[str]:
-        notes = [*self.suite.notes, *seed_notes(self.suite)]
-        if self.suite.kinds != (tested := " and ".join(sorted(set(self.by_task["kind"])))):
+    @cached_property
+    def caveats(self) -> list[str]:
+        """The notes that a reader needs before the ranks."""
+        notes = list(self.suite.notes)
+        if self.suite.kinds != (tested := " and ".join(self.tested_kinds)):
             notes.append(f"Every task tests on {tested} data. The others serve only for training.")
         if (self.by_task["units"] < FEWEST_UNITS).any():
             notes.append(
                 f"Where a test set has fewer than {FEWEST_UNITS} runs of packets there are no "
                 "intervals and no tests for ties, so the order may be chance."
             )
+        return notes
+
+    @cached_property
+    def notes(self) -> list[str]:
+        notes = [*self.caveats, *seed_notes(self.suite)]
         if (self.by_task["origin"] == "shipped").any():
             notes.append(
                 "Baseline scores come with the package. Their timings were measured on another "
@@ -108,7 +146,7 @@ class Standings:
             f"correlation of {overall:z.2f}{span}."
         ]
 
-    @property
+    @cached_property
     def problems(self) -> list[str]:
         """Which models have no result, where and why."""
         absent = self.by_task[self.by_task["status"] != "ok"]

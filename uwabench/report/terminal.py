@@ -1,47 +1,23 @@
 """A suite's tables in the terminal."""
 
-import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from typing import Any
 
-import pandas as pd
-from rich import box
-from rich.console import Console, RenderableType
-from rich.table import Table
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
 
-from uwabench.report.standings import LEAGUE_TITLES, Standings, rank_text
-from uwabench.report.text import limits, number_text, printable
+from uwabench.report import rankings
+from uwabench.report.markup import heading_lines
+from uwabench.report.sheet import Sheet, tagged
+from uwabench.report.standings import Standings
+from uwabench.report.text import printable
 
-MOST_TASK_COLUMNS = 6
 _LOG_WIDTH = 160
-_GAP = 3
-
-Columns = dict[str, Callable[[Any], str]]
-
-# For each headline, the columns of the overall table and the sentence that explains them.
-_OVERALL: dict[str, tuple[Columns, str]] = {
-    "mae": (
-        {
-            "MAE": lambda row: number_text(row.mae),
-            "95% interval": lambda row: limits(row.mae_low, row.mae_high),
-            "Pearson r": lambda row: number_text(row.pearson, "z.2f"),
-            "Skill": lambda row: number_text(row.skill, "z.2f"),
-        },
-        "Overall MAE is a geometric mean over tasks.",
-    ),
-    "goodput": (
-        {
-            "Goodput": lambda row: number_text(row.goodput, ".0f"),
-            "Gain": lambda row: number_text(row.gain, "+z.1%"),
-            "95% interval": lambda row: limits(row.gain_low, row.gain_high, "+z.1%"),
-            "Failed": lambda row: number_text(row.failed_share, ".0%"),
-            "MAE": lambda row: number_text(row.mae, ".4f"),
-        },
-        "Goodput is in bit/s, as a geometric mean over tasks. Gain is over eesm-olla, on the same "
-        "episodes.",
-    ),
-}
+_GAP = "  "
+_OWN_STYLE = "bold cyan"
 
 
 def console(**options: Any) -> Console:
@@ -51,57 +27,62 @@ def console(**options: Any) -> Console:
 
 
 def print_standings(standings: Standings, to: Console) -> None:
-    for part in _parts(standings, to.width):
-        to.print(part, soft_wrap=isinstance(part, str))
+    to.print(Text("\n").join(_lines(standings, to.width)), soft_wrap=True)
 
 
-def _parts(standings: Standings, width: int) -> Iterator[RenderableType]:
+def _lines(standings: Standings, width: int) -> Iterator[Text]:
     suite, n_tasks = standings.suite, len(standings.suite.tasks)
     data = ", ".join(f"{data.name} ({data.kind})" for data in standings.datasets)
     tasks = f"{n_tasks} tasks" if n_tasks > 1 else suite.tasks[0].name
-    yield printable(f"{suite.name}: {tasks} on {data}")
-    headline = standings.headline
-    overall, legend = _OVERALL[headline.column]
-    yield _table(standings, f"Overall, on {suite.kinds} data", {"Rank": rank_text, **overall})
-    if n_tasks <= MOST_TASK_COLUMNS or suite.name in ("augment", "adaptation"):
-        scores, title = standings.by_name, f"{headline.title} by task"
-    else:
-        scores, title = standings.by_group, f"{headline.title} by kind of task"
-    step = _columns_that_fit(scores, width)
-    for first in range(0, scores.shape[1] if n_tasks > 1 else 0, step):
-        some = scores.iloc[:, first : first + step]
-        columns = {str(name): _lookup(values, headline.form) for name, values in some.items()}
-        yield _table(standings, f"{title}, on {suite.kinds} data", columns)
-    yield f"{legend} = marks a tie at the 5% level."
-    yield from map(printable, (*standings.notes, *standings.problems))
-    yield ""
+    yield Text(printable(f"{suite.name}: {tasks} on {data}"))
+    overall = rankings.overall(standings).without_details()
+    for sheet in filter(None, [overall, rankings.breakdown(standings)]):
+        for part in _parts_that_fit(sheet, width):
+            yield from _table(part)
+    for line in ("", overall.legend, *standings.notes, *standings.problems, ""):
+        yield Text(printable(line))
 
 
-def _columns_that_fit(scores: pd.DataFrame, width: int) -> int:
-    names = max(map(len, [*scores.index, "(waveform features)"]))
-    lines = [line for name in scores for line in _heading(str(name)).splitlines()]
-    column = max(map(len, [*lines, "0.000123"])) + _GAP
-    return max(1, (width - names - _GAP) // column)
+def _widths(sheet: Sheet) -> list[int]:
+    rows = [row for block in sheet.blocks.values() for row in block]
+    return [
+        max(
+            map(
+                cell_len, [*heading_lines(column.heading), *(printable(tagged(r[k])) for r in rows)]
+            )
+        )
+        for k, column in enumerate(sheet.columns)
+    ]
 
 
-def _heading(name: str) -> str:
-    return re.sub(r"/|\.(?=[a-z])", "\\g<0>\n", printable(name))
+def _parts_that_fit(sheet: Sheet, width: int) -> list[Sheet]:
+    """Each part repeats the columns up to the models' names."""
+    widths = [each + len(_GAP) for each in _widths(sheet)]
+    repeated = list(range(sheet.columns.index(rankings.MODEL) + 1))
+    parts = [[*repeated]]
+    for k in range(len(repeated), len(widths)):
+        if parts[-1] != repeated and sum(widths[j] for j in (*parts[-1], k)) > width + len(_GAP):
+            parts.append([*repeated])
+        parts[-1].append(k)
+    return [sheet.only(part) for part in parts]
 
 
-def _lookup(values: "pd.Series[float]", form: str) -> Callable[[Any], str]:
-    return lambda row: number_text(values[row.model], form)
+def _table(sheet: Sheet) -> Iterator[Text]:
+    widths = _widths(sheet)
 
+    def line(texts: Sequence[str], style: str = "") -> Text:
+        cells = []
+        for text, width, column in zip(texts, widths, sheet.columns, strict=True):
+            space = " " * (width - cell_len(text))
+            cells.append(text + space if column.is_text else space + text)
+        return Text(_GAP.join(cells).rstrip(), style)
 
-def _table(standings: Standings, title: str, columns: Columns) -> Table:
-    table = Table(title=f"\n{title}", title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
-    table.add_column("Model", overflow="fold")
-    for name in columns:
-        table.add_column(_heading(name), justify="right", overflow="fold")
-    for league, rows in standings.shown.groupby("league", sort=False):
-        if league != next(iter(LEAGUE_TITLES)):
-            table.add_section()
-            table.add_row(f"({league})", style="dim")
-        for row in rows.itertuples():
-            cells = (cell(row) for cell in columns.values())
-            table.add_row(printable(str(row.model)), *cells)
-    return table
+    yield from (Text(), Text(printable(sheet.title), "bold"), Text())
+    from_below = (reversed(heading_lines(column.heading)) for column in sheet.columns)
+    yield from map(line, reversed([*zip_longest(*from_below, fillvalue="")]))
+    yield Text(_GAP.join("-" * width for width in widths), "dim")
+    for number, (heading, rows) in enumerate(sheet.blocks.items()):
+        if heading != rankings.MAIN_LEAGUE:
+            yield Text("\n" * bool(number) + heading, "dim")
+        for row in rows:
+            yield line([printable(tagged(cell)) for cell in row], _OWN_STYLE * row[0].bold)

@@ -1,6 +1,8 @@
 """How numbers and users' names are written, in every kind of report."""
 
 import math
+from collections.abc import Sequence
+from numbers import Real
 from typing import Any
 
 BLANK = "-"
@@ -8,7 +10,29 @@ BLANK = "-"
 
 def printable(text: str) -> str:
     """`text` without the control characters by which a file's contents could drive a terminal."""
+    if text.isprintable():
+        return text
     return "".join(mark if mark.isprintable() else "?" for mark in text)
+
+
+def inert(text: str) -> str:
+    """With an apostrophe before it, if a spreadsheet would take it for a formula."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def shortened(text: str, most: int) -> str:
+    """The middle goes, as names often differ only at their ends."""
+    half = (most - 1) // 2
+    return text if len(text) <= most else f"{text[:half]}\N{HORIZONTAL ELLIPSIS}{text[-half:]}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def listed(names: Sequence[str]) -> str:
+    """Such as "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def number_text(value: Any, form: str = "#.3g") -> str:
@@ -20,4 +44,4 @@ def limits(low: float, high: float, form: str = "#.3g") -> str:
 
 
 def _is_missing(value: Any) -> bool:
-    return value is None or math.isnan(value)
+    return not isinstance(value, float | Real) or math.isnan(value)

@@ -1,12 +1,17 @@
+import base64
+import gzip
+import json
 import re
 from html.parser import HTMLParser
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from uwabench.api.benchmark import run
+from uwabench.api.benchmark import leaderboard, run
+from uwabench.report.page import render_page
 from uwabench.report.paper_tables import not_worse_than_best, paper_tables
 from uwadata.formats.storage import write_dataset
 
@@ -23,10 +28,15 @@ class Zero:
 
 
 class Page(HTMLParser):
+    """With all the panels that its script would unpack."""
+
     def __init__(self, folder):
         super().__init__()
         self.tags, self.links, self.text = [], [], ""
-        self.feed(Path(folder, "index.html").read_text())
+        html = Path(folder, "index.html").read_text("utf-8")
+        suites = json.loads(gzip.decompress(base64.b64decode(re.search('"packed">(.*)<', html)[1])))
+        self.html = html + "".join(panel for views in suites for view in views for panel in view)
+        self.feed(self.html)
 
     def handle_starttag(self, tag, attrs):
         self.tags.append(tag)
@@ -54,6 +64,11 @@ def test_names_that_look_like_code_stay_text(toy):
         len(re.findall(r"(?<!\\)\|", line)) for line in markdown.split("\n") if line[:1] == "|"
     }
     assert cells == {8}
+    for path in Path("out/tables").glob("*.tex"):
+        assert not re.search(r"(?<!\\)[$#_^]|\\input|\x1b", path.read_text("utf-8"))
+    assert "'" + MODEL in pd.read_csv("out/tables/paper-by-condition.csv")
+    drawing = ElementTree.parse("out/figures/paper-predictions.svg")
+    assert any(text.startswith("=<img") for text in drawing.getroot().itertext())
 
 
 def test_the_command_writes_a_table_and_a_page_that_stands_alone(toy, cli):
@@ -70,7 +85,7 @@ def test_the_command_writes_a_table_and_a_page_that_stands_alone(toy, cli):
     assert row.skill > 0.2
     page = Page("results")
     assert all(link.startswith("#") for link in page.links)
-    for part in ("Transfer heat map", "Stress curves", "Augmentation", "Errors by condition"):
+    for part in ("Transfer heat map", "Stress curves", "Augmentation", "By condition"):
         assert part in page.text
     assert cli("leaderboard", "results", "--out", "again").out.count("Overall, on") == 3
 
@@ -105,8 +120,8 @@ def test_mixed_data_keep_their_kinds_and_each_site_counts_once(toy):
     assert overall["kind"] == "measured and simulated"
     mae = board.table.query("model == 'dummy'")["mae"]
     assert overall["worst_site_mae"] == pytest.approx(mae.mean(), rel=1e-4)
-    heat_map = Path("out/index.html").read_text().partition('class="heat"')[2].partition("</table")
-    assert re.findall(r'kind (\w+)"', heat_map[0]) == ["measured", "simulated"]
+    heat_map = Page("out").html.partition('class="map"')[2].partition("</table")
+    assert re.findall(r"\((\w+)\)", heat_map[0]) == ["measured", "simulated"]
 
 
 def test_a_narrow_terminal_breaks_no_name(toy, monkeypatch):
@@ -114,7 +129,9 @@ def test_a_narrow_terminal_breaks_no_name(toy, monkeypatch):
     data = {task.partition("/")[2]: toy() for task in tasks}
     board = run(tasks, models={"a-model-of-my-own": Zero, "": "dummy"}, data=data, jobs=1)
     monkeypatch.setattr("uwabench.report.terminal._LOG_WIDTH", 80)
-    assert repr(board).count("a-model-of-my-own") == 3
+    rows = [line for line in repr(board).splitlines() if "a-model-of-my-own (yours)" in line]
+    assert len(rows) > 2
+    assert max(map(len, rows)) <= 80
 
 
 def test_the_page_says_what_was_trained_on_for_simulation_and_for_receivers(toy):
@@ -125,3 +142,15 @@ def test_the_page_says_what_was_trained_on_for_simulation_and_for_receivers(toy)
     assert "simulated phones" in Page("out").text
     run("receiver-transfer/kwaug14-sim/omp/mrc", models="dummy", packets=2, jobs=1, out="out")
     assert "kwaug14-sim, omp" in Page("out").text
+
+
+def test_the_first_releases_results_still_display():
+    leaderboard(Path(__file__).with_name("stored-run-v1"), out="out")
+    assert "The median BER of the training rows" in Page("out").text
+    assert list(Path("out/figures").glob("*-ranking.pdf"))
+
+
+def test_the_page_of_all_the_shipped_suites_is_small():
+    board = leaderboard()
+    assert len(board.suites) >= 7
+    assert len(render_page(board).encode()) < 1.5e6

@@ -295,28 +295,25 @@ def test_a_users_files_in_the_output_folder_are_safe(fits, name):
 
 
 def contents(name):
-    return {file.name: file.read_bytes() for file in Path(name).iterdir()}
+    files = (file for file in Path(name).rglob("*") if file.is_file())
+    return {file.relative_to(name).as_posix(): file.read_bytes() for file in files}
 
 
 def test_a_run_leaves_nothing_of_the_one_before(toy):
     run("paper", models="dummy", data={"a": toy(), "b": toy(seed=1)}, out="out", jobs=1)
     assert "paper-tables.md" in contents("out")
     run(models="dummy", data=toy(), out="out", jobs=1)
-    assert sorted(contents("out")) == [
-        "index.html",
-        "leaderboard.csv",
-        "overall.csv",
-        "results.npz",
-    ]
+    run(models="dummy", data=toy(), out="fresh", jobs=1)
+    assert contents("out").keys() == contents("fresh").keys()
 
 
-@pytest.mark.parametrize("moves", [None, 0, 2, 5, 7])
+@pytest.mark.parametrize("moves", [None, 0, 2, 5, 15, 22])
 def test_a_failure_midway_leaves_the_earlier_run_whole_and_can_be_resumed(fits, monkeypatch, moves):
     fits("dummy", out="out")
     before, replace, done = contents("out"), Path.replace, []
 
     def failing(source, target):
-        if "out" in (source.parent.name, Path(target).parent.name):
+        if "out" in source.parts:
             done.append(source)
             if len(done) - 1 == moves:
                 raise PermissionError("open in another program")

@@ -1,0 +1,134 @@
+"""What the page shows of one suite."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from uwabench.report import figures, rankings, transfers
+from uwabench.report.paper_tables import paper_tables
+from uwabench.report.plots import scales
+from uwabench.report.plots.looks import Looks
+from uwabench.report.sheet import Sheet
+from uwabench.report.standings import Standings, rank_text
+from uwabench.report.text import counted, number_text
+from uwabench.scoring.records import DataRecord
+
+_LONGEST_BAR = 3  # times the median
+
+
+@dataclass(frozen=True)
+class View:
+    """One tab. `panels` has the HTML for each option of its menu, which the URL calls `choice`."""
+
+    key: str
+    title: str
+    panels: Mapping[str, str]
+    hint: str = ""
+    choice: str = ""
+    is_plot: bool = False
+
+
+@dataclass(frozen=True)
+class Section:
+    standings: Standings
+    looks: Looks
+    parts: Any  # the macros of parts.html
+
+    @cached_property
+    def ranking(self) -> Sheet:
+        return rankings.overall(self.standings)
+
+    @cached_property
+    def ranked(self) -> list[Any]:
+        return [row for row in self.standings.rows if rank_text(row)]
+
+    @property
+    def leaders(self) -> list[Any]:
+        """Those who share the first rank of the first league."""
+        return [row for row in self.ranked if (row.rank, row.league) == (1, self.ranked[0].league)]
+
+    def score_text(self, row: Any) -> str:
+        headline = self.standings.headline
+        return number_text(getattr(row, headline.column), headline.form)
+
+    def place_text(self, row: Any) -> str:
+        rivals = sum(other.league == row.league for other in self.ranked)
+        apart = ", among the models ranked apart" * (row.league != "CIR only")
+        return f"{'ties for' if row.tied else 'takes'} rank {row.rank} of {rivals}{apart}"
+
+    @property
+    def featured(self) -> list[str]:
+        return figures.featured(self.standings)
+
+    @property
+    def bars(self) -> dict[str, list[float]]:
+        """Each model's lower limit, score and upper limit, in per cent of a common scale."""
+        name = "gain" if self.standings.headline.column == "goodput" else "mae"
+        table = self.standings.shown.set_index("model")[[f"{name}_low", name, f"{name}_high"]]
+        values = table.dropna().astype(float)
+        scale = scales.linear("", np.ravel(values))
+        if name == "mae":  # from zero, and one wild model must not flatten the rest
+            most = min(values.max().max(), _LONGEST_BAR * values["mae"].median())
+            scale = scales.Scale("", 0, most or 1, {})
+        return dict(zip(values.index, (100 * scale.share(values)).round(1).tolist(), strict=True))
+
+    @property
+    def gaps(self) -> dict[str, str]:
+        """Why a model has no overall score."""
+        return {
+            row.model: f"No overall score, as it lacks {counted(row.tasks_missing, 'task')}"
+            for row in self.standings.rows
+            if row.tasks_missing
+        }
+
+    @property
+    def families(self) -> list[str]:
+        return list(dict.fromkeys(task.spec.family for task in self.standings.suite.tasks))
+
+    @property
+    def tested(self) -> list[DataRecord]:
+        names = {task.data[0].name for task in self.standings.suite.tasks}
+        return [data for data in self.standings.datasets if data.name in names]
+
+    @cached_property
+    def views(self) -> list[View]:
+        """All but the ranking."""
+        data = View("data", "Data", {"": self.parts.datasets(self.standings.datasets)})
+        return [view for view in (*self._tables(), *self._plots(), data) if view.panels]
+
+    def _tables(self) -> Iterator[View]:
+        standings, table = self.standings, self.parts.table
+        if sheet := rankings.breakdown(standings):
+            hint = f"{sheet.title}. {sheet.legend}"
+            title = "By kind of task" if rankings.BY_KIND in sheet.title else "All tasks"
+            yield View("breakdown", title, {"": table(sheet)}, hint)
+        tasks = {
+            task.name: self.parts.task(sheet, task)
+            for task, sheet in zip(
+                standings.suite.tasks, rankings.each_task(standings), strict=True
+            )
+        }
+        yield View("tasks", "Each task", tasks, choice="task")
+        if sheets := paper_tables(standings):
+            panels = {sheet.title: table(sheet) for sheet in sheets}
+            yield View("paper", "The paper's tables", panels, sheets[0].legend, "table")
+        panels = {
+            model: table(sheet, is_map=True)
+            for model, sheet in transfers.transfer_sheets(standings).items()
+        }
+        hint = f"A row is what a model trained on, and a column is the test. {transfers.LEGEND}"
+        yield View("transfer", "Transfer heat map", panels, hint, "model")
+
+    def _plots(self) -> Iterator[View]:
+        for key, kind in figures.KINDS.items():
+            if kind.title:
+                panels = {
+                    figure.choice: self.parts.figure(
+                        figure.draw(self.standings.models), figure.caption
+                    )
+                    for figure in kind.make(self.standings, self.looks)
+                }
+                yield View(key, kind.title, panels, kind.hint, kind.choice, is_plot=True)
