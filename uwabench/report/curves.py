@@ -62,7 +62,7 @@ def learning(standings: Standings, looks: Looks) -> Iterator[Figure]:
 
 
 def by_condition(standings: Standings, looks: Looks) -> Iterator[Figure]:
-    tasks = first_group(standings)[:_MOST_TASKS_PLOTTED]
+    tasks = plotted_tasks(standings)[:_MOST_TASKS_PLOTTED]
     n_panels = 8 if len(tasks) <= 2 else 4
     for task in tasks:
         found = conditions.by_condition(task, standings.headline.column).items()
@@ -74,10 +74,11 @@ def by_condition(standings: Standings, looks: Looks) -> Iterator[Figure]:
         yield from _line_figure(standings, looks, plots[:n_panels], caption, task.name)
 
 
-def first_group(standings: Standings) -> list[TaskRecord]:
-    """The tasks whose rows are plotted: in-domain ones, in most suites."""
+def plotted_tasks(standings: Standings) -> list[TaskRecord]:
+    """The tasks whose rows are plotted: in-domain ones, in most suites, or a curve's last."""
     tasks = standings.suite.tasks
-    return [task for task in tasks if task.spec.group == tasks[0].spec.group]
+    group = tasks[-1 if standings.suite.name == "learning-curve" else 0].spec.group
+    return [task for task in tasks if task.spec.group == group]
 
 
 def _by_dataset(standings: Standings, family: str) -> dict[str, list[TaskRecord]]:

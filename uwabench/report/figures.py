@@ -59,7 +59,7 @@ def _lone_panel(picture: Picture, caption: str, choice: str = "") -> Figure:
 
 
 def _predictions(standings: Standings, looks: Looks) -> Iterator[Figure]:
-    tasks = curves.first_group(standings)
+    tasks = curves.plotted_tasks(standings)
     floor = min(task.ber_floor for task in tasks)
     top = max(0.5, *(float(task.sample.max()) for task in tasks))
     x, y = (scales.logarithmic(f"{which} BER", [floor, top]) for which in ("True", "Predicted"))

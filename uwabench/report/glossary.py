@@ -8,10 +8,10 @@ from uwadata.sources import aquaapp
 from uwadata.sources.trials import TRIALS
 from uwasim.scenario.sites import site_description, site_names
 
-# These hold whatever data a suite was run on. The page gives the suites in this order.
+# These hold whichever data a suite was run on. The page gives the suites in this order.
 SUITE_QUESTIONS = {
     "core": "How well does a model predict the BER, at sites that it knows and at new ones?",
-    "measured": "How well does a model do on a trial's data, trained there or elsewhere?",
+    "measured": "How well does a model do on recordings, when trained on them or on simulation?",
     "stress": "Where does a model break when one condition moves away from its training?",
     "receivers": "Does what a model learned of one receiver carry over to another?",
     "adaptation": "How much data gets through when a model chooses the mode of each frame?",

@@ -11,8 +11,11 @@ import pandas as pd
 import pytest
 
 from uwabench.api.benchmark import leaderboard, run
+from uwabench.report.board import Leaderboard
+from uwabench.report.folder import write_folder
 from uwabench.report.page import render_page
 from uwabench.report.paper_tables import not_worse_than_best, paper_tables
+from uwabench.scoring.records import Absence
 from uwadata.formats.storage import write_dataset
 
 MODEL = "=<img src=x>[red]\\input{x}_50%|$a^$\x1b[2J"
@@ -142,6 +145,16 @@ def test_the_page_says_what_was_trained_on_for_simulation_and_for_receivers(toy)
     assert "simulated phones" in Page("out").text
     run("receiver-transfer/kwaug14-sim/omp/mrc", models="dummy", packets=2, jobs=1, out="out")
     assert "kwaug14-sim, omp" in Page("out").text
+
+
+def test_a_suite_in_which_every_model_failed_still_gets_its_files(toy):
+    (suite,) = run("quick", models="dummy", data={"a": toy(), "b": toy(seed=1)}, jobs=1).suites
+    failed = {"mine": Absence(league="CIR only", status="failed", reason="No memory.", own=True)}
+    tasks = [task.with_entries(failed) for task in suite.tasks]
+    board = Leaderboard([suite.model_copy(update={"tasks": tasks})])
+    write_folder(board, Path("out"))
+    for report in (Page("out").text, Path("out/tables/quick-overall.md").read_text(), repr(board)):
+        assert "mine failed on 4 tasks. No memory." in report
 
 
 def test_the_first_releases_results_still_display():

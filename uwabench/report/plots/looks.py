@@ -61,7 +61,7 @@ _BUILT_IN = {
     "q-function": Look("#8250df", DIAMOND),
     "eesm": Look("#17a9c9", UP),
     "cnn": Look("#e8820c", DOWN),
-    "pretrained": Look("#27408b", RIGHT),
+    "pretrained": Look("#27408b", RIGHT, dashes=(9, 2, 2, 2)),
     "dummy": Look("#8a949e", CROSS),
     "oracle": Look(INK, PLUS, dashes=(4, 3), width=1.1),
     "last-ber": Look("#5c5346", PLUS, dashes=(1.5, 2.5)),

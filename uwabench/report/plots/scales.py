@@ -7,11 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from uwabench.report.text import shortened
 from uwadata.arrays import Floats
 
 _MARGIN = 0.06  # of the data's span, at each end
 _MOST_TICKS = 7
-_MOST_LETTERS, _MOST_LOG_LETTERS = 22, 28  # in all the ticks of an axis
+_LETTERS_THAT_FIT, _LETTERS_AT_EASE = 28, 22  # in all the ticks of an axis
 _MANTISSAS = ((1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,))
 
 
@@ -33,7 +34,7 @@ class Scale:
 
 def linear(label: str, values: Iterable[float]) -> Scale:
     low, high = _span(values)
-    margin = _MARGIN * (high - low or abs(high) or 1)
+    margin = _MARGIN * ((abs(high) or 1) if math.isclose(low, high) else high - low)
     low, high = low - margin, high + margin
     return Scale(label, low, high, _round_ticks(low, high))
 
@@ -47,7 +48,7 @@ def logarithmic(label: str, values: Iterable[float]) -> Scale:
     for mantissas in _MANTISSAS:
         every = (mantissa * 10.0**decade for decade in decades for mantissa in mantissas)
         ticks = [tick for tick in every if low <= tick <= high]
-        if _have_room(_written(ticks), _MOST_LOG_LETTERS):
+        if _have_room(_written(ticks), _LETTERS_THAT_FIT):
             break
     ticks = ticks[:: math.ceil(len(ticks) / _MOST_TICKS) or 1]
     written = _written(ticks) if len(ticks) >= 3 else _round_ticks(low, high)
@@ -56,7 +57,9 @@ def logarithmic(label: str, values: Iterable[float]) -> Scale:
 
 def categories(label: str, names: Sequence[str]) -> Scale:
     """The names stand at 0, 1, 2 and so on."""
-    return Scale(label, -0.5, len(names) - 0.5, dict(enumerate(names)))
+    letters = max(5, _LETTERS_THAT_FIT // len(names))
+    ticks = {float(place): shortened(name, letters) for place, name in enumerate(names)}
+    return Scale(label, -0.5, len(names) - 0.5, ticks)
 
 
 def _span(values: Iterable[float]) -> tuple[float, float]:
@@ -72,7 +75,7 @@ def _round_ticks(low: float, high: float) -> dict[float, str]:
         for step in (unit * multiple for multiple in (1, 2, 5, 10, 20))
     ]
     enough = [ticks for ticks in choices if len(ticks) >= 3]
-    return next((ticks for ticks in enough if _have_room(ticks, _MOST_LETTERS)), enough[-1])
+    return next((ticks for ticks in enough if _have_room(ticks, _LETTERS_AT_EASE)), enough[-1])
 
 
 def _have_room(ticks: Mapping[float, str], most_letters: int) -> bool:

@@ -1,6 +1,7 @@
 // The URL holds all the state. Controls only change it, and `render` alone changes the page.
 
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
+const JUMPS = ["add", "cite"]; // places on the page, which are no part of the state
 const sections = all(".suite");
 const pick = (items, isWanted) => items.find(isWanted) ?? items[0];
 
@@ -17,8 +18,7 @@ const readState = () => new URLSearchParams(location.hash.slice(1));
 // Each change is a value, a list of values, or null to remove the key.
 function linkTo(changes) {
   const state = readState();
-  state.delete("add");
-  state.delete("cite");
+  for (const jump of JUMPS) state.delete(jump);
   for (const [key, values] of Object.entries(changes)) {
     state.delete(key);
     for (const value of [values ?? []].flat()) state.append(key, value);
@@ -53,7 +53,7 @@ function render() {
   tool(section, "columns").ariaPressed = hasAllColumns;
   tool(section, "columns").hidden = !view.querySelector(".detail");
   tool(section, "csv").hidden = !view.querySelector("table");
-  tool(section, "svg").hidden = !view.querySelector("figure");
+  tool(section, "svg").hidden = !view.querySelector(".panels > :not([hidden])");
   document.title = `${suite}: ${section.querySelector("[aria-current]").text} | uwabench leaderboard`;
 }
 
@@ -155,13 +155,17 @@ function listen(section) {
   on("click", '[data-action="svg"]', () => downloadFigure(section));
 }
 
+function jumpTo(hash) {
+  const isJump = JUMPS.includes(hash.slice(1));
+  if (isJump) document.querySelector(hash).focus();
+  return isJump;
+}
+
 function followLink(event) {
   const link = event.target.closest('a[href^="#"]');
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
-  // A jump down the page must not replace the state.
-  if (link.closest("header")) document.querySelector(link.hash).focus();
-  else go(link.hash);
+  if (!jumpTo(link.hash)) go(link.hash);
 }
 
 function closeFilter(event) {
@@ -178,3 +182,4 @@ for (const type of ["click", "keydown"]) addEventListener(type, closeFilter);
 for (const type of ["hashchange", "pageshow"]) addEventListener(type, render);
 render();
 document.documentElement.classList.add("ready");
+jumpTo(location.hash);
