@@ -57,6 +57,10 @@ class Bottom(HalfSpace):
 Boundary = HalfSpace | Literal["vacuum", "rigid"]
 
 
+def is_solid(boundary: Boundary) -> bool:
+    return isinstance(boundary, HalfSpace) and boundary.shear_speed_m_s > 1e-3
+
+
 def reflection(
     boundary: Boundary, water_kg_m3: float, along_s_m: Any, across_s_m: Any
 ) -> Complexes:
@@ -72,7 +76,7 @@ def reflection(
     speed = _lossy(boundary.speed_m_s, boundary.attenuation_db_per_wavelength)
     beyond = _across(along_s_m, speed)
     inside = boundary.density_kg_m3 / water_kg_m3 * across_s_m
-    if boundary.shear_speed_m_s > 1e-3:
+    if is_solid(boundary):
         shear = _lossy(boundary.shear_speed_m_s, boundary.shear_attenuation_db_per_wavelength)
         sine_squared = (along_s_m * shear) ** 2
         converted = 4 * sine_squared * shear**2 * beyond * _across(along_s_m, shear)

@@ -7,6 +7,7 @@ import numpy as np
 
 from uwadata.arrays import Array
 from uwadata.errors import UserError
+from uwasim.propagation.boundaries import is_solid
 from uwasim.propagation.eigenrays import (
     RAY_FAMILIES,
     Eigenrays,
@@ -111,8 +112,7 @@ def _may_recover(
     environment: Environment, low_rad: float, high_rad: float, n_cycles: int, min_reflection: float
 ) -> bool:
     """Whether steeper rays may be kept. A solid reflects well again near a critical angle."""
-    boundaries = environment.surface, environment.bottom
-    if not any(getattr(each, "shear_speed_m_s", 0) for each in boundaries) or low_rad > high_rad:
+    if not (is_solid(environment.bottom) or is_solid(environment.surface)) or low_rad > high_rad:
         return False
     grazing_rad = np.linspace(low_rad, high_rad, 2000, endpoint=False)
     slowness = (
