@@ -5,6 +5,7 @@ import pytest
 
 import uwabench
 import uwasim
+from uwabench.tasks.catalogue import Catalogue, by_name
 from uwadata.errors import UserError
 
 SSP = [[0, 1524], [8, 1521], [19, 1508], [26, 1506], [44, 1509]]
@@ -85,6 +86,15 @@ def test_an_environment_is_a_scenario(tmp_path):
     assert data.identity == uwabench.simulate(tmp_path / "same.env", packets=1).identity
     with pytest.raises(UserError, match=r"receiver depths are 13, 20 m\. Set receiver_depth_m"):
         uwabench.simulate(env)
+
+
+def test_an_environment_is_data_for_the_benchmark():
+    env = shelf(name="pier", soundspeed=1500)
+    catalogue = Catalogue(by_name(env), packets=1, jobs=1)
+    assert catalogue.source("pier").ber == pytest.approx(uwabench.simulate(env, packets=1).ber)
+    assert uwabench.load_data(env, packets=1).identity == uwabench.simulate(env, packets=1).identity
+    with pytest.raises(UserError, match="Two datasets are called 'pier'"):
+        uwabench.run(data=[env, {**env, "frequency": 9000}])
 
 
 @pytest.mark.parametrize(

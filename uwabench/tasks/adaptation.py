@@ -16,6 +16,7 @@ from uwasim.campaigns.episodes import EpisodeCampaign, frame_settings
 from uwasim.campaigns.simulation import Simulation
 from uwasim.link.modes import MODES
 from uwasim.scenario.recipe import load_recipe
+from uwasim.scenario.sites import ScenarioSource
 
 N_FRAMES = 60
 TEST_EPISODES = 24  # each is a unit of the bootstrap, so there may be MAX_UNITS
@@ -73,23 +74,23 @@ def _at_most(catalogue: Catalogue, standard: int) -> int:
     return min(standard, catalogue.packets or standard)
 
 
-def _scenario(catalogue: Catalogue, data: str) -> str:
+def _scenario(catalogue: Catalogue, data: str) -> ScenarioSource:
     if not catalogue.is_scenario(data):
         raise UserError(
             f"'{data}' is not a scenario, and only a simulation can send every mode through one "
             "channel. Give a built-in site or a scenario's .toml file."
         )
-    return str(catalogue.given.get(data, data))
+    return catalogue.scenario(data)
 
 
 def campaign(
-    scenario: str, purpose: str, n_episodes: int, n_frames: int, seed: int = 0
+    scenario: ScenarioSource, purpose: str, n_episodes: int, n_frames: int, seed: int = 0
 ) -> EpisodeCampaign:
     settings = _settings(scenario, f"{purpose} episodes")
     return EpisodeCampaign(Simulation.of(scenario, n_episodes, seed, settings), n_frames)
 
 
-def _settings(scenario: str, purpose: str) -> dict[str, object]:
+def _settings(scenario: ScenarioSource, purpose: str) -> dict[str, object]:
     """Each purpose has draws of its own, and each episode or single frame its own weather."""
     own = load_recipe(scenario)
     draws = f"{purpose} of {own.table['draws']}"

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -15,10 +15,10 @@ from uwabench.tasks.task import TaskData
 from uwadata.arrays import Floats
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError
-from uwadata.output import cache_folder
+from uwadata.output import PathLike, cache_folder
 from uwadata.provenance import digest
 from uwasim.scenario.recipe import load_recipe
-from uwasim.scenario.sites import is_scenario, site_names
+from uwasim.scenario.sites import ScenarioSource, is_arlpy_env, is_scenario, site_names
 
 DataChoice = Data | list[Data] | tuple[Data, ...] | Mapping[str, Data]
 
@@ -30,14 +30,14 @@ def by_name(data: DataChoice) -> dict[str, Data]:
 
     A file whose stem is taken by an earlier one goes by its whole name, as `lake.toml` does.
     """
-    if isinstance(data, Mapping):
+    if isinstance(data, Mapping) and not is_arlpy_env(data):
         pairs = list(data.items())
     else:
         pairs = []
         listed = data if isinstance(data, list | tuple) else [data]
-        distinct = {e if isinstance(e, Dataset) else Path(e).absolute(): e for e in listed}
+        distinct = {Path(e).absolute() if _is_name(e) else id(e): e for e in listed}
         for each in distinct.values():
-            is_taken = data_name(each) in dict(pairs) and not isinstance(each, Dataset)
+            is_taken = data_name(each) in dict(pairs) and _is_name(each)
             pairs.append((Path(str(each)).name if is_taken else data_name(each), each))
     names = [name for name, _ in pairs]
     for name in names:
@@ -49,6 +49,10 @@ def by_name(data: DataChoice) -> dict[str, Data]:
         if not name or "/" in name:
             raise UserError(f"'{name}' cannot name a dataset: it must be text without a slash.")
     return dict(pairs)
+
+
+def _is_name(data: Data) -> TypeGuard[PathLike]:
+    return not isinstance(data, Dataset | Mapping)
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,10 @@ class Catalogue:
     def is_scenario(self, name: str) -> bool:
         return is_scenario(self.given.get(name, name))
 
+    def scenario(self, name: str) -> ScenarioSource:
+        given = self.given.get(name, name)
+        return given if isinstance(given, Mapping) else str(given)
+
     def source(self, name: str, *, shows_hydrophones: bool = False, **recipe: Any) -> TaskData:
         """The data called `name`. A scenario takes `packets`, `seed` and `settings` too."""
         if self.is_scenario(name):
@@ -96,7 +104,7 @@ class Catalogue:
     def _size(self, name: str) -> dict[str, Any]:
         if self.packets or self.share == 1:
             return {"packets": self.packets}
-        full = load_recipe(str(self.given.get(name, name))).nominal()
+        full = load_recipe(self.scenario(name)).nominal()
         return {
             "packets": math.ceil(self.share * full.packets),
             "settings": {"weather_packets": self.share * full.weather_packets},

@@ -10,17 +10,17 @@ from uwadata import files
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError, unknown_name
 from uwadata.formats.storage import read_dataset, write_dataset
-from uwadata.output import PathLike, cache_folder
+from uwadata.output import cache_folder
 from uwadata.provenance import digest
 from uwadata.sources.trials import TRIALS, load_trial
 from uwasim.campaigns.replay.ready import REPLAYS
-from uwasim.scenario.sites import is_scenario, site_names
+from uwasim.scenario.sites import ScenarioSource, is_scenario, site_names
 
 if TYPE_CHECKING:
     from uwasim.campaigns.episodes import EpisodeCampaign
     from uwasim.campaigns.simulation import Simulation
 
-Data = PathLike | Dataset
+Data = ScenarioSource | Dataset
 
 
 def load_data(
@@ -35,20 +35,21 @@ def load_data(
 ) -> Dataset:
     """Load a simulated site, a scenario file, a trial, fetched data, a replay or a file of pairs.
 
-    The keywords are those of `simulate`, and apply to scenarios only. Simulations are cached.
+    The keywords are those of `simulate`, and apply to scenarios only, which include arlpy's
+    environments. Simulations are cached.
     """
     if isinstance(data, Dataset):
         return data
-    name = str(data)
-    if Path(name).suffix and not is_scenario(name):
+    name, is_simulated = str(data), isinstance(data, Mapping) or is_scenario(data)
+    if Path(name).suffix and not is_simulated:
         return files.load(name)
     # Late, so that predicting from a file takes little memory.
     from uwadata.sources import aquaapp
     from uwasim.campaigns.replay.replay import replay
     from uwasim.campaigns.simulation import Simulation
 
-    if is_scenario(name):
-        return cached(Simulation.of(name, packets, seed, settings, oracle), jobs, cluster)
+    if is_simulated:
+        return cached(Simulation.of(data, packets, seed, settings, oracle), jobs, cluster)
     if name in TRIALS:
         return load_trial(name)
     if name in aquaapp.SITES:
@@ -61,7 +62,9 @@ def load_data(
 
 
 def data_name(data: Data) -> str:
-    """What tasks call these data: a built-in name, or a file's stem."""
+    """What tasks call these data: a built-in name, a file's stem, or an arlpy environment's."""
+    if isinstance(data, Mapping):
+        return str(data.get("name", "arlpy"))
     return f"data-{data.identity[:6]}" if isinstance(data, Dataset) else Path(data).stem
 
 

@@ -50,7 +50,7 @@ def _labelled(catalogue: Catalogue, data: str, receiver: str) -> TaskData:
         raise unknown_name("receiver", receiver, RECEIVERS)
     if not catalogue.is_scenario(data):
         raise UserError(f"'{data}' is not a scenario, so other receivers cannot label it.")
-    own = load_recipe(str(catalogue.given.get(data, data)))
+    own = load_recipe(catalogue.scenario(data))
     array = {"geometry.hydrophones": max(own.nominal().geometry.hydrophones, 2)}
     settings = {"draws": f"receivers of {own.table['draws']}", **array, **RECEIVERS[receiver]}
     thinned = replace(catalogue, share=min(_MOST_PACKETS / own.table["packets"], 1))

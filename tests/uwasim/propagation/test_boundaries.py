@@ -11,9 +11,7 @@ from uwasim import (
     Profile,
     find_eigenrays,
     load_recipe,
-    read_arrivals,
     simulate,
-    write_env,
 )
 
 STILL = Environment(30, 400, 12e3, 7, 19, Profile.constant(1500), Bottom(1650, 1900, 0.8))
@@ -42,15 +40,10 @@ def test_a_solid_meets_the_conditions_at_its_face(speed, shear):
 
 
 @pytest.mark.parametrize("profile", [STILL.profile, COOLING])
-def test_ice_over_chalk_agrees_with_pelagic(profile, tmp_path):
-    pelagic = pytest.importorskip("pelagic")
+def test_ice_over_chalk_agrees_with_pelagic(profile, through_pelagic):
     ice, chalk = HalfSpace(3500, 900, 0.4, 1800, 1), Bottom(2400, 2200, 0.2, 1000, 1)
     environment = replace(STILL, profile=profile, surface=ice, bottom=chalk)
-    write_env(environment, tmp_path / "case.env")
-    case = pelagic.bellhop.load(tmp_path / "case.env").to_dict()
-    case["bellhop"]["angles"] = {"from": -30, "to": 30, "count": 801}
-    pelagic.bellhop.Case.from_dict(case).run().write_native(tmp_path / "out")
-    theirs = read_arrivals(next(tmp_path.rglob("*.arr")))
+    theirs = through_pelagic(environment, 30, 801)
     ours = find_eigenrays(environment, max_launch_deg=30)
     assert ours.amplitude == pytest.approx(theirs.amplitude, rel=0.03)
 

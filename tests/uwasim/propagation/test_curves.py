@@ -11,8 +11,6 @@ from uwasim import (
     Profile,
     find_eigenrays,
     load_recipe,
-    read_arrivals,
-    write_env,
 )
 
 POINTS = [0, 8, 19, 26, 40], [1524, 1521, 1508, 1506, 1509]
@@ -41,14 +39,9 @@ def test_a_duct_that_focuses_perfectly_has_the_one_ray_of_theory():
         ("spline", Bathymetry([0, 300, 700], [40, 31, 36])),
     ],
 )
-def test_against_pelagic(interpolation, bathymetry, tmp_path):
-    pelagic = pytest.importorskip("pelagic")
+def test_against_pelagic(interpolation, bathymetry, through_pelagic):
     environment = replace(SHELF, profile=Profile(*POINTS, interpolation), bathymetry=bathymetry)
-    write_env(environment, tmp_path / "case.env")
-    case = pelagic.bellhop.load(tmp_path / "case.env").to_dict()
-    case["bellhop"]["angles"] = {"from": -12, "to": 12, "count": 1201}
-    pelagic.bellhop.Case.from_dict(case).run().write_native(tmp_path / "out")
-    theirs = read_arrivals(next(tmp_path.rglob("*.arr")))
+    theirs = through_pelagic(environment, 12, 1201)
     ours = find_eigenrays(environment, max_launch_deg=12)
     ours, theirs = (rays[rays.level_db > ours.level_db.max() - 15] for rays in (ours, theirs))
     assert ours.delay_s == pytest.approx(theirs.delay_s, abs=3e-5)
