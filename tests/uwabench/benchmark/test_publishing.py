@@ -252,3 +252,17 @@ def test_a_broken_entry_is_refused_unrun_and_leaves_the_leaderboard_whole(entry,
     assert set(board.overall["model"]) == {"dummy", "tree-cir"}
     assert message in " ".join(board.suites[0].notes)
     assert not Path("loaded").exists()
+
+
+def test_a_policy_is_compared_submitted_and_verified_by_its_goodput(own_shipped, monkeypatch):
+    task, small = "adaptation/kwaug14-sim", {"packets": 2, "jobs": 1}
+    shipped.ship(run(task, models="fixed", **small).suites)
+    policy = Path(__file__).parents[3] / "examples" / "step_up.py"
+    board = run(task, models=[f"{policy}:StepUp", "oracle"], seeds=2, **small)
+    assert "Every seed gave the same answers: StepUp" in repr(board)
+    submit(board, "StepUp", "entries/step-up", author="Your Name")
+    goodput, row = shown()["goodput"], compare(None, "StepUp", "fixed").table.iloc[0]
+    assert row.ratio == pytest.approx(goodput["StepUp"] / goodput["fixed"])
+    monkeypatch.setattr(verifying, "Catalogue", lambda _, jobs: Catalogue({}, **small))
+    checked = verify("entries/step-up", yes=True).iloc[0]
+    assert (checked.metric, checked.recomputed) == ("goodput", pytest.approx(row["first"], 1e-4))

@@ -42,6 +42,11 @@ def test_the_first_format_still_opens():
     assert table["mae"]["dummy"] == pytest.approx(0.003672, rel=1e-3)
 
 
+def test_the_second_format_still_opens_with_its_seeds():
+    row = leaderboard(Path(__file__).with_name("stored-run-v2")).table.iloc[0]
+    assert [row.seeds, row.mae, row.mae_high] == pytest.approx([2, 0.02256, 0.03073], rel=1e-3)
+
+
 def test_runs_merge_only_on_the_same_data(toy):
     run(models=["dummy", Constant()], data={"a": toy()}, out="one", jobs=1)
     run(models=["dummy", Constant(0.02)], data={"a": toy()}, out="two", jobs=1)

@@ -3,6 +3,7 @@ import pickle
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import pytest
 
 from uwabench.api.benchmark import leaderboard, run
 from uwabench.models.classical import Dummy
+from uwabench.models.policies.registry import ENTRIES
 from uwabench.models.registry import BuiltIn
 from uwabench.report import folder
 from uwadata import UserError
@@ -51,6 +53,7 @@ def fits(toy, monkeypatch):
         return fit(self, X, y)
 
     monkeypatch.setattr(Dummy, "fit", logged)
+    monkeypatch.setitem(ENTRIES, "dummy", replace(ENTRIES["dummy"], deterministic=False))
 
     def count(model="m.py:Mean", **options):
         for log in ("fits.log", "dummy.log"):

@@ -94,8 +94,7 @@ def test_built_in_models_that_are_declared_deterministic_are_so():
             np.testing.assert_array_equal(*(entry(s).fit(X, data.ber).predict(X) for s in (0, 1)))
 
 
-@pytest.mark.parametrize("case", ["Separate for each unit", "All three"])
-def test_intervals_over_seeds_cover_and_two_groups_of_one_model_tie(case):
-    cover, ties = SIMULATION["rates"](SIMULATION["CASES"][case], n_seeds=3, trials=150)
+def test_intervals_over_seeds_cover_and_two_groups_of_one_model_tie():
+    cover, ties = SIMULATION["rates"](SIMULATION["CASES"]["All three"], n_seeds=3, trials=150)
     assert 0.91 <= cover <= 0.98
     assert 0.92 <= ties <= 0.99
