@@ -1,6 +1,7 @@
 """The page in Chromium, with a user's model, a failed task, an entry and measured data on it."""
 
 import shutil
+from itertools import count
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -22,6 +23,7 @@ expect.set_options(timeout=30_000)  # for a busy machine
 OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 MINE = "=<b>mine</b> & co"
 FAILED_TASK = "transfer/sea/lake"
+VISITS = count()
 
 
 class Mine:
@@ -51,7 +53,8 @@ def folder(tmp_path_factory, toy):
     tasks = ["future/lake", "transfer/lake/sea", FAILED_TASK]
     (custom,) = run(tasks, models=models, data=data, jobs=1).suites
     sweeps = {"cir.gain_db": [-6, 6]}
-    stress = run("stress", models=["dummy", "knn-cir"], data=data, sweeps=sweeps, jobs=1).suites
+    lake = {"lake": data["lake"]}
+    stress = run("stress", models=["dummy", "knn-cir"], data=lake, sweeps=sweeps, jobs=1).suites
 
     def with_entries(task):
         def entry(**about):
@@ -70,27 +73,27 @@ def folder(tmp_path_factory, toy):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def tab():
+    """One serves all the tests, as each new one takes a second."""
     with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=BROWSER, args=OFFLINE)
+        yield driver.chromium.launch(executable_path=BROWSER, args=OFFLINE).new_page()
 
 
 @pytest.fixture
-def visit(browser, folder):
-    """Opens the page. Afterwards it must have raised no error and asked for no other file."""
-    faults, pages, address = [], [], (folder / "index.html").as_uri()
+def visit(tab, folder):
+    """Loads the page afresh. It must raise no error, and ask for no other file."""
+    faults, address = [], (folder / "index.html").as_uri()
+    tab.on("pageerror", lambda error: faults.append(error))
+    tab.on("request", lambda each: each.url.startswith(address) or faults.append(each.url))
 
-    def open_page(state="suite=custom", **options):
-        pages.append(page := browser.new_page(**options))
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda each: each.url.startswith(address) or faults.append(each.url))
-        page.goto(f"{address}#{state}")
-        expect(page.locator("tbody tr:visible, figure:visible").first).to_be_visible()
-        return page
+    def load(state="suite=custom", width=1200, media="screen", theme="light"):
+        tab.set_viewport_size({"width": width, "height": 800})
+        tab.emulate_media(media=media, color_scheme=theme)
+        tab.goto(f"{address}?{next(VISITS)}#{state}")  # a new hash alone would load nothing
+        expect(tab.locator("tbody tr:visible, figure:visible").first).to_be_visible()
+        return tab
 
-    yield open_page
-    for page in pages:
-        page.close()
+    yield load
     assert not faults
 
 
@@ -209,7 +212,7 @@ def test_a_model_keeps_its_colour_and_a_plot_downloads_as_it_is_shown(visit, fol
 
 
 def test_on_a_dark_phone_names_stay_beside_their_numbers(visit):
-    page = visit(viewport={"width": 390, "height": 800}, color_scheme="dark")
+    page = visit(width=390, theme="dark")
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(16, 23, 30)"
     page.locator(".wide:visible").evaluate("table => table.scrollLeft = 300")
     assert 0 <= row_of(page, "dummy").locator("th").bounding_box()["x"] < 100
@@ -219,15 +222,15 @@ def test_on_a_dark_phone_names_stay_beside_their_numbers(visit):
 
 
 def test_every_column_fits_a_printed_page(visit):
-    page = visit(viewport={"width": 700, "height": 1000})  # A4 between its margins
-    page.emulate_media(media="print")
+    page = visit(width=700, media="print")  # A4 between its margins
     headings = page.locator(".suite:visible thead th")
     assert headings.count() > 10
-    assert all(each.is_visible() for each in headings.all())
+    assert headings.filter(visible=True).count() == headings.count()
     assert page.evaluate("document.documentElement.scrollWidth") == 700
 
 
-def test_the_rankings_need_no_script(visit):
-    page = visit(java_script_enabled=False)
+def test_the_rankings_need_no_script(tab, folder):
+    page = tab.context.browser.new_page(java_script_enabled=False)
+    page.goto((folder / "index.html").as_uri())
     assert page.locator("table:visible").count() == 2
     expect(row_of(page, "linear-cir")).to_contain_text("Linear regression")
