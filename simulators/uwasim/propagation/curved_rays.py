@@ -16,7 +16,7 @@ from uwasim.propagation.eigenrays import GRAZING, Eigenrays
 from uwasim.propagation.environment import Environment
 from uwasim.propagation.refraction import HAIR_M
 from uwasim.propagation.shooting import HIT_M, SHOT, Water, aim
-from uwasim.propagation.slopes import spreading_of
+from uwasim.propagation.slopes import traced
 
 STEP_RAD = 0.1  # of the phase of a ray's swing about the axis of a duct
 STEP_TURN_RAD = 0.02
@@ -55,24 +55,7 @@ def _aimed(
     shots = _distinct(np.concatenate([shots, mirrored]))
     logs = np.full((len(shots), 2, shots["bounces"].max(initial=1), 2), np.nan)
     aim(water, shots, logs)
-
-    speed_m_s, sine = logs.transpose(3, 1, 0, 2)
-    reflection = np.ones(len(shots), complex)
-    for side, reflect in enumerate((environment.surface_reflection, environment.bottom_reflection)):
-        ray, _ = bounce = np.nonzero(sine[side] > 0)
-        slowness = np.exp(1j * np.arcsin(sine[side][bounce])) / speed_m_s[side][bounce]
-        np.multiply.at(reflection, ray, reflect(slowness.real, slowness.imag))
-    spreading = spreading_of(shots, np.abs(shots["width_m"]), environment)
-    rays = Eigenrays(
-        shots["delay_s"],
-        spreading * reflection * 1j ** (shots["caustics"] % 4),
-        shots["bounces"][:, 0],
-        shots["bounces"][:, 1],
-        np.degrees(shots["launch_rad"]),
-        np.angle(shots["heading"], deg=True),
-        *np.degrees(np.arcsin(sine)),
-    )
-    return rays[np.abs(reflection) >= min_reflection]
+    return traced(shots, np.angle(shots["heading"]), logs, environment, min_reflection)
 
 
 def _water(curve: Curve, environment: Environment) -> Water:

@@ -16,7 +16,7 @@ import numpy as np
 
 from uwadata.arrays import Floats
 from uwasim.propagation.eigenrays import Eigenrays
-from uwasim.propagation.environment import Environment
+from uwasim.propagation.environment import Environment, Profile
 from uwasim.propagation.search import find_eigenrays
 
 FINE_POINTS = 10  # a profile is finely sampled if it has more points in the water than this,
@@ -36,12 +36,16 @@ def heard_eigenrays(environment: Environment) -> Eigenrays:
 def _remembered(pickled: bytes) -> Eigenrays:
     """These take long, and packets whose weather is only wind and noise all have the same."""
     environment = pickle.loads(pickled)
-    rays, profile = find_eigenrays(environment), environment.profile
-    if len(profile.depth_m) <= FINE_POINTS or profile.is_constant or not len(rays):
-        return rays
+    profile = environment.profile
     wavelength_m = profile.speed_at(environment.source_depth_m) / environment.frequency_hz
-    layers_m = np.diff(profile.corners_between(0, environment.water_depth_m))
-    if len(layers_m) < FINE_POINTS or np.median(layers_m) > FINE_WAVELENGTHS * wavelength_m:
+    given_m = (profile.curve or profile).depth_m
+    layers_m = np.diff(given_m[: given_m.searchsorted(environment.water_depth_m) + 1])
+    is_fine = len(layers_m) >= FINE_POINTS and np.median(layers_m) < FINE_WAVELENGTHS * wavelength_m
+    if not is_fine or profile.is_constant:
+        return find_eigenrays(environment)
+    # The blur marches through straight layers, so a curve gives way to its sampling.
+    environment = replace(environment, profile=Profile(profile.depth_m, profile.speed_m_s))
+    if not len(rays := find_eigenrays(environment)):
         return rays
     rays = _merged(rays[rays.launch_angle_deg.argsort()], environment.frequency_hz)
     blur_m = BLUR * math.sqrt(wavelength_m * environment.distance_m)

@@ -29,7 +29,7 @@ HIT_M = 1e-6
 FINEST_RAD = 1e-11
 SPARE = 40  # halvings that bring any gap below that
 ADJOINING = 0.5 / 0.03  # the widest gap, in slivers, between families that one bounce parts
-MOST_SPREAD = 30  # a tube's width over its length
+MOST_SPREAD, CHAOTIC_TURNS = 30, 4  # the first is a tube's width over its length
 _HASH = 1_000_003
 _compiled = njit(cache=True, error_model="numpy")
 
@@ -112,6 +112,8 @@ def _march(section: Section, ray: Ray, bounces: Floats, course: Floats) -> None:
     r, z = 0.0, section.source_depth_m
     cos, sin = math.cos(ray.launch_rad), math.sin(ray.launch_rad)
     layer, facet, passes = section.source_layer, section.source_corner - (cos < 0), ray.passes
+    if sin == 0 and z == faces[layer + 1]:  # it would belong to neither layer
+        sin = FINEST_RAD
     c = section.speed_m_s[layer] + section.gradient_hz[layer] * (z - faces[layer])
     source_m_s, width, opening = c, 0.0, 1 / c
     kept, delay_s, length_m, reversed_at_m, quick_turns = 1.0, 0.0, 0.0, math.inf, 0
@@ -253,7 +255,8 @@ def _may_hide(left: Ray, right: Ray, depth_m: float, sliver_m: float) -> bool:
     if left.history == right.history and left.arrives == right.arrives:
         return False
     # Where rays are chaotic there are endless families, each spread too thin to be heard.
-    if min(abs(left.width_m) / left.length_m, abs(right.width_m) / right.length_m) > MOST_SPREAD:
+    spread = min(abs(left.width_m) / left.length_m, abs(right.width_m) / right.length_m)
+    if spread > MOST_SPREAD and left.turns >= CHAOTIC_TURNS:
         return bool(gap_rad * max(left.length_m, right.length_m) > sliver_m)
     # Either ray's own family may reach the depth before it ends.
     if left.arrives and left_miss * (left_miss + 1.5 * left_sweep) < 0:

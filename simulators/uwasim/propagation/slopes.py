@@ -11,14 +11,7 @@ from uwadata.errors import UserError
 from uwasim.propagation.bathymetry import Bathymetry
 from uwasim.propagation.eigenrays import Eigenrays
 from uwasim.propagation.environment import Environment
-from uwasim.propagation.marching import (
-    MOST_SEARCH_STEPS,
-    RAY,
-    SPARE,
-    Section,
-    aim,
-    march,
-)
+from uwasim.propagation.marching import MOST_SEARCH_STEPS, RAY, SPARE, Section, aim, march
 from uwasim.propagation.refraction import HAIR_M
 from uwasim.propagation.wedge import spreading, wedge_eigenrays
 
@@ -27,7 +20,7 @@ SLIVER = 0.03  # of the depth at the receiver, or of a facet if that is less
 MOST_PASSES = 8
 MOST_RAYS = 20_000
 N_COURSE_RANGES = 600
-_STEEP_DEPTHS = 40  # the crossings of the water that a fan near the vertical allows for
+_STEEP_DEPTHS = np.arange(-39.9, 40, 0.2)  # of the images that a fan near the vertical aims at
 _CAUSTIC_PHASES = np.array([1, 1j, -1, -1j])
 _NO_LOGS = np.empty((0, 0, 2)), np.empty((0, 2))
 _SINES = np.linspace(1e-6, 1, 49)
@@ -60,7 +53,7 @@ def section_of(environment: Environment, min_reflection: float, more_ranges_m: A
         source_depth_m=float(environment.source_depth_m),
         sliver_m=SLIVER * min(floor_m[receiver], max(facet_m.mean(), 1.0)),
         least_kept=float(min_reflection),
-        longest_m=max(environment.distance_m, water_m) / max(min_reflection, 1e-3),
+        longest_m=environment.longest_ray_m(max(min_reflection, 1e-3)),
         thinnest_m=min(speeds_m_s[0] / environment.frequency_hz, water_m / 100),
     )
 
@@ -96,23 +89,29 @@ def marched_eigenrays(
     most = max(1, rays["surface_bounces"].max(initial=0), rays["bottom_bounces"].max(initial=0))
     bounces = np.full((len(rays), 2, most, 2), np.nan)
     march(section, rays, bounces, np.empty((len(rays), 0, 2)))
-    speed_m_s, sine = bounces.transpose(3, 1, 0, 2)
+    return traced(rays, np.arctan2(rays["sin"], rays["cos"]), bounces, environment, min_reflection)
 
-    coefficients = np.ones(sine.shape, complex)
-    for boundary, reflect in enumerate(_reflections(environment)):
-        is_bounce = sine[boundary] >= 0
-        here_m_s, across = speed_m_s[boundary][is_bounce], sine[boundary][is_bounce]
+
+def traced(
+    rays: Array, arrival_rad: Floats, bounces: Floats, place: Environment, min_reflection: float
+) -> Eigenrays:
+    """From a tracer's records, and its log with axes (ray, boundary, bounce, quantity)."""
+    speed_m_s, sine = bounces.transpose(3, 1, 0, 2)
+    coefficients, is_bounce = np.ones(sine.shape, complex), sine >= 0
+    for side, reflect in enumerate(_reflections(place)):
+        here_m_s, across = speed_m_s[side][is_bounce[side]], sine[side][is_bounce[side]]
         along = np.sqrt(1 - across**2)
-        coefficients[boundary][is_bounce] = reflect(along / here_m_s, across / here_m_s)
+        coefficients[side][is_bounce[side]] = reflect(along / here_m_s, across / here_m_s)
     reflection = coefficients.prod(axis=(0, 2))
-    gain = spreading_of(rays, np.abs(rays["width_m"]), environment)
+    gain = spreading_of(rays, np.abs(rays["width_m"]), place)
+    n_surface, n_bottom = is_bounce.sum(axis=2)
     eigenrays = Eigenrays(
         rays["delay_s"],
         gain * reflection * _CAUSTIC_PHASES[rays["caustics"] % 4],
-        rays["surface_bounces"],
-        rays["bottom_bounces"],
+        n_surface,
+        n_bottom,
         np.degrees(rays["launch_rad"]),
-        np.degrees(np.arctan2(rays["sin"], rays["cos"])),
+        np.degrees(arrival_rad),
         *np.degrees(np.arcsin(sine)),
     )
     kept = np.flatnonzero(np.abs(reflection) >= min_reflection)
@@ -123,15 +122,12 @@ def _fan_rad(section: Section, max_launch_rad: float) -> Floats:
     """The launch angles that the search starts from."""
     if section.source_corner and max_launch_rad == math.pi / 2:
         max_launch_rad = math.pi
-    # An even count keeps the level ray out of the fan: it may lie on a corner of the profile.
     n_rays = 2 * math.ceil(max_launch_rad / FIRST_GAP_RAD)
     fan_rad = np.arange(1 - n_rays, n_rays, 2) * (max_launch_rad / (n_rays - 1))
     range_m = section.corner_range_m[section.receiver_corner]
     water_m = section.corner_depth_m[section.source_corner]
     if range_m < water_m:  # then the eigenrays crowd towards the vertical
-        steep_rad = np.arctan2(
-            water_m * np.arange(-_STEEP_DEPTHS + 0.1, _STEEP_DEPTHS, 0.2), range_m
-        )
+        steep_rad = np.arctan2(water_m * _STEEP_DEPTHS, range_m)
         fan_rad = np.union1d(fan_rad, steep_rad[np.abs(steep_rad) < max_launch_rad])
     return fan_rad
 

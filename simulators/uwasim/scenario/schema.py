@@ -1,6 +1,6 @@
 """A Scenario: every setting of one packet, each with a single value."""
 
-from dataclasses import fields, replace
+from dataclasses import fields
 from functools import partial
 from typing import Annotated, Any, Literal, Self
 
@@ -14,10 +14,9 @@ from uwasim.propagation.bathymetry import Bathymetry
 from uwasim.propagation.bounces import with_grazing_angles
 from uwasim.propagation.boundaries import Bottom, Boundary, HalfSpace
 from uwasim.propagation.curves import Interpolation
-from uwasim.propagation.diffraction import FINE_POINTS, FINE_WAVELENGTHS, heard_eigenrays
+from uwasim.propagation.diffraction import heard_eigenrays
 from uwasim.propagation.eigenrays import GRAZING, Eigenrays, padded
 from uwasim.propagation.environment import Environment, Profile
-from uwasim.propagation.search import find_eigenrays
 from uwasim.propagation.water import sound_speed_m_s
 from uwasim.sea.band import Ambient, BandShape, Transducer
 from uwasim.sea.paths import Motion, Surface
@@ -235,16 +234,18 @@ class Scenario(Settings):
     def environment(self, time_s: float = 0.0) -> Environment:
         """The still channel at `time_s`, which sets the tide."""
         water_depth_m, source_depth_m, receiver_depth_m = self.geometry.depths_m(time_s)
+        profile, seabed = self.water.sound_speed(water_depth_m), self.geometry.seabed(time_s)
+        wavelength_m = profile.speed_m_s[-1] / self.modem.carrier_hz
         return Environment(
             water_depth_m=water_depth_m,
             range_m=self.geometry.range_m,
             frequency_hz=self.modem.carrier_hz,
             source_depth_m=source_depth_m,
             receiver_depth_m=receiver_depth_m,
-            profile=self.water.sound_speed(water_depth_m),
+            profile=profile,
             bottom=self.bottom.boundary(Bottom),
             water_density_kg_m3=self.water.density_kg_m3,
-            bathymetry=self.geometry.seabed(time_s),
+            bathymetry=seabed and seabed.as_heard(wavelength_m, self.geometry.range_m),
             surface=self.surface.boundary(HalfSpace) if self.surface else "vacuum",
         )
 
@@ -253,13 +254,4 @@ class Scenario(Settings):
         environment = environment or self.environment()
         if self.arrivals is not None:
             return with_grazing_angles(as_eigenrays(self.arrivals), environment)
-        profile = environment.profile
-        if profile.curve is None:
-            return heard_eigenrays(environment)
-        # A curve through a few points has no false foci. One through a raw cast has its noise.
-        layers_m = np.diff(profile.curve.depth_m)
-        fine_m = FINE_WAVELENGTHS * profile.speed_m_s[0] / environment.frequency_hz
-        if len(layers_m) < FINE_POINTS or np.median(layers_m) > fine_m:
-            return find_eigenrays(environment)
-        sampled = Profile(profile.depth_m, profile.speed_m_s)
-        return heard_eigenrays(replace(environment, profile=sampled))
+        return heard_eigenrays(environment)

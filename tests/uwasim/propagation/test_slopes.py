@@ -172,6 +172,16 @@ def test_random_seabeds_through_pelagic(tmp_path):
     assert np.mean(found) >= 0.95
 
 
+def test_a_source_on_a_corner_of_the_profile_loses_no_ray():
+    duct = Profile([0, 5, 10, 30], [1540, 1533, 1530, 1535])
+    place = Environment(
+        30, 1000, 25e3, 5, 10, duct, SAND, bathymetry=Bathymetry([0, 1e3], [30, 20])
+    )
+    assert np.isfinite(slopes.marched(slopes.section_of(place, 0.005), np.zeros(1))["width_m"])
+    beside = strong(find_eigenrays(replace(place, source_depth_m=5.000001)))
+    assert strong(find_eigenrays(place)).delay_s == pytest.approx(beside.delay_s, abs=1e-8)
+
+
 def test_land_between_the_ends_lets_no_ray_through():
     island = Bathymetry([0, 400, 800], [50, -5, 50])
     assert not len(

@@ -15,6 +15,7 @@ MAX_BYTES = 500_000_000
 # launch angle, arrival angle, surface bounces, bottom bounces.
 ROW_LOW = np.array([0, -1e9, 0, -1e4, -180, -180, 0, 0])
 ROW_HIGH = np.array([1e6, 1e9, 1e5, 1e4, 180, 180, 1e6, 1e6])
+_MOST_BEAMS_APART = 5
 _REMAKE = "Have Bellhop write it again, with run type 'A' and a rectilinear grid of receivers."
 
 
@@ -96,10 +97,13 @@ def _merge_beams(rows: Floats, frequency_hz: float) -> Eigenrays:
     order = np.lexsort((rows[:, 4], *kinds.T))
     magnitude, phase_deg, delay_s, _, launch_deg, arrival_deg, surface, bottom = rows[order].T
     phasor = np.exp(1j * np.radians(phase_deg))
+    # Over a slope, distinct rays may be as alike as two shares, but they are more beams apart.
+    gaps_deg = np.diff(np.unique(launch_deg))
+    widest_deg = min(2, _MOST_BEAMS_APART * gaps_deg.min(initial=2))
     starts = np.ones(len(rows), bool)
     starts[1:] = (
         np.diff(kinds[order], axis=0).any(1)
-        | (np.diff(launch_deg) > 2)
+        | (np.diff(launch_deg) > widest_deg)
         | (np.abs(np.diff(delay_s)) > 1 / frequency_hz)
         | (np.abs(np.diff(phasor)) > 1)  # 60 degrees, which sets a caustic's 90 apart
     )
