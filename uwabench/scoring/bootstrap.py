@@ -27,9 +27,15 @@ ALPHA = 0.05
 
 def resampled(per_packet: Floats, unit: Ints) -> Floats:
     """Weighted totals of `per_packet` (... x packets), as ... x (1 + draws). The first is plain."""
-    units, index = np.unique(unit, return_inverse=True)
-    weights = np.stack([_weights(int(each)) for each in units])
-    return np.asarray(per_packet @ np.eye(len(units))[index] @ weights)
+    membership, weights = _design(unit.astype(np.int64).tobytes())
+    return np.asarray(per_packet @ membership @ weights)
+
+
+@lru_cache(maxsize=64)
+def _design(unit: bytes) -> tuple[Floats, Floats]:
+    """Packets by units, and units by draws. Every model on a task has the same."""
+    units, index = np.unique(np.frombuffer(unit, np.int64), return_inverse=True)
+    return np.eye(len(units))[index], np.stack([_weights(int(each)) for each in units])
 
 
 @dataclass(frozen=True)

@@ -206,13 +206,6 @@ def _limited(name: str, value: float | Floats, limits: Floats) -> Row:
 
 
 def _typed(table: pd.DataFrame) -> pd.DataFrame:
-    whole = [
-        "rank",
-        "rank_best",
-        "rank_worst",
-        "seeds",
-        "size",
-        *table.columns.intersection(["seed"]),
-    ]
+    whole = table.columns.intersection(["rank", "rank_best", "rank_worst", "seed", "seeds", "size"])
     types = dict.fromkeys(whole, "Int64") | dict.fromkeys(AVERAGED + POLICY_COLUMNS, "float64")
     return table.astype(types | {"tied": "boolean", "verified": "boolean", "own": bool})
