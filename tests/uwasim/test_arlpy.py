@@ -73,6 +73,11 @@ def test_a_fan_bounces_as_in_bellhop(bellhop):
     assert ours.iloc[:, :3].to_numpy() == pytest.approx(theirs.iloc[:, :3].to_numpy())
 
 
+def test_a_fan_may_run_onto_a_beach():
+    fan = pm.compute_rays(pm.create_env2d(depth=[[0, 30], [1000, 0]], nbeams=3))
+    assert 900 < fan["ray"][1][:, 0].max() < 1000
+
+
 def test_a_grid_passes_over_receivers_that_are_out_of_the_water():
     table = pm.compute_arrivals(shelf(depth=SLOPE, rx_depth=[0, 34], rx_range=[300, 700]))
     assert {*zip(table.rx_depth_ndx, table.rx_range_ndx, strict=True)} == {(1, 1)}

@@ -72,3 +72,21 @@ def test_a_fine_survey_keeps_its_shape_and_loses_its_ripples():
     assert len(rippled.environment().bathymetry.range_m) == 5  # the four corners and the receiver
     ours, theirs = (np.sum(abs(each.eigenrays().amplitude) ** 2) for each in (rippled, smooth))
     assert ours == pytest.approx(theirs, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("points", "complaint"),
+    [
+        ([[12_000, 60], [13_000, 50]], "Count its ranges from the source"),
+        ([[0, 60], [300, -9999], [600, 50]], "Land blocks the link: .* at 300 m"),
+    ],
+)
+def test_a_bathymetry_that_cannot_be_meant_is_refused(points, complaint):
+    with pytest.raises(UserError, match=complaint):
+        load_recipe("slope-sim", {"geometry.bathymetry": points})
+
+
+def test_a_source_may_stand_on_the_seabed_at_any_tide():
+    place = {"bathymetry": [[0, 30], [1000, 45]], "source_depth_m": 30, "tide_m": 1.3}
+    scenario = load_recipe("slope-sim", {f"geometry.{k}": v for k, v in place.items()}).nominal()
+    assert all(len(scenario.eigenrays(scenario.environment(2700.0 * n))) for n in range(8))

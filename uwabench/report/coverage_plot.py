@@ -42,6 +42,11 @@ def _draw_curves(figure: Figure, coverage: Coverage) -> None:
         f"{n_packets} packets at each range. A BER below {_LEAST_BER:g} is drawn at that level.",
         size="medium",
     )
+    steps_m = np.diff(table["range_m"])
+    has_gap = (
+        len(steps_m) > 1 and steps_m.max() > 1.5 * steps_m.min()
+    )  # where a ridge is in the way
+    line = "o" if has_gap else "o-"
     panels = ber_axes, _, goodput_axes, snr_axes = figure.subplots(4, sharex=True)
     labels = {
         "ber{}": f"Uncoded BER of {own_mode.split('-')[0]}",
@@ -51,7 +56,7 @@ def _draw_curves(figure: Figure, coverage: Coverage) -> None:
     for axes, (column, label) in zip(panels, labels.items(), strict=False):
         least = _LEAST_BER * (axes is ber_axes)
         value, low, high = (table[column.format(bound)].clip(least) for bound in _BOUNDS)
-        axes.plot(table["range_m"], value, "o-", lw=1)
+        axes.plot(table["range_m"], value, line, lw=1)
         axes.vlines(table["range_m"], low, high, lw=1)
         axes.set_ylabel(label)
     ber_axes.set_yscale("log")
@@ -60,7 +65,7 @@ def _draw_curves(figure: Figure, coverage: Coverage) -> None:
             places = cells["range_m"], cells["goodput_bps"]
             goodput_axes.plot(*places, "o", color=colour, mec="0.3", ms=9, label=mode, zorder=3)
     goodput_axes.legend(title="Delivered most", loc="center left", bbox_to_anchor=(1, 0.5))
-    snr_axes.plot(table["range_m"], table["snr_db"], "o-", lw=1)
+    snr_axes.plot(table["range_m"], table["snr_db"], line, lw=1)
     if len(shadow := table[table["in_shadow"]]):
         snr_axes.plot(shadow["range_m"], shadow["snr_db"], "kx", ms=10, label="In a shadow zone")
         snr_axes.legend()
@@ -138,7 +143,7 @@ def _draw(
     across_m, down_m = _edges(cells.columns.to_numpy()), _edges(cells.index.to_numpy())
     mesh = axes.pcolormesh(across_m, down_m, cells, cmap=colours, norm=norm, rasterized=True)
     if seabed := coverage.scenario.geometry.seabed(0):
-        draw_seabed(axes, seabed, across_m[0], across_m[-1], down_m[-1])
+        draw_seabed(axes, seabed, 0, across_m[-1], down_m[-1])
     shadow = table[table["in_shadow"]]
     axes.plot(shadow["range_m"], shadow["depth_m"], "x", color="0.7", markersize=3, mew=0.6)
     source_m = coverage.scenario.geometry.source_depth_m

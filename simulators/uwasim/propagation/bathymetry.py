@@ -70,6 +70,15 @@ class Bathymetry:
         inside = (near_m < self.range_m) & (self.range_m < far_m)
         return np.unique(np.concatenate([[near_m, far_m], self.range_m[inside]]))
 
+    def check_link(self, range_m: float) -> None:
+        """Refuse land between the ends of a link, which may be a survey's mark for a gap."""
+        ranges_m = self.corners_between(0, range_m)
+        if (depths_m := self.depth_at(ranges_m)).min() <= 0:
+            raise UserError(
+                f"Land blocks the link: the depth at {ranges_m[depths_m.argmin()]:g} m "
+                f"is {depths_m.min():g} m. If that marks a missing value, remove the point."
+            )
+
     def as_heard(self, wavelength_m: float, range_m: float) -> "Bathymetry":
         """A fine survey without the bumps that are too small to steer a wave on this link.
 

@@ -17,6 +17,7 @@ from uwasim.propagation.boundaries import Bottom as Bottom
 from uwasim.propagation.curves import Curve, Interpolation
 
 MAX_PROFILE_POINTS = 10_000
+ROUNDING_M = 1e-11  # by which a tide may leave an end under the seabed that it stands on
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -120,7 +121,7 @@ class Environment:
             ("source", self.source_depth_m, self.depth_at(0)),
             ("receiver", self.receiver_depth_m, self.depth_at(self.range_m)),
         ):
-            if not 0.001 <= depth_m <= water_m:
+            if not 0.001 <= depth_m <= water_m + ROUNDING_M:
                 raise UserError(
                     f"The {end} is at a depth of {depth_m:g} m in {water_m:g} m of water. "
                     "Put it below the surface and no deeper than the seabed."

@@ -176,6 +176,8 @@ def _march(section: Section, ray: Ray, bounces: Floats, course: Floats) -> None:
             # In the mirror, the reflected arc goes straight on with its curvature reversed.
             opening += (gradient * cos / c - curvature) * width * along / (into * c)
             width, opening, grazing_sin = -width, -opening, min(abs(into), 1.0)
+            # A ray that skips along a slope never turns, but its hops may be as low.
+            quick_turns += boundary == SEABED and into**2 * c < -2 * gradient * section.thinnest_m
             kept *= section.kept[boundary, int(grazing_sin * (section.kept.shape[1] - 1))]
             earlier, history = history, history * _HASH + (2 + facet if boundary == SEABED else 1)
             reversed_at_m = z
@@ -220,7 +222,10 @@ def aim(
             _march(section, stack[top], *no_logs)
             top, steps = top + 1, steps + stack[top].steps
             continue
-        if _are_alike(left, right) and (left.depth_m > depth_m) != (right.depth_m > depth_m):
+        # An eigenray that bounces on a corner lies just where two families meet.
+        meet = left.arrives and right.arrives and right.launch_rad - left.launch_rad < FINEST_RAD
+        straddle = (left.depth_m > depth_m) != (right.depth_m > depth_m)
+        if straddle and (meet or _are_alike(left, right)):
             found[n_found] = left
             n_found += _polish(section, found[n_found], right.launch_rad, depth_m, no_logs)
         top -= 1
@@ -259,9 +264,9 @@ def _may_hide(left: Ray, right: Ray, depth_m: float, sliver_m: float) -> bool:
     if spread > MOST_SPREAD and left.turns >= CHAOTIC_TURNS:
         return bool(gap_rad * max(left.length_m, right.length_m) > sliver_m)
     # Either ray's own family may reach the depth before it ends.
-    if left.arrives and left_miss * (left_miss + 1.5 * left_sweep) < 0:
+    if left.arrives and left_miss * (left_miss + 1.5 * left_sweep) <= 0:
         return True
-    if right.arrives and right_miss * (right_miss - 1.5 * right_sweep) < 0:
+    if right.arrives and right_miss * (right_miss - 1.5 * right_sweep) <= 0:
         return True
     # Or a third family may lie between the two, unless one bounce is all that parts them.
     adjoin = left.history == right.earlier_history or right.history == left.earlier_history

@@ -89,10 +89,12 @@ def spreading(
     """The amplitude of a ray tube over a slope: 1 / sqrt(width x breadth), each for a radian.
 
     Its breadth is range / cos(launch), as if the section were revolved about the source. That is
-    Bellhop's rule. A slope that is the same to either side would make it the ray's length, and it
-    is kept within a factor of four of that, as a cone focuses steep rays where a real slope cannot.
+    Bellhop's rule. A slope that is the same to either side would make it the ray's length. A cone
+    focuses steep rays where a real slope cannot, so the breadth is kept within a factor of four of
+    the length, and closer on a link that is shorter than four depths of water.
     """
     breadth_m = max(environment.range_m, HAIR_M) / np.abs(np.cos(launch_rad))
-    breadth_m = np.minimum(np.maximum(breadth_m, length_m / 4), 4 * length_m)
+    factor = min(max(environment.range_m / environment.depth_at(0), 1), 4)
+    breadth_m = np.minimum(np.maximum(breadth_m, length_m / factor), factor * length_m)
     least_m = environment.distance_m / MAX_FOCUS
     return np.asarray(1 / np.maximum(np.sqrt(width_m * breadth_m), least_m))

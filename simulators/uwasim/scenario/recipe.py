@@ -171,6 +171,14 @@ def _range(keys: KeyPath, bounds: list[float], whole: bool) -> Range:
 def _check_extremes(recipe: Recipe) -> None:
     """Find an impossible draw now and not an hour into the run: each end against the others'."""
     recipe.nominal().check_geometry()
+    geometry = recipe.nominal().geometry
+    if geometry.bathymetry and len(listed_m := geometry.bathymetry.range_m) > 1:
+        longest_m = np.max(recipe.table["geometry"]["range_m"])
+        if listed_m[0] > longest_m or listed_m[-1] < 0:
+            raise UserError(
+                f"The bathymetry runs from {listed_m[0]:g} to {listed_m[-1]:g} m, so none of it is "
+                f"under a link of {longest_m:g} m. Count its ranges from the source."
+            )
     for chosen in (None, *recipe.ranges):
         for end in (0, 1):
             ends = {

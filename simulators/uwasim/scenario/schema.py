@@ -16,7 +16,7 @@ from uwasim.propagation.boundaries import Bottom, Boundary, HalfSpace
 from uwasim.propagation.curves import Interpolation
 from uwasim.propagation.diffraction import heard_eigenrays
 from uwasim.propagation.eigenrays import GRAZING, Eigenrays, padded
-from uwasim.propagation.environment import Environment, Profile
+from uwasim.propagation.environment import ROUNDING_M, Environment, Profile
 from uwasim.propagation.water import sound_speed_m_s
 from uwasim.sea.band import Ambient, BandShape, Transducer
 from uwasim.sea.paths import Motion, Surface
@@ -224,7 +224,9 @@ class Scenario(Settings):
         for time_s in (0.0, 0.75 * TIDE_PERIOD_S):
             place = self.environment(time_s)
             water_m = place.depth_at(place.range_m)
-            if not half_array_m < place.receiver_depth_m <= water_m - half_array_m:
+            if place.bathymetry:
+                place.bathymetry.check_link(place.range_m)
+            if not half_array_m < place.receiver_depth_m <= water_m - half_array_m + ROUNDING_M:
                 raise UserError(
                     f"An array {2 * half_array_m:g} m long about a depth of "
                     f"{place.receiver_depth_m:g} m does not fit in {water_m:g} m of water. "

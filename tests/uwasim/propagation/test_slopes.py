@@ -72,8 +72,9 @@ def test_a_wedge_has_the_rays_of_its_images(slope_deg, bottom, range_m, solve):
 
     # The images spread as spheres. Our section is revolved about the source, as Bellhop's is.
     breadth = range_m / np.abs(np.cos(np.radians(rays.launch_angle_deg))) / length_m
+    most = min(range_m / 50, 4)
     exact = np.divide(reflection, length_m)
-    assert rays.amplitude * breadth.clip(1 / 4, 4) ** 0.5 == pytest.approx(exact, rel=1e-5)
+    assert rays.amplitude * breadth.clip(1 / most, most) ** 0.5 == pytest.approx(exact, rel=1e-5)
     if bottom is SAND:
         strong = abs(exact) > abs(exact).max() / 10
         assert np.abs(20 * np.log10(abs(rays.amplitude / exact)))[strong].max() < 1
@@ -180,6 +181,22 @@ def test_a_source_on_a_corner_of_the_profile_loses_no_ray():
     assert np.isfinite(slopes.marched(slopes.section_of(place, 0.005), np.zeros(1))["width_m"])
     beside = strong(find_eigenrays(replace(place, source_depth_m=5.000001)))
     assert strong(find_eigenrays(place)).delay_s == pytest.approx(beside.delay_s, abs=1e-8)
+
+
+@pytest.mark.parametrize("range_m", [1000, 1000.1])
+def test_round_numbers_lose_neither_the_level_ray_nor_a_bounce_on_a_point(range_m):
+    flat = Environment(60, range_m, 1e4, 40, 40, STILL, SAND)
+    seabed = Bathymetry([0, 500, 1000.5, 1500], [60, 60, 60, 60.1])
+    found = find_eigenrays(replace(flat, bathymetry=seabed))
+    assert found.delay_s == pytest.approx(find_eigenrays(flat).delay_s, abs=1e-8)
+
+
+def test_a_gentle_slope_hardly_changes_the_echo_of_a_vertical_link():
+    flat = Environment(100, 1, 1e4, 10, 80, STILL, SAND)
+    for rise_m in (-8, 8):
+        seabed = Bathymetry([-500, 500], [100 + rise_m, 100 - rise_m])
+        found = find_eigenrays(replace(flat, bathymetry=seabed))
+        assert found.level_db[:4] == pytest.approx(find_eigenrays(flat).level_db[:4], abs=0.05)
 
 
 def test_land_between_the_ends_lets_no_ray_through():

@@ -184,8 +184,14 @@ def _env_text(environment: Environment) -> str:
         str(n_beams),
         record(-89, 89, note="launch angles (degrees)"),
         record(
-            *(step_m, 1.01 * seabed_m, (1.01 * environment.range_m + 1) / 1000),
+            *(step_m, 1.01 * seabed_m, (1.01 * _reach_m(environment) + 1) / 1000),
             note="step (m), box depth (m), box range (km)",
         ),
     ]
     return ENV_FILE.text(lines)
+
+
+def _reach_m(environment: Environment) -> float:
+    """How far rays must be followed. A slope well beyond the receiver may send them back."""
+    last_m = environment.bathymetry.range_m[-1] if environment.bathymetry else 0
+    return float(np.clip(last_m, environment.range_m, 5 * environment.range_m))

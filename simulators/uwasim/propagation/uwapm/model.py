@@ -104,8 +104,10 @@ def _fan_table(env: ArlpyEnv) -> "DataFrame":
     survey = Survey.of(env)
     if max(map(abs, survey.launch_deg)) >= 90:
         raise UserError("A fan of rays needs 'min_angle' and 'max_angle' within 90 degrees.")
-    # No receiver plays a part, so one is put where there is water if anywhere.
-    far_m = float(survey.positions_m["range_m"].max())
+    # No receiver plays a part, so one is put just under the surface, as far off as there is water.
+    at_source = survey.environment({"range_m": 0.01, "receiver_depth_m": 0.001})
+    ranges_m = np.linspace(survey.positions_m["range_m"].max(), 0, 1001).tolist()
+    far_m = next(range_m for range_m in ranges_m if at_source.depth_at(range_m) > 0.001)
     environment = survey.environment({"range_m": far_m, "receiver_depth_m": 0.001})
     launch_deg = np.linspace(*survey.launch_deg, int(env["nbeams"]) or FAN_RAYS)
     courses = [np.column_stack(trace_ray(environment, angle)) for angle in launch_deg]
