@@ -1,7 +1,9 @@
 """Running the benchmark, and showing the results of runs."""
 
 import contextlib
+import logging
 import os
+import re
 from collections.abc import Mapping, Sequence
 from numbers import Integral
 from pathlib import Path
@@ -17,7 +19,7 @@ from uwabench.running.calls import parse_model
 from uwabench.running.entrants import own_name
 from uwabench.running.evaluation import evaluate
 from uwabench.running.lineup import Lineup
-from uwabench.scoring.records import SuiteRecord
+from uwabench.scoring.records import SuiteRecord, TaskRecord
 from uwabench.tasks.catalogue import Catalogue, DataChoice, by_name
 from uwabench.tasks.stress import Sweeps
 from uwabench.tasks.suites import build_suites
@@ -25,6 +27,8 @@ from uwadata.errors import UserError, unknown_name
 from uwadata.output import PathLike
 
 Runs = Leaderboard | PathLike | Sequence[PathLike]
+
+_log = logging.getLogger("uwabench")
 
 
 def run(
@@ -127,17 +131,32 @@ def entry_named(name: str, suites: Sequence[SuiteRecord]) -> str:
     """The entry with results that `name` means, which may be spelt as it was for `--model`."""
     tasks = [task for suite in suites for task in suite.tasks]
     known = {model: None for task in tasks for model in task.results}
-    spelt = name
+    spelt, file = name, ""
     if name not in known:
         with contextlib.suppress(UserError):
             file, call = parse_model(name)
             spelt = own_name(str(call)) if file else str(call)
+    versions = [each for each in known if re.fullmatch(rf"{re.escape(spelt)}( \(\d+\))?", each)]
+    if file and len(versions) > 1:
+        return _version_from(Path(file).expanduser().resolve(), versions, tasks)
     if spelt in known:
+        if others := ", ".join(printable(each) for each in versions if each != spelt):
+            _log.warning(f"{printable(spelt)} is the first of its name. There is also {others}.")
         return spelt
     for task in tasks:
         if absence := task.absences.get(spelt):
             raise UserError(f"{spelt} has no result. On {task.name}: {printable(absence.reason)}")
     raise unknown_name("model in these results", name, map(printable, known))
+
+
+def _version_from(file: Path, versions: Sequence[str], tasks: Sequence[TaskRecord]) -> str:
+    """Of several entries with one name, the one that was run from this file."""
+    sources = {m: t.results[m].source for t in tasks for m in versions if m in t.results}
+    found = [model for model, source in sources.items() if source and Path(source.file) == file]
+    if len(found) != 1:
+        names = ", ".join(map(printable, versions))
+        raise UserError(f"{file} may mean any of {names}, in the order given. Name one of those.")
+    return found[0]
 
 
 def _folders(runs: PathLike | Sequence[PathLike]) -> list[Path]:

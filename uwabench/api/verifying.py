@@ -153,6 +153,8 @@ def _recomputed(
         raise UserError(f"This copy of uwabench gives other data for {task.name} than it ships.")
     if model.name not in done.results:
         reason = printable(done.absences[model.name].reason)
+        if "FileNotFoundError" in reason:
+            reason += " Submit any file that it reads with --include."
         raise UserError(f"Not verified: it failed on {task.name}. {reason}{_other_versions(entry)}")
     again = done.results[model.name].model_copy(update={"seeds": claimed.seeds})
     if again.league != claimed.league:

@@ -2,6 +2,7 @@
 
 import io
 import math
+from types import ModuleType
 
 import cloudpickle  # type: ignore[import-untyped]
 
@@ -15,6 +16,8 @@ class _Counter(cloudpickle.Pickler):  # type: ignore[misc]
         self.n_numbers = 0
 
     def persistent_id(self, value: object) -> int | None:
+        if isinstance(value, type | ModuleType):  # the constants in its code were not fitted
+            return 0
         shape = getattr(value, "shape", None)
         if not (isinstance(shape, tuple) and hasattr(value, "dtype")):
             self.n_numbers += isinstance(value, float)

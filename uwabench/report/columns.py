@@ -33,7 +33,11 @@ def _interval(name: str, form: str, heading: str = "95% interval", **options: An
 
 RANK = Score(
     "rank",
-    Column("Rank", "Models share a rank, marked =, if the data cannot tell them apart."),
+    Column(
+        "Rank",
+        "A model shares the rank above, marked =, unless a model there is significantly better. "
+        "So two models of different rank need not differ significantly from each other.",
+    ),
     rank_text,
 )
 SIZE = _number("size", ",.0f", "Size", "How many numbers the fitted model holds.")

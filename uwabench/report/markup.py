@@ -62,6 +62,7 @@ def _tex_table(sheet: Sheet, legend: str) -> Iterator[str]:
     alignment = "".join("l" if column.is_text else "r" for column in sheet.columns)
     caption = re.sub(r"^Table \d+\. ", "", sheet.title)  # LaTeX numbers its own tables
     yield from ("", r"\begin{table*}", r"\centering", rf"\caption{{{_tex(caption)}.}}\smallskip")
+    yield rf"\label{{tab:{'-'.join(re.findall('[a-z0-9]+', sheet.title.lower()))}}}"
     yield from (rf"{_AT_MOST_A_LINE}{{\begin{{tabular}}{{{alignment}}}", r"\toprule")
     yield _tex_line([_tex_heading(column.heading) for column in sheet.columns])
     for heading, rows in sheet.blocks.items():

@@ -1,11 +1,12 @@
 """Putting results from several runs together, where they are on the same data."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, count
 
 import numpy as np
 
-from uwabench.scoring.records import MEANS, DataRecord, Result, SuiteRecord, TaskRecord
+from uwabench.scoring.records import MEANS, Absence, DataRecord, Result, SuiteRecord, TaskRecord
 from uwabench.scoring.seeds import by_unit, pooled
 from uwadata.errors import UserError
 
@@ -29,6 +30,7 @@ def merge(suites: Iterable[SuiteRecord]) -> list[SuiteRecord]:
     is_dev: dict[str, bool] = {}
     notes: dict[str, dict[str, None]] = {}
     tasks: dict[str, dict[str, TaskRecord]] = {}
+    absences: dict[tuple[str, str], list[Absence]] = defaultdict(list)
     for suite in suites:
         if is_dev.setdefault(suite.name, suite.dev) != suite.dev:
             raise UserError(
@@ -52,10 +54,24 @@ def merge(suites: Iterable[SuiteRecord]) -> list[SuiteRecord]:
                 results[names[model]] = pooled(task, [result, earlier])
             fuller = task if before.ber is None else before
             known[task.name] = fuller.with_entries({**before.absences, **task.absences, **results})
+            absences[suite.name, task.name] += task.absences.values()
+    for (name, task_name), absent in absences.items():
+        tasks[name][task_name] = _with_failed_seeds(tasks[name][task_name], absent)
     return [
         SuiteRecord(name=s, notes=[*notes[s]], tasks=[*tasks[s].values()], dev=is_dev[s])
         for s in tasks
     ]
+
+
+def _with_failed_seeds(task: TaskRecord, absences: Sequence[Absence]) -> TaskRecord:
+    """A seed that failed in one run fails the entry, unless another run completed that seed."""
+    failed = {
+        model: absence
+        for model, result in task.results.items()
+        for absence in absences
+        if absence.fingerprint == result.fingerprint and absence.seed not in result.seeds
+    }
+    return task.with_entries({**task.absences, **task.results, **failed})
 
 
 def _names(suite: SuiteRecord, known: Sequence[TaskRecord]) -> dict[str, str]:
@@ -86,11 +102,7 @@ def _is_one_model(
     if not earlier:
         return True
     first, second = (next(iter(results.values())) for results in (earlier, later))
-    if (first.league, first.own, bool(first.seeds)) != (
-        second.league,
-        second.own,
-        bool(second.seeds),
-    ):
+    if len({(each.league, each.own, bool(each.seeds)) for each in (first, second)}) > 1:
         return False
     same_code = (
         first.fingerprint == second.fingerprint or first.origin == second.origin == "external"

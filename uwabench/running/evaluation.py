@@ -8,6 +8,7 @@ from typing import Any
 from uwabench.cirs.forms import why_unreadable
 from uwabench.models.answers import Prediction
 from uwabench.models.policies.playing import hindsight
+from uwabench.models.policies.registry import ENTRIES
 from uwabench.running.cache import Cache, Fit, library_versions
 from uwabench.running.entrants import Model
 from uwabench.running.fitting import Outcome
@@ -91,7 +92,7 @@ def _add_submitted(
 
 def _about(model: Model) -> dict[str, Any]:
     league = league_of(model.uses_waveform_features, model.brings_training_data)
-    return {"league": league, "own": not model.is_built_in}
+    return {"league": league, "own": model.name not in ENTRIES}
 
 
 def _obstacle(task: Task, model: Model, flaw: Callable[[TaskData], str | None]) -> Absence | None:
@@ -119,7 +120,12 @@ def _scored(
     for seed, folds in by_seed.items():
         if reasons := [fold for fold in folds if isinstance(fold, str)]:
             reason = f"With seed {seed}: {reasons[0]}" if results else reasons[0]
-            return Absence(**_about(model), status="failed", reason=reason)
+            failed: dict[str, Any] = {
+                "fingerprint": model.fingerprint,
+                "seed": seed,
+                "reason": reason,
+            }
+            return Absence(**_about(model), status="failed", **failed)
         answers = [fold for fold in folds if not isinstance(fold, str)]
         results += [
             score_predictions(task, answers, seed=seed, **_about(model), **made_by, **about)

@@ -1,6 +1,7 @@
 """The calls that the benchmark makes on a predictor. A user's process imports little else."""
 
 import copy
+import sysconfig
 import time
 import traceback
 from collections.abc import Callable, Sequence
@@ -122,7 +123,7 @@ def reason_for(error: BaseException) -> str:
     """One line on why a model failed, with the last place outside any library."""
     if isinstance(error, UserError):
         return str(error)
-    ours = str(Path(__file__).parents[1])
+    ours = str(Path(__file__).parents[1]), sysconfig.get_path("stdlib")
     frames = traceback.extract_tb(error.__traceback__)
     own = [f for f in frames if "-packages" not in f.filename and not f.filename.startswith(ours)]
     place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""

@@ -47,7 +47,7 @@ class Lineup:
         for (name, _), spec in entries.items():
             if spec != ORACLE:
                 model = resolve_model(spec)
-                if not model.is_built_in:
+                if not model.is_built_in or model.name not in ENTRIES:  # or has parameters
                     model = replace(model, name=unused_name(name or model.name, [*asked]))
                 asked[model.name] = model
         newcomer = not all(model.is_built_in for model in asked.values())

@@ -115,6 +115,8 @@ class Absence(Record):
     status: Literal["failed", "cannot run"]
     reason: str
     own: bool = False
+    fingerprint: str | None = None  # of the model that failed, and
+    seed: int | None = None  # the seed that it failed with
 
 
 class TaskRecord(Record):

@@ -77,14 +77,15 @@ def seed_notes(suite: SuiteRecord) -> list[str]:
         f"One seed only: {', '.join(single)}. Their intervals and ties hold for that one "
         "training, and another may differ by more. Use --seeds 3 to compare methods.": single,
         f"Every seed gave the same answers: {', '.join(unmoved)}. If its training is random, "
-        "take 'seed' in the constructor.": unmoved,
+        "give it as a class that takes 'seed', and not as a ready object.": unmoved,
     }
     return [note for note, applies in notes.items() if applies]
 
 
 def _ignores_seed(result: Result) -> bool:
     totals = result.by_seed.get("goodput", result.by_seed.get("absolute"))
-    return result.own and totals is not None and not np.ptp(totals, axis=0).any()
+    is_users = result.own or result.origin == "submitted"
+    return is_users and totals is not None and not np.ptp(totals, axis=0).any()
 
 
 def _standardised(task: TaskRecord, result: Result) -> dict[str, Floats]:

@@ -131,6 +131,18 @@ def test_compare_gives_paired_ratios_against_a_baseline_that_is_not_in_the_run(e
     assert not Path("loaded").exists()
 
 
+def test_compare_tells_two_files_with_one_class_apart(toy):
+    for name, ber in (("old", 0.1), ("new", 0.2)):
+        Path(f"{name}.py").write_text(
+            "class Net:\n    def fit(self, X, y): pass\n"
+            f"    def predict(self, X): return [{ber}] * len(X)\n"
+        )
+    board = run(TASKS[0], models=["old.py:Net", "new.py:Net", "dummy"], data={"a": toy()}, jobs=1)
+    assert compare(board, "new.py:Net", "old.py:Net").table["ratio"][0] > 2
+    with pytest.raises(UserError, match="may mean any of"):
+        compare(board, "moved.py:Net", "dummy")
+
+
 def test_compare_says_why_it_cannot(entry, toy):
     other = run(TASKS[0], models=["dummy", "linear-cir"], data={"a": toy(10)}, jobs=1)
     assert "so there is no test" in repr(compare(other, "dummy", "linear-cir"))

@@ -69,6 +69,19 @@ def test_a_failing_seed_fails_the_task(toy):
         run(seeds=0)
 
 
+def test_a_seed_that_fails_in_a_run_of_its_own_fails_the_pooled_entry(toy):
+    for seed in (3, 2):
+        run(
+            "future/a",
+            models=[Lucky, "dummy"],
+            data={"a": toy()},
+            seed=seed,
+            out=f"s{seed}",
+            jobs=1,
+        )
+    assert leaderboard("s3", "s2").table.set_index("model")["status"]["Lucky"] == "failed"
+
+
 def test_shipped_scores_keep_their_intervals_and_take_in_further_seeds(toy, own_shipped):
     data = toy(50, blocks=1)
     board = networks(data, seeds=2)

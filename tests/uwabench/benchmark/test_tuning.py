@@ -8,6 +8,7 @@ import pytest
 from uwabench import UserError, leaderboard, run
 from uwabench.running.calls import parse_model
 from uwabench.running.entrants import resolve_model
+from uwabench.running.lineup import Lineup
 from uwabench.tasks.catalogue import Catalogue
 from uwabench.tasks.suites import build_suites
 
@@ -104,3 +105,8 @@ def test_a_learning_curve_adds_training_packets_and_keeps_its_test_rows(toy, cli
     assert packets[0] < packets[1] < packets[2] < packets[3] < packets[4]
     assert not np.isin(suite.tasks[0].tested.packet, [*packets[4]]).any()
     assert "Learning curves" in cli("list").out
+
+
+def test_a_built_in_model_with_parameters_takes_the_name_that_it_is_given():
+    (model,) = Lineup.of({"wide": "cnn(kernel=7)"}).asked
+    assert (model.name, model.is_built_in) == ("wide", True)
