@@ -90,7 +90,13 @@ class ShippedResults:
     def _tasks(self) -> list[TaskRecord]:
         return [task for suite in shipped_suites() for task in suite.tasks]
 
+    @cached_property
+    def _identities(self) -> set[str]:
+        return {task.identity for suite in _bare_suites() for task in suite.tasks}
+
     def __call__(self, task: TaskRecord) -> dict[str, Result]:
+        if task.identity not in self._identities:  # then the scores need not be read
+            return {}
         same = (each for each in self._tasks if on_same_data(each, task))
         return {model: result for each in same for model, result in each.results.items()}
 

@@ -139,7 +139,7 @@ def test_the_measured_suite_trains_on_no_recording_where_it_says_simulation(toy)
         for each in (*suite.tasks, *single.tasks)
     }
     assert [data.name for data in trained_on["unseen/aquaapp-lake"]] == ["aquaapp-bridge"]
-    for training, n_sources in [("sites", 8), ("phones", 3)]:
+    for training, n_sources in [("sites", 9), ("phones", 3)]:
         sources = trained_on[f"from-simulation/aquaapp-lake/{training}"]
         assert [each.data.provenance.kind for each in sources] == ["simulated"] * n_sources
     assert "Counting noise" in suite.notes[-1]

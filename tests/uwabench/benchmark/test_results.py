@@ -95,9 +95,9 @@ def test_predictions_carry_each_rows_packet_and_conditions(toy):
 def test_quicks_predictions_carry_the_weather_that_was_tested():
     task = "in-domain/space08-sim"
     table = run("quick", models="dummy", jobs=1).predictions(task, "dummy")
-    by_packet = table.groupby("packet")[["wind_m_s", "ber"]].mean()
+    by_packet = table.groupby("packet")[["reverberation_level_db", "ber"]].mean()
     assert len(by_packet) == 87
-    assert by_packet.corr()["ber"]["wind_m_s"] > 0.4
+    assert by_packet.corr()["ber"]["reverberation_level_db"] > 0.4
 
 
 def test_unreadable_results_are_refused(toy, monkeypatch):
