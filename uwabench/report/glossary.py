@@ -29,7 +29,8 @@ KINDS = {
 # Where the line of `uwabench list` leans on the lines around it.
 _FAMILIES = {
     "in-domain": "Train and test on different packets of one site.",
-    "episode-forecast": "Predict the BER that far ahead, on a link that lasts for minutes.",
+    "forecast": "Predict a later block's BER, from a CIR and the link's history.",
+    "episode-forecast": "Predict a later frame's BER, on a link that lasts for minutes.",
     "receiver": "Train and test on one receiver's labels.",
     "receiver-few-shot": "Transfer between receivers, with a few of the new one's labels.",
     "from-simulation": "Train on simulation alone, and test on a whole dataset.",

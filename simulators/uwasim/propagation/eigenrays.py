@@ -44,8 +44,8 @@ class Eigenrays:
     bottom_grazing_deg: Floats = field(default_factory=lambda: np.empty(0))
 
     def __post_init__(self) -> None:
-        for name in GRAZING:
-            if getattr(self, name).ndim < 2:
+        if self.bottom_grazing_deg.ndim < 2:  # they were not given
+            for name in GRAZING:
                 object.__setattr__(self, name, np.full((len(self), 1), np.nan))
 
     def __len__(self) -> int:

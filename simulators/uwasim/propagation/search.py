@@ -83,17 +83,18 @@ def image_eigenrays(
         reflection = environment.bottom_reflection(*slowness) ** bottom
         if environment.surface != "vacuum":  # whose `sign` is applied at the end, so undo it
             reflection *= sign * environment.surface_reflection(*slowness) ** surface
-        wanted = (np.abs(reflection) >= min_reflection) & (grazing_rad <= max_launch_rad)
+        wanted = np.abs(reflection) >= min_reflection
+        if max_launch_rad < math.pi / 2:
+            wanted &= grazing_rad <= max_launch_rad
         if environment.is_lossless:
             wanted &= distance_m <= environment.longest_ray_m(min_reflection)
-        if not (
-            wanted[-2 * len(RAY_FAMILIES) :].any()
-            or _may_recover(environment, grazing_rad[-1], max_launch_rad, n_cycles, min_reflection)
-        ):
+        kept = wanted.nonzero()[0]
+        goes_on = len(kept) and kept[-1] >= len(wanted) - 2 * len(RAY_FAMILIES)
+        limits = grazing_rad[-1], max_launch_rad, n_cycles, min_reflection
+        if not (goes_on or _may_recover(environment, *limits)):
             break
         n_cycles *= 5
         check_path_count(n_cycles * len(RAY_FAMILIES), environment)
-    kept = wanted.nonzero()[0]
     kept = kept[height_m[kept].argsort(kind="stable")]
     distance_m, angles_deg = distance_m[kept], (to_degrees * grazing_rad).take(kept, axis=1)
     return Eigenrays(
