@@ -4,6 +4,7 @@ import _thread
 import signal
 import sys
 import threading
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -20,14 +21,47 @@ from uwabench.cli import (
 )
 from uwadata.errors import UserError
 
+JOBS: dict[str, dict[str, Callable[..., None]]] = {
+    "Look around": {
+        "list": data.list_names,
+        "info": data.info,
+        "leaderboard": benchmark.leaderboard,
+    },
+    "Rank your model": {
+        "run": benchmark.run,
+        "compare": publishing.compare,
+        "export": benchmark.export,
+        "score": benchmark.score,
+    },
+    "Join the leaderboard": {"submit": publishing.submit, "verify": publishing.verify},
+    "Simulate your waters": {
+        "rays": data.rays,
+        "simulate": data.simulate,
+        "map": coverage.map_scenario,
+    },
+    "Run your own trial": {
+        "waveform": decoding.waveform,
+        "decode": decoding.decode,
+        "sound": recordings.sound,
+    },
+    "Use data that were recorded before": {
+        "import": importing.import_command,
+        "fetch": recordings.fetch,
+        "replay": recordings.replay,
+    },
+    "Predict a link's BER, and choose a mode": {"predict": models.predict, "train": models.train},
+}
+
 app = typer.Typer(
-    help="Rank predictors of an underwater acoustic link's bit error rate.",
+    help="Rank predictors of an underwater acoustic link's bit error rate (BER).",
+    epilog="Start with 'uwabench leaderboard'. 'uwabench COMMAND --help' explains each command.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (benchmark, publishing, data, coverage, importing, recordings, decoding, models):
-    app.add_typer(module.commands)
+for job, commands in JOBS.items():
+    for name, command in commands.items():
+        app.command(name, rich_help_panel=job)(command)
 
 
 def _print_version(asked: bool) -> None:

@@ -12,7 +12,6 @@ from uwadata.errors import UserError
 if TYPE_CHECKING:
     from uwabench.report.board import Leaderboard
 
-commands = typer.Typer()
 
 RESULTS = Path("results")
 Task = Annotated[str, typer.Argument(help="A task, such as in-domain/space08-sim.")]
@@ -28,7 +27,6 @@ Waveform = Annotated[bool, typer.Option("--waveform", help="The model uses wavef
 Dev = Annotated[bool, typer.Option("--dev", help="Use development data, on which to tune.")]
 
 
-@commands.command()
 def run(
     tasks: Annotated[
         list[str] | None,
@@ -38,7 +36,7 @@ def run(
         list[str] | None,
         typer.Option(
             metavar="NAME|file.py:Class",
-            help="Repeatable. It may end in parameters: 'file.py:Class(width=64)'.",
+            help="A model to rank, with any parameters: 'file.py:Class(width=64)'. Repeatable.",
             show_default="all built in",
         ),
     ] = None,
@@ -83,7 +81,6 @@ def run(
     _show(board, out)
 
 
-@commands.command()
 def leaderboard(
     runs: Annotated[
         list[Path] | None,
@@ -102,20 +99,13 @@ def leaderboard(
 ) -> None:
     """Show the shipped results, or rank finished runs together."""
     from uwabench.api import benchmark
-    from uwabench.report.folder import holds_another_run, write_folder
+    from uwabench.report.folder import holds_another_run
 
     runs = runs or []
     out = out or (Path("leaderboard") if holds_another_run(RESULTS, runs) else RESULTS)
-    benchmark.check_reports_folder(out, runs)
-    board = benchmark.leaderboard(*runs)
-    try:
-        board.print()  # first, as drawing the page takes seconds
-    finally:  # even if whatever reads the table has had enough
-        write_folder(board, out, with_results=False)
-    _announce(out)
+    _show(benchmark.leaderboard(*runs, out=out), out)
 
 
-@commands.command()
 def export(
     task: Task,
     out: Out = Path("export"),
@@ -131,7 +121,6 @@ def export(
     print(f"Wrote {out}. Its README.txt says what to do next.")
 
 
-@commands.command()
 def score(
     task: Task,
     predictions: Annotated[list[Path], typer.Argument(help="One CSV, or one for each fold.")],
@@ -176,8 +165,4 @@ def _parse_sweeps(texts: list[str]) -> dict[str, list[str]]:
 
 def _show(board: "Leaderboard", out: Path) -> None:
     board.print()
-    _announce(out)
-
-
-def _announce(out: Path) -> None:
     print(f"Wrote {out / 'index.html'} and {out / 'leaderboard.csv'}")

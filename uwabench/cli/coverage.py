@@ -13,10 +13,7 @@ from uwadata.errors import UserError
 if TYPE_CHECKING:
     from uwasim.campaigns.coverage.coverage import Coverage
 
-commands = typer.Typer()
 
-
-@commands.command("map")
 def map_scenario(
     scenario: Annotated[str, typer.Argument(help="A built-in site, a .toml or a Bellhop .env.")],
     output: Output,
@@ -42,7 +39,9 @@ def map_scenario(
     grid: Annotated[str, typer.Option(metavar="NxM", help="How many ranges and depths.")] = "30x20",
     packets: Annotated[
         int | None,
-        typer.Option(help="Sent to each cell.", show_default="4 to 24, by the grid's size"),
+        typer.Option(
+            help="How many to send to each cell.", show_default="4 to 24, by the grid's size"
+        ),
     ] = None,
     seed: Seed = 0,
     settings: Settings = None,

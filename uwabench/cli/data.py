@@ -19,10 +19,7 @@ from uwasim.scenario.sites import is_scenario, site_description, site_names
 if TYPE_CHECKING:
     from uwasim.propagation.eigenrays import Eigenrays
 
-commands = typer.Typer()
 
-
-@commands.command("list")
 def list_names() -> None:
     """List the built-in data, models, suites and tasks."""
     from uwadata.sources import aquaapp
@@ -50,7 +47,6 @@ def list_names() -> None:
         )
 
 
-@commands.command()
 def info(
     data: Annotated[str, typer.Argument(metavar="DATA", help="A built-in name or a file.")],
     plot: Annotated[
@@ -84,11 +80,12 @@ def info(
     typer.echo(summarise(dataset, name) + (f"\n\nDrew {plot}." if plot else ""))
 
 
-@commands.command()
 def simulate(
     scenario: Annotated[str, typer.Argument(help="A built-in site, a .toml or a Bellhop .env.")],
     output: Output,
-    packets: Annotated[int | None, typer.Option(min=1, show_default="the scenario's")] = None,
+    packets: Annotated[
+        int | None, typer.Option(min=1, help="How many to send.", show_default="the scenario's")
+    ] = None,
     seed: Seed = 0,
     settings: Settings = None,
     oracle: Annotated[bool, typer.Option(help="Also store ber_oracle, which is slow.")] = False,
@@ -112,7 +109,6 @@ def simulate(
     print(f"Wrote {n_rows:,} simulated rows to {output}")
 
 
-@commands.command()
 def rays(
     source: Annotated[
         str,

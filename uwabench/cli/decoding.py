@@ -7,18 +7,21 @@ import typer
 
 from uwabench.cli.options import Output, RecordingKind, SampleRate, Seed, Settings, VariableName
 
-commands = typer.Typer()
 _MODEM = "A site, or a .toml file with a modem table."
 
 
-@commands.command()
 def waveform(
     modem: Annotated[str, typer.Argument(help=_MODEM)],
     output: Output,
     rate: Annotated[
-        int | None, typer.Option(metavar="HZ", show_default="48, 96 or 192 kHz, as the band needs")
+        int | None,
+        typer.Option(
+            metavar="HZ",
+            help="The file's sample rate.",
+            show_default="48, 96 or 192 kHz, as the band needs",
+        ),
     ] = None,
-    packets: Annotated[int, typer.Option(min=1)] = 50,
+    packets: Annotated[int, typer.Option(min=1, help="How many to send.")] = 50,
     seed: Seed = 0,
     settings: Settings = None,
 ) -> None:
@@ -31,7 +34,6 @@ def waveform(
     print(f"Wrote {written} to {output}")
 
 
-@commands.command()
 def decode(
     recordings: Annotated[
         list[Path], typer.Argument(help="WAV, FLAC, MAT, NumPy or text files, or folders of them.")
@@ -39,7 +41,8 @@ def decode(
     modem: Annotated[str, typer.Option(help=_MODEM)],
     output: Output,
     seed: Annotated[
-        int | None, typer.Option(min=0, help="The one that 'waveform' had.", show_default="0")
+        int | None,
+        typer.Option(min=0, help="The seed that 'waveform' was given.", show_default="0"),
     ] = None,
     sent: Annotated[
         list[Path] | None,
@@ -52,9 +55,11 @@ def decode(
     sample_rate: SampleRate = None,
     variable: VariableName = None,
     sent_sample_rate: Annotated[
-        float | None, typer.Option(metavar="HZ", help="The same for --sent.")
+        float | None, typer.Option(metavar="HZ", help="The sample rate of the --sent file.")
     ] = None,
-    sent_variable: Annotated[str | None, typer.Option(help="The same for --sent.")] = None,
+    sent_variable: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The array to read in the --sent file.")
+    ] = None,
     keep_clipped: Annotated[
         bool, typer.Option("--keep-clipped", help="Store clipped packets too.")
     ] = False,

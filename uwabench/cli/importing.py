@@ -8,14 +8,11 @@ import typer
 from uwadata.errors import UserError
 from uwadata.provenance import Kind
 
-commands = typer.Typer()
-
 
 def _answer(metavar: str | None, text: str, *flags: str) -> Any:
     return typer.Option(*flags, metavar=metavar, help=text, rich_help_panel="When it asks")
 
 
-@commands.command("import")
 def import_command(
     paths: Annotated[
         list[Path],

@@ -12,7 +12,6 @@ from uwadata.output import OutputKind
 if TYPE_CHECKING:
     import pandas as pd
 
-commands = typer.Typer()
 
 Data = Annotated[str, typer.Argument(metavar="DATA", help="A built-in name or a file.")]
 _HEADER = re.compile(
@@ -42,7 +41,6 @@ def _number_or_name(text: str | None) -> float | str | None:
         return text
 
 
-@commands.command()
 def train(
     data: Data,
     model: Annotated[str, typer.Option(metavar="NAME", help="See 'uwabench list'.")],
@@ -65,7 +63,6 @@ def train(
     print(f"Wrote {model}, trained on {seen['rows']:,} {seen['kind']} rows, to {output}")
 
 
-@commands.command()
 def predict(
     data: Data,
     output: Output,

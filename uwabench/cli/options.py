@@ -9,7 +9,9 @@ from uwadata.provenance import Kind
 
 Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**63 - 1, help="Seed of every random draw.")]
-Jobs = Annotated[int | None, typer.Option(min=1, help="Processes.", show_default="one a core")]
+Jobs = Annotated[
+    int | None, typer.Option(min=1, help="How many processes to use.", show_default="one a core")
+]
 Cluster = Annotated[
     str | None, typer.Option(help="Address of a Dask scheduler to work on.", metavar="ADDRESS")
 ]
@@ -18,9 +20,11 @@ Settings = Annotated[
     typer.Option("--set", metavar="KEY=VALUE", help="Override a scenario's key. Repeatable."),
 ]
 SampleRate = Annotated[
-    float | None, typer.Option(metavar="HZ", help="Of an array whose file does not state it.")
+    float | None, typer.Option(metavar="HZ", help="The sample rate, if the file does not state it.")
 ]
 VariableName = Annotated[
-    str | None, typer.Option(metavar="NAME", help="The recording, if its file has several arrays.")
+    str | None, typer.Option(metavar="NAME", help="The array to read, if the file has several.")
 ]
-RecordingKind = Annotated[Kind, typer.Option(help="For a recording not made in water.")]
+RecordingKind = Annotated[
+    Kind, typer.Option(help="What the data are, if not a recording made in water.")
+]

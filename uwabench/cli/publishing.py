@@ -8,12 +8,9 @@ import typer
 from uwabench.cli.benchmark import Out
 from uwabench.cli.options import Jobs
 
-commands = typer.Typer()
-
 Model = Annotated[str, typer.Argument(metavar="MODEL", help="Its name on the leaderboard.")]
 
 
-@commands.command()
 def compare(
     names: Annotated[
         list[str],
@@ -33,7 +30,6 @@ def compare(
     comparing.compare(runs or None, first, second).print(by_task=by_task)
 
 
-@commands.command()
 def submit(
     runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="The folders of runs.")],
     model: Model,
@@ -74,7 +70,6 @@ def submit(
     print("uwabench/results/entries/ in the repository, as CONTRIBUTING.md describes.")
 
 
-@commands.command()
 def verify(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that 'submit' wrote.")],
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Run its code without asking.")] = False,

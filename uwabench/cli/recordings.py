@@ -16,13 +16,10 @@ from uwabench.cli.options import (
 )
 from uwadata.errors import UserError
 
-commands = typer.Typer()
 
-
-@commands.command()
 def fetch(
     name: Annotated[
-        str | None, typer.Argument(help="Such as aquaapp or blue_1. None lists them.")
+        str | None, typer.Argument(help="Such as aquaapp or blue_1. Leave it out to list them.")
     ] = None,
     mirror: Annotated[
         str | None, typer.Option(metavar="FOLDER", help="A path or URL that holds a copy.")
@@ -38,7 +35,6 @@ def fetch(
         print(path)
 
 
-@commands.command()
 def replay(
     channel: Annotated[
         str, typer.Argument(help="A uwa-channels or Watermark file or folder, or a fetched name.")
@@ -56,7 +52,8 @@ def replay(
         ),
     ] = None,
     hydrophone: Annotated[
-        list[int] | None, typer.Option(help="Counting from 0. Repeatable.", show_default="all")
+        list[int] | None,
+        typer.Option(help="One to replay, counting from 0. Repeatable.", show_default="all"),
     ] = None,
     packets: Annotated[int | None, typer.Option(min=1, help="Use only the first so many.")] = None,
     settings: Settings = None,
@@ -87,7 +84,6 @@ def replay(
     )
 
 
-@commands.command()
 def sound(
     recording: Annotated[
         Path, typer.Argument(help="WAV, FLAC, or an array in a MAT, NumPy or text file.")
@@ -102,7 +98,9 @@ def sound(
     taps: Annotated[
         int | None, typer.Option(help="Length of each CIR.", show_default="by the probe")
     ] = None,
-    max_speed: Annotated[float, typer.Option(help="Of source towards receiver, in m/s.")] = 5.0,
+    max_speed: Annotated[
+        float, typer.Option(help="The highest closing speed to search, in m/s.")
+    ] = 5.0,
     min_interval: Annotated[
         float | None, typer.Option(help="Least seconds between transmissions, if known.")
     ] = None,
