@@ -111,10 +111,46 @@ def select(arrays: Mapping[str, Array], rows: RowIndex) -> dict[str, Array]:
 
 
 class Dataset(Rows):
-    """Impulse responses with their link facts and, where known, labels and conditions.
+    """Channel impulse responses (CIRs), with their link's facts and, where known, their labels.
 
-    >>> data = Dataset(cir, ber=ber, sample_rate_hz=8000, provenance=Provenance("measured"))
-    >>> data[data.ber < 0.1].cir
+    There is one row for each OFDM block and hydrophone. Each column is an attribute of shape
+    (rows,), or None where it is unknown. A dataset is read-only: `data[rows]` selects rows by a
+    number, a slice, a list or a mask, and `replace` changes columns.
+
+    Parameters
+    ----------
+    cir
+        The CIRs at complex baseband, of shape (rows, taps). They are stored as complex64.
+    provenance
+        Where the data came from, and whether they are measured, replayed or simulated.
+    conditions
+        Further numbers by name, such as `wind_m_s`, each of shape (rows,). They serve to slice
+        results, and no model sees them.
+    **columns
+        Each has the shape (rows,), or is one value that stands for every row. `sample_rate_hz`,
+        the rate of the taps, is required. The label is `ber`, a fraction. Rows with the same
+        `packet` stay on one side of a split. The manual's page on datasets lists the other names.
+
+    Attributes
+    ----------
+    shape
+        The shape of `cir`, which is (rows, taps).
+    columns
+        The columns that are known, by name.
+    identity
+        A hash that names these data on any machine and in any later release. Two results are
+        comparable only if their data have the same one.
+
+    Examples
+    --------
+    >>> made_up = uwabench.Provenance("simulated", "Three single paths")
+    >>> data = uwabench.Dataset(
+    ...     np.eye(3, 64), ber=[0.0, 0.02, 0.3], sample_rate_hz=8000, provenance=made_up
+    ... )
+    >>> data[data.ber < 0.1]
+    <Dataset: 2 simulated rows of 64 taps>
+    >>> list(data.columns)
+    ['ber', 'sample_rate_hz', 'n_taps']
     """
 
     ber: Floats | None
@@ -153,7 +189,27 @@ class Dataset(Rows):
         return self.replace(conditions=select(self.conditions, rows), **arrays)
 
     def replace(self, **changes: Any) -> "Dataset":
-        """A copy with other values for some of the constructor's arguments. None drops a column."""
+        """Return a copy in which some columns have other values.
+
+        The copy keeps its kind and description. It loses any recipe, which no longer makes it.
+
+        Parameters
+        ----------
+        **changes
+            Any of the arguments of `Dataset`. None drops a column.
+
+        Returns
+        -------
+        Dataset
+            The copy, which shares its unchanged arrays with this dataset.
+
+        Examples
+        --------
+        >>> made_up = uwabench.Provenance("simulated")
+        >>> data = uwabench.Dataset(np.eye(2, 64), sample_rate_hz=8000, provenance=made_up)
+        >>> data.replace(ber=[0.1, 0.2]).ber
+        array([0.1, 0.2])
+        """
         kept = {"cir": self.cir, "conditions": self.conditions, **self.columns}
         return Dataset(**{**kept, "provenance": self.provenance.derived(), **changes})
 
@@ -186,11 +242,36 @@ class Dataset(Rows):
 
 
 def concatenate(datasets: Sequence[Dataset], *, renumber_packets: bool = True) -> Dataset:
-    """The rows of all `datasets`, with `cir` padded by zeros and the columns that all of them have.
+    """Join the rows of several datasets.
 
-    Packets are numbered afresh, so that those of different datasets stay distinct. Where only
-    some datasets know their packets, each row of the others counts as a packet. Slices of one
-    dataset, and data from the same draws or recording, keep their numbers: they share packets.
+    Shorter CIRs are padded with zeros. A column or a condition is kept if all the datasets have it.
+    So is one that describes the receiver or the CIR's form, which gets its usual value where it is
+    absent. The result has the least real kind among the parts, so one simulated row is enough to
+    make it simulated.
+
+    Parameters
+    ----------
+    datasets
+        The parts, in order.
+    renumber_packets
+        If true, packets are numbered afresh, so that those of different datasets stay distinct.
+        Where only some datasets state packets, each row of the others counts as a packet. Slices of
+        one dataset, and data from the same random draws or recording, keep their numbers, as they
+        share packets. Pass False for other parts in which equal numbers mean the same transmission.
+
+    Returns
+    -------
+    Dataset
+        Its `cir` has the shape (all the rows, taps of the longest CIR).
+
+    Examples
+    --------
+    >>> facts = {"sample_rate_hz": 8000, "provenance": uwabench.Provenance("simulated")}
+    >>> short = uwabench.Dataset(np.eye(2, 64), packet=[0, 1], **facts)
+    >>> long = uwabench.Dataset(np.eye(2, 128), packet=[0, 0], **facts)
+    >>> both = uwabench.concatenate([short, long])
+    >>> both.shape, both.packet.tolist(), both.n_taps.tolist()
+    ((4, 128), [0, 1, 2, 2], [64, 64, 128, 128])
     """
     if not datasets:
         raise UserError("There are no datasets to concatenate.")

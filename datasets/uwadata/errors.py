@@ -1,4 +1,4 @@
-"""The one exception that stands for a user's mistake."""
+"""The one exception that stands for a user's mistake, and the wording of its messages."""
 
 import difflib
 import os
@@ -8,7 +8,26 @@ from pathlib import Path
 
 
 class UserError(ValueError):
-    """Bad input. The message names the cause and the mend, and is all that a command prints."""
+    """The error that every function raises for bad input.
+
+    Its message names the cause and says how to mend it. A command prints that message alone, with
+    no traceback. It is a subclass of `ValueError`.
+
+    Examples
+    --------
+    >>> try:
+    ...     uwabench.load("missing.h5")
+    ... except uwabench.UserError as error:
+    ...     print(error)
+    There is no file or folder missing.h5.
+    """
+
+
+def listed(items: Iterable[object], most: int = 12) -> str:
+    """The first `most` of `items` for a message, and how many more there are."""
+    texts = [str(item) for item in items]
+    rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + rest or "nothing"
 
 
 def unknown_name(what: str, name: str, known: Iterable[str]) -> UserError:

@@ -29,9 +29,29 @@ _log = logging.getLogger(__name__)
 
 
 def load(path: PathLike) -> Dataset:
-    """The dataset in a uwabench file, or in any file or folder that has only one reading.
+    """Read a dataset from a file or a folder.
 
-    What had to be inferred is logged as a warning, which by default goes to standard error.
+    Files that uwabench wrote load exactly as they were saved. Any other goes through `import_files`
+    with no options, and whatever had to be inferred is logged as a warning. A file that could be
+    read in two ways is refused.
+
+    Parameters
+    ----------
+    path
+        A MAT, HDF5, NPZ, NPY or CSV file, or a folder of them. For a built-in name, such as
+        "space08-sim", use `load_data`.
+
+    Returns
+    -------
+    Dataset
+        The whole dataset, in memory. The limit is 8 GiB.
+
+    Examples
+    --------
+    >>> np.savez("mine.npz", cir=np.eye(3, 64) + 0j, sample_rate_hz=8000, ber=[0, 0.1, 0.2],
+    ...          kind="simulated")
+    >>> uwabench.load("mine.npz")
+    <Dataset: 3 simulated rows of 64 taps>
     """
     if Path(path).is_file() and is_dataset_file(path):
         return read_dataset(path)
@@ -49,7 +69,27 @@ def load(path: PathLike) -> Dataset:
 
 
 def save(data: Dataset, path: PathLike) -> None:
-    """Write `data` in the format of the suffix, whole or not at all. It loads back equal."""
+    """Write a dataset to a file, from which it loads back equal.
+
+    The file appears whole or not at all. It replaces only an empty file, or a dataset of the same
+    kind that uwabench wrote. Any other file under that name is refused.
+
+    Parameters
+    ----------
+    data
+        The dataset.
+    path
+        Its suffix chooses the format: `.h5` or `.hdf5` for HDF5, `.mat` for MATLAB, or `.npz` for
+        NumPy.
+
+    Examples
+    --------
+    >>> made_up = uwabench.Provenance("simulated")
+    >>> data = uwabench.Dataset(np.eye(3, 64), sample_rate_hz=8000, provenance=made_up)
+    >>> uwabench.save(data, "paths.h5")
+    >>> uwabench.load("paths.h5").identity == data.identity
+    True
+    """
     dataset_file(data.provenance.kind).check(path)
     suffix = Path(path).suffix.lower()
     if suffix not in (".mat", ".npz"):

@@ -3,7 +3,7 @@
 import os
 import secrets
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +13,11 @@ import platformdirs
 from uwadata.errors import UserError
 
 PathLike = str | os.PathLike[str]
+Paths = PathLike | Sequence[PathLike]
+
+
+def as_paths(given: Paths) -> list[Path]:
+    return [*map(Path, [given] if isinstance(given, str | os.PathLike) else given)]
 
 
 @dataclass(frozen=True)

@@ -14,15 +14,42 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 
 @dataclass(frozen=True)
 class Provenance:
-    """A dataset's kind and, if it was generated, all that is needed to generate it again."""
+    """Where a dataset came from and, if it was generated, all that is needed to generate it again.
+
+    For data of your own, give the first two fields. uwabench fills in the others.
+
+    Parameters
+    ----------
+    kind
+        "measured" for a real link, "replayed" for a simulated waveform that was sent through a
+        recorded channel, or "simulated". Every file and every report states it.
+    description
+        A line of text for people to read.
+    recipe
+        Every setting of generated data, as JSON.
+    seed
+        The seed of their random draws.
+    simulator_version
+        The version of the simulator that made them.
+    recipe_identity
+        A hash that names the recipe, whatever keys a later release adds to it.
+    drawn_from
+        For a selection or a mixture of generated data, keys to its random draws and recordings,
+        with spaces between them. They keep the same draws from being on both sides of a split.
+
+    Examples
+    --------
+    >>> uwabench.Provenance("measured", "The harbour, in May").kind
+    'measured'
+    """
 
     kind: Kind
     description: str = ""
-    recipe: str | None = None  # JSON
+    recipe: str | None = None
     seed: int | None = None
     simulator_version: int | None = None
-    recipe_identity: str | None = None  # names the recipe, whatever keys later releases add to it
-    drawn_from: str | None = None  # the `draws` of data that have no recipe, parted by spaces
+    recipe_identity: str | None = None
+    drawn_from: str | None = None
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:

@@ -24,14 +24,34 @@ def overview() -> str:
 def fetch(
     name: str, *, mirror: PathLike | None = None, report: Callable[[str], object] = print
 ) -> list[Path]:
-    """Download public data, unless they are cached, and return the paths of their files.
+    """Download public data: the AquaApp recordings, which are decoded too, or a channel to replay.
 
-    Args:
-        name: "aquaapp" or one of its datasets, which are decoded too. Or a channel to replay,
-            which comes with its noise model.
-        mirror: The path or address of a copy, by default `UWABENCH_MIRROR`. For AquaApp it is the
-            authors' repository, and for a channel a folder that holds its files.
-        report: Is told the sizes, licence and credit before any download.
+    What is in the cache is not fetched again. A download that was interrupted continues where it
+    stopped, and each file is checked against its checksum.
+
+    Parameters
+    ----------
+    name
+        "aquaapp" for all four of its datasets, one of them such as "aquaapp-lake", or a channel
+        such as "blue_1". The command `uwabench fetch` lists them.
+    mirror
+        The path or address of a copy. For AquaApp that is a clone of the authors' repository, and
+        for a channel a folder that holds its files. The default is `UWABENCH_MIRROR` if that is
+        set, or else the publisher's own server.
+    report
+        Is called with each line about the sizes, the licence and the credit before any download,
+        and with a line about each dataset once it is decoded.
+
+    Returns
+    -------
+    list of Path
+        The datasets' files, or the channel's file followed by its noise model's if it has one.
+
+    Examples
+    --------
+    >>> paths = uwabench.fetch("aquaapp-lake")  # doctest: +SKIP
+    >>> uwabench.load_data("aquaapp-lake").provenance.kind  # doctest: +SKIP
+    'measured'
     """
     if not name.lower().startswith("aqua"):
         return catalogue.fetch(name, mirror=mirror, report=report)

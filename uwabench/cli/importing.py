@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from uwadata.errors import UserError
+from uwadata.errors import UserError, listed
 from uwadata.provenance import Kind
 
 
@@ -80,7 +80,6 @@ def import_command(
     from uwabench.report.text import printable
     from uwadata.files import dataset_file, save
     from uwadata.importing import ImportOptions, import_files
-    from uwadata.importing.options import listed
     from uwadata.importing.reading import list_files
     from uwadata.sources.trials import supply_trial, trial_path
 

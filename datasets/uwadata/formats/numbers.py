@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from uwadata.arrays import Array
-from uwadata.errors import UserError, about
+from uwadata.errors import UserError, about, listed
 from uwadata.formats.variables import Variable, matching, open_variables
 from uwadata.output import PathLike
 
@@ -52,7 +52,7 @@ def called(variables: Sequence[Variable], name: str) -> Variable:
     found = matching(variables, name)
     if len(found) != 1:
         how_many = "several variables" if found else "no variable"
-        raise UserError(f"it has {how_many} called '{name}'. It holds {_listed(variables)}.")
+        raise UserError(f"it has {how_many} called '{name}'. It holds {listed(variables)}.")
     if not holds_numbers(found[0]):
         raise UserError(f"{found[0]} is not a plain array of numbers. Save it as one.")
     return found[0]
@@ -61,11 +61,7 @@ def called(variables: Sequence[Variable], name: str) -> Variable:
 def the_one(candidates: Sequence[Variable], variables: Sequence[Variable], option: str) -> Variable:
     """The only candidate among a file's `variables`, or the question that settles it."""
     if not candidates:
-        raise UserError(f"it has no array of numbers that fits. It holds {_listed(variables)}.")
+        raise UserError(f"it has no array of numbers that fits. It holds {listed(variables)}.")
     if len(candidates) > 1:
-        raise UserError(f"it holds {_listed(candidates)}. Choose one with {option}.")
+        raise UserError(f"it holds {listed(candidates)}. Choose one with {option}.")
     return candidates[0]
-
-
-def _listed(variables: Sequence[Variable]) -> str:
-    return ", ".join(map(str, variables[:12])) + " and more" * (len(variables) > 12) or "nothing"

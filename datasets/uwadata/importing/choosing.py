@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from uwadata.columns import COLUMNS, USUAL_RECEIVER
-from uwadata.errors import UserError
+from uwadata.errors import UserError, listed
 from uwadata.formats.storage import FORMAT, NOTES, check_version, noted_provenance
 from uwadata.formats.variables import Variable
 from uwadata.importing import names
 from uwadata.importing.axes import fits_rows
-from uwadata.importing.options import ABSENT, Decisions, ImportOptions, flag, listed
+from uwadata.importing.options import ABSENT, Decisions, ImportOptions, flag
 from uwadata.provenance import KINDS, Provenance
 
 _PERCENT_WORDS = {"%", "percent", "pct", "percentage"}
@@ -139,7 +139,7 @@ def provenance_of(
     if kind and options.kind and KINDS.index(options.kind) > KINDS.index(kind):
         raise UserError(f"it says that its data are {kind}, so they cannot be {options.kind}.")
     if (stated - set(KINDS) or (own and not kind)) and not options.kind:
-        raise _kind_question(f"its 'kind' is {listed(sorted(stated)) or 'missing'}")
+        raise _kind_question(f"its 'kind' is {listed(sorted(stated)) if stated else 'missing'}")
     signs = [v for v in variables if _suggests_simulation(v)]
     if signs and not (kind or options.kind):
         raise _kind_question(f"it states no kind, and {signs[0]} suggests a simulation")

@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from uwadata.arrays import Array
-from uwadata.errors import UserError
+from uwadata.errors import UserError, listed
 from uwadata.formats.variables import Variable
 from uwadata.formats.variables.opening import TEXT_SUFFIXES
 from uwadata.importing import names
 from uwadata.importing.axes import fits_rows
-from uwadata.importing.options import Decisions, ImportOptions, listed
+from uwadata.importing.options import Decisions, ImportOptions
 
 _PART_NAMES = [
     ("real", "imag"),

@@ -1,6 +1,5 @@
 """From files to one checked Dataset."""
 
-import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
@@ -12,14 +11,14 @@ import numpy as np
 from uwadata.arrays import Array
 from uwadata.columns import NO_NOISE_LACKING, USUAL_RECEIVER
 from uwadata.dataset import Dataset
-from uwadata.errors import UserError, about
+from uwadata.errors import UserError, about, listed
 from uwadata.formats.storage import check_size
 from uwadata.importing.matching import CirIndex
 from uwadata.importing.names import CONDITION, words
-from uwadata.importing.options import ABSENT, Decisions, ImportOptions, flag, listed
+from uwadata.importing.options import ABSENT, Decisions, ImportOptions, flag
 from uwadata.importing.packets import positions
 from uwadata.importing.reading import FileRows, list_files, read_files
-from uwadata.output import PathLike
+from uwadata.output import Paths, as_paths
 from uwadata.provenance import mixed
 
 # Guessing every bit gives 0.5, so a link that is far worse may be in percent.
@@ -30,17 +29,49 @@ _USUAL = NO_NOISE_LACKING | USUAL_RECEIVER
 
 @dataclass(frozen=True)
 class Imported:
+    """The dataset that an import made, and an account of how it was read."""
+
     data: Dataset
     decisions: tuple[str, ...]  # all that was inferred and not simply read, a sentence each
     unused: tuple[str, ...]  # the variables that were left behind
     files: tuple[Path, ...]
 
 
-def import_files(
-    paths: PathLike | Sequence[PathLike], options: ImportOptions | None = None
-) -> Imported:
-    """Read CIRs, and all that is known of them, from files and folders."""
-    paths = [paths] if isinstance(paths, str | os.PathLike) else paths
+def import_files(paths: Paths, options: ImportOptions | None = None) -> Imported:
+    """Read your own CIRs, and all that is known of them, from files and folders.
+
+    Variables are found by their names and shapes. Where a file could be read in two ways, a
+    `UserError` lists the candidates and names the option that settles it.
+
+    Parameters
+    ----------
+    paths
+        One or more MAT (v5 to v7.3), HDF5, NPZ, NPY or CSV files, or folders of them.
+    options
+        Answers to any questions that the files leave open.
+
+    Returns
+    -------
+    data
+        The `Dataset`. This and the next three are attributes of the object that is returned.
+    decisions
+        One sentence for each thing that was inferred and not simply read.
+    unused
+        The names of the variables that were left behind.
+    files
+        The paths of the files that were read.
+
+    Examples
+    --------
+    >>> np.savez("tank.npz", h=np.eye(64, 3) + 0j, numErrors=[0, 3, 40], Fs=6000, depth=2)
+    >>> options = uwabench.ImportOptions(columns={"n_bits": 1000}, kind="simulated")
+    >>> imported = uwabench.import_files("tank.npz", options)
+    >>> imported.data.shape, imported.data.ber.tolist(), imported.unused
+    ((3, 64), [0.0, 0.003, 0.04], ('depth',))
+    >>> imported.decisions[-1]
+    'The BER is the error count over the number of bits.'
+    """
+    paths = as_paths(paths)
     options, decisions = options or ImportOptions(), Decisions()
     files = list_files(paths)
     arrays, tables = read_files(files, options, decisions)
@@ -49,7 +80,7 @@ def import_files(
     unused = {n: v for a in arrays + tables for n, v in a.unused.items() if n not in cirs.keys}
     is_export = len(files) == 1 and arrays[0].checksum is not None
     is_as_written = is_export and options == ImportOptions()
-    with about(Path(paths[0])) if len(paths) == 1 else nullcontext():
+    with about(paths[0]) if len(paths) == 1 else nullcontext():
         _check_complete(columns, unused, options)
         if not is_as_written:
             columns = _with_ber(columns, decisions) | positions(cirs, columns, options, decisions)
@@ -63,7 +94,7 @@ def import_files(
             provenance=replace(
                 mixed([array.provenance for array in arrays + tables]),
                 description=description
-                or f"Imported from {listed((Path(path).name for path in paths), 3)}",
+                or f"Imported from {listed((path.name for path in paths), 3)}",
             ),
             conditions={name.removeprefix(CONDITION): columns.pop(name) for name in conditions},
             **columns,

@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from uwadata.errors import UserError
+from uwadata.errors import UserError, listed
 from uwadata.importing import names
 from uwadata.importing.names import Key, as_key, as_pattern, differences, without_role
-from uwadata.importing.options import Decisions, ImportOptions, listed
+from uwadata.importing.options import Decisions, ImportOptions
 from uwadata.importing.reading import FileRows
 
 _FILE, _FOLDER = "file name", "folder at level "

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 
 from uwadata.columns import COLUMNS
-from uwadata.errors import UserError
+from uwadata.errors import UserError, listed
 from uwadata.formats.variables import Variable, matching
-from uwadata.importing.options import ABSENT, ImportOptions, listed
+from uwadata.importing.options import ABSENT, ImportOptions
 
 POSITIONS = ("packet", "block", "hydrophone")
 LABELS = ("ber", "n_errors")

@@ -28,11 +28,60 @@ _FLAGS = {
 
 @dataclass(frozen=True)
 class ImportOptions:
-    """Answers to the importer's questions. Each is an option of `uwabench import`."""
+    """Answers to the questions that `import_files` asks. Each is an option of `uwabench import`.
+
+    None is needed for a file that has only one reading. A variable is named by its whole dotted
+    name, such as "rx.h", or by the end of that name.
+
+    Parameters
+    ----------
+    cir
+        The variable that holds the CIRs, or their real part.
+    imag
+        The variable that holds their imaginary part.
+    columns
+        For any column of `Dataset`, the name of its variable, one value for every row, or "none"
+        to leave it out. An example is `{"ber": "pe", "sample_rate_hz": 6000}`.
+    conditions
+        The variables to keep as conditions.
+    labels
+        Files or folders that hold the labels. These replace any labels beside the CIRs.
+    axes
+        The axes of the CIRs in the file's order, from "row", "packet", "block", "hydrophone", "tap"
+        and "part". The last is an axis of length 2 that holds real and imaginary parts.
+    parts
+        How real numbers make up a CIR: "interleaved" (re, im, re, im), "halves" (all the real parts
+        first) or "real" (no imaginary part).
+    ber_unit
+        Whether the BER is a "fraction" or in "percent".
+    drop_nan
+        If true, rows that hold NaN or infinity are left out. Otherwise they stop the import.
+    files
+        "separate" if no two files share a transmission, or "hydrophones" if all hold the same ones.
+    patterns
+        What the files' names hold, such as `["tx{packet}_hyd{hydrophone}"]`. Each field in braces
+        becomes a variable of that file, and `*` stands for any text.
+    kind
+        "measured", "replayed" or "simulated". By default it is what the files state, or else
+        "measured". It cannot be more real than what they state.
+    in_order
+        Confirms that labels with no key are in the order of the CIRs.
+    domain
+        "delay" for CIRs, or "frequency" for frequency responses in the order of an FFT.
+
+    Examples
+    --------
+    >>> np.save("square.npy", np.eye(64) + 0j)
+    >>> options = uwabench.ImportOptions(
+    ...     axes=["tap", "row"], columns={"sample_rate_hz": 6000}, kind="simulated"
+    ... )
+    >>> uwabench.import_files("square.npy", options).data
+    <Dataset: 64 simulated rows of 64 taps>
+    """
 
     cir: str | None = None
     imag: str | None = None
-    columns: Mapping[str, str | float] = field(default_factory=dict)  # a variable, value or "none"
+    columns: Mapping[str, str | float] = field(default_factory=dict)
     conditions: Sequence[str] = ()
     labels: Sequence[PathLike] = ()
     axes: Sequence[str] = ()
@@ -77,12 +126,6 @@ class Decisions:
 
     def sentences(self) -> tuple[str, ...]:
         return tuple(self._by_wording.values())
-
-
-def listed(items: Iterable[object], most: int = 12) -> str:
-    texts = [str(item) for item in items]
-    rest = f" and {len(texts) - most} more" if len(texts) > most else ""
-    return ", ".join(texts[:most]) + rest
 
 
 def _check_names(what: str, names: Iterable[str | None], known: Iterable[str]) -> None:

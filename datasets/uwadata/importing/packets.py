@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from uwadata.arrays import Array
-from uwadata.errors import UserError
+from uwadata.errors import UserError, listed
 from uwadata.importing.matching import CirIndex
 from uwadata.importing.names import POSITIONS, as_pattern, differences
-from uwadata.importing.options import ABSENT, Decisions, ImportOptions, listed
+from uwadata.importing.options import ABSENT, Decisions, ImportOptions
 
 
 def positions(

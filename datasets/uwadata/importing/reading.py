@@ -10,7 +10,7 @@ import numpy as np
 
 from uwadata.arrays import Array
 from uwadata.columns import COLUMNS
-from uwadata.errors import UserError, about
+from uwadata.errors import UserError, about, listed
 from uwadata.formats.storage import check_size, warn_of_unknown
 from uwadata.formats.variables import Variable, open_variables
 from uwadata.formats.variables.opening import BINARY_SUFFIXES
@@ -19,7 +19,7 @@ from uwadata.importing.axes import CirAxes, infer_axes, stated_axes
 from uwadata.importing.choosing import choose_columns, is_in_percent, own_metadata, provenance_of
 from uwadata.importing.cirs import as_taps, elements, find_cirs, read_cirs
 from uwadata.importing.names import FileName, read_name, without_role
-from uwadata.importing.options import Decisions, ImportOptions, listed
+from uwadata.importing.options import Decisions, ImportOptions
 from uwadata.output import PathLike
 from uwadata.progress import track
 from uwadata.provenance import PROVENANCE_FIELDS, Provenance
@@ -92,7 +92,7 @@ def read_files(
             beside |= {f: [v.loaded() for v in held[f]] for f in group if f not in taken}
     if not arrays:
         wanted = f"no variable '{options.cir}'" if options.cir else "no complex array of CIRs"
-        among = listed((v for variables in beside.values() for v in variables), 30) or "nothing"
+        among = listed((v for variables in beside.values() for v in variables), 30)
         raise UserError(
             f"Found {wanted} in {listed(files, 3)}, among: {among}. "
             "Name the CIRs with --cir NAME, and with --imag NAME if their two parts are apart."

@@ -102,10 +102,29 @@ def files_named(name: str) -> list[PublicFile]:
 def fetch(
     name: str, *, mirror: PathLike | None = None, report: Callable[[str], object] = print
 ) -> list[Path]:
-    """Download a public channel and its noise model, unless they are cached. Returns their paths.
+    """Download a channel of the Underwater Acoustic Channel Library, with its noise model.
 
-    `mirror`, by default `UWABENCH_MIRROR`, is the path or address of a folder that holds the files
-    under their own names. `report` is told the sizes, licence and credit before any download.
+    Files that are in the cache are not fetched again. A download that was interrupted continues
+    where it stopped, and each file is checked against its published checksum.
+
+    Parameters
+    ----------
+    name
+        A channel, such as "blue_1". The command `uwabench fetch` lists them.
+    mirror
+        The path or address of a folder that holds the files under their own names. The default is
+        `UWABENCH_MIRROR` if that is set, or else Zenodo.
+    report
+        Is called with each line about the sizes, the licence and the credit, before any download.
+
+    Returns
+    -------
+    list of Path
+        The channel's file, followed by its noise model's if it has one.
+
+    Examples
+    --------
+    >>> channel, noise = uwadata.fetch("blue_1")  # doctest: +SKIP
     """
     mirror = mirror or os.environ.get("UWABENCH_MIRROR")
     files = files_named(name)

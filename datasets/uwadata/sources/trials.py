@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from uwadata.errors import UserError, unknown_name
-from uwadata.output import PathLike, data_folder
+from uwadata.output import Paths, data_folder
 from uwadata.provenance import Provenance
 
 if TYPE_CHECKING:  # listing the trials must not import NumPy
@@ -46,7 +46,25 @@ def is_supplied(name: str) -> bool:
 
 
 def load_trial(name: str) -> Dataset:
-    """The trial's real recordings. Its simulated twin never stands in for them."""
+    """Load the real recordings of one of the paper's trials, which `supply_trial` has stored.
+
+    The recordings are not public, and a simulated twin never stands in for them.
+
+    Parameters
+    ----------
+    name
+        "kwaug14" or "space08".
+
+    Returns
+    -------
+    Dataset
+        The trial's measured CIRs and BERs.
+
+    Examples
+    --------
+    >>> uwadata.load_trial("kwaug14").provenance.kind  # doctest: +SKIP
+    'measured'
+    """
     from uwadata.formats.storage import read_dataset
 
     if not is_supplied(name):
@@ -61,10 +79,33 @@ def load_trial(name: str) -> Dataset:
     return data
 
 
-def supply_trial(
-    name: str, paths: PathLike | Sequence[PathLike], options: ImportOptions | None = None
-) -> Imported:
-    """Import `paths` and keep them as the trial, with the link facts that they do not state."""
+def supply_trial(name: str, paths: Paths, options: ImportOptions | None = None) -> Imported:
+    """Import your copy of one of the paper's trials, and keep it under the trial's name.
+
+    The data are copied to your user data folder, which `UWABENCH_DATA` moves, and replace any
+    earlier copy. They must be measured and have a BER. The carrier and the bits per symbol are
+    taken from the paper where the files do not state them.
+
+    Parameters
+    ----------
+    name
+        "kwaug14" or "space08". Afterwards this name serves wherever a dataset is asked for.
+    paths
+        One or more files or folders, as for `import_files`.
+    options
+        Answers to any questions that the files leave open.
+
+    Returns
+    -------
+    Imported
+        What `import_files` returns, with the stored dataset as its `data`.
+
+    Examples
+    --------
+    >>> imported = uwabench.supply_trial("kwaug14", "kwaug14_pairs.mat")  # doctest: +SKIP
+    >>> uwabench.load_data("kwaug14").provenance.kind  # doctest: +SKIP
+    'measured'
+    """
     from uwadata.files import dataset_file
     from uwadata.formats.storage import write_dataset
     from uwadata.importing import import_files

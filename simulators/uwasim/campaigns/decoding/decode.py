@@ -1,6 +1,5 @@
 """From the files of a trial to CIR and BER pairs."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -16,7 +15,7 @@ from uwadata.formats.recordings import RECORDING_SUFFIXES, is_sound_file, open_r
 from uwadata.formats.storage import is_dataset_file
 from uwadata.formats.variables import matching, open_variables
 from uwadata.formats.variables.opening import BINARY_SUFFIXES, TEXT_SUFFIXES
-from uwadata.output import PathLike
+from uwadata.output import PathLike, Paths, as_paths
 from uwadata.progress import track
 from uwadata.provenance import Kind
 from uwasim.campaigns.decoding.labelling import decode_recording, find_preambles
@@ -28,7 +27,6 @@ from uwasim.campaigns.decoding.survey import survey
 from uwasim.link.modem import Modem
 from uwasim.scenario.reading import load_modem
 
-Paths = PathLike | Sequence[PathLike]
 _MOST_CHANNELS = 4  # of a sent waveform. A real matrix with more columns holds symbols
 _SYMBOLS_BYTES = 2**26  # text that is longer can only be a waveform
 _NOTE_BYTES = 2**14  # text that is shorter holds no packet
@@ -48,22 +46,50 @@ def decode(
     keep_clipped: bool = False,
     kind: Kind = "measured",
 ) -> Dataset:
-    """Find a modem's packets in recordings, and label them with the simulator's receiver.
+    """Find a modem's packets in recordings, and decode them into CIR and BER pairs.
 
-    There is one row for each packet, channel and block. `cir` is in the recording's own units.
-    The description in `provenance` says how many packets were found, and what was left out.
+    The receiver is the simulator's, so measured and simulated labels mean the same. The two ends
+    need no common clock or sample rate, and may move at up to 5 m/s.
 
-    Args:
-        recordings: Sound files, arrays in MAT, NumPy or text files, or folders of them.
-        modem: A `Modem`, a site's name, or a .toml file with a [modem] table.
-        seed: The one that `waveform` had, by default 0.
-        sent: In place of a seed, the transmitted waveform or symbols: one file for all the
-            recordings, or one for each.
-        settings: Keys to override, such as {"modem.estimator": "omp"}.
-        rate_hz, variable: The sample rate and the name of an array, where its file needs them.
-        sent_rate_hz, sent_variable: The same for `sent`.
-        keep_clipped: Otherwise clipped packets are left out, or refused if they are many.
-        kind: State "simulated" for a recording that was not made in water.
+    Parameters
+    ----------
+    recordings
+        One or more sound files, arrays in MAT, HDF5, NumPy or text files, or folders of them.
+    modem
+        A `Modem`, a site's name, or a `.toml` file with a `[modem]` table.
+    seed
+        The seed that `waveform` had. The default is 0.
+    sent
+        In place of a seed, what another maker's modem transmitted: its passband waveform, or its
+        symbols of shape (blocks, subcarriers) or (packets, blocks, subcarriers). Give one file for
+        all the recordings, or one for each.
+    settings
+        Keys of the modem to override, such as `{"modem.estimator": "omp"}`. Only the receiver's
+        keys may differ from those that `waveform` had.
+    rate_hz, variable
+        The sample rate and the name of a recording's array, where its file does not settle them.
+    sent_rate_hz, sent_variable
+        The same for `sent`.
+    keep_clipped
+        If true, clipped packets are kept. Otherwise they are left out, or the recordings are
+        refused if over a tenth are clipped.
+    kind
+        State "simulated" for a recording that was not made in water.
+
+    Returns
+    -------
+    Dataset
+        One row for each packet, channel and block. `cir` has the shape (rows, taps), and is in the
+        recording's own units. `provenance.description` says how many packets were found, and what
+        was left out.
+
+    Examples
+    --------
+    >>> short = {"modem.blocks": 4}
+    >>> line = uwabench.waveform("space08-sim", "tx.wav", packets=2, settings=short)
+    >>> data = uwabench.decode("tx.wav", "space08-sim", settings=short, kind="simulated")
+    >>> data.provenance.description, len(data), float(data.ber.max())
+    ('2 packets found in tx.wav.', 8, 0.0)
     """
     if seed is not None and sent is not None:
         raise UserError("Give --seed for a file from 'uwabench waveform' or --sent, not both.")
@@ -108,7 +134,7 @@ def paired_files(recordings: Paths, sent: Paths | None) -> tuple[list[Path], lis
 def _files(given: Paths, but: Sequence[Path] = ()) -> list[Path]:
     """A folder stands for its sound files, or else for its arrays."""
     files = []
-    for path in _listed(given):
+    for path in as_paths(given):
         if not path.is_dir():
             files.append(existing_file(path))
             continue
@@ -122,11 +148,7 @@ def _files(given: Paths, but: Sequence[Path] = ()) -> list[Path]:
 
 
 def _unread(given: Paths, read: Sequence[Path]) -> list[Path]:
-    return [each for path in _listed(given) if path.is_dir() for each in _inside(path, read)]
-
-
-def _listed(given: Paths) -> list[Path]:
-    return [*map(Path, [given] if isinstance(given, str | os.PathLike) else given)]
+    return [each for path in as_paths(given) if path.is_dir() for each in _inside(path, read)]
 
 
 def _inside(folder: Path, but: Sequence[Path]) -> list[Path]:

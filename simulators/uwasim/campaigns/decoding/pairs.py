@@ -9,7 +9,7 @@ import numpy as np
 
 from uwadata.arrays import Bools
 from uwadata.dataset import Dataset
-from uwadata.errors import UserError
+from uwadata.errors import UserError, listed
 from uwadata.provenance import Kind, Provenance
 from uwasim.campaigns.decoding.evidence import CLEAR
 from uwasim.campaigns.decoding.labelling import Heard, Packet
@@ -19,7 +19,6 @@ from uwasim.link.reception import to_dataset
 
 _SIGNIFICANT = 4.0  # standard deviations by which the errors are fewer than chance would make
 _POOR_BER, _LOST_BER = 0.42, 0.45
-_MOST_NAMED = 5
 _SOURCES = {
     "seed": "The seed or one of the modem's keys is probably not what 'waveform' had. Give both "
     "commands the same modem, --set and --seed. Only the receiver's keys may differ.",
@@ -82,8 +81,7 @@ def as_dataset(
     found_text = f"{_count(len(kept), 'packet')} found in {name}{clipping}."
     remarks = [found_text, *_left_out(recordings, deaf, sum(map(len, unwanted))), *remarks]
     if unread:
-        more = f" and {len(unread) - _MOST_NAMED:,} more" * (len(unread) > _MOST_NAMED)
-        remarks.append(f"Not read: {', '.join(unread[:_MOST_NAMED])}{more}.")
+        remarks.append(f"Not read: {listed(unread, 5)}.")
     return data.replace(provenance=Provenance(kind, " ".join(dict.fromkeys(remarks))))
 
 

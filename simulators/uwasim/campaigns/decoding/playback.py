@@ -49,13 +49,36 @@ def waveform(
     seed: int = 0,
     settings: Mapping[str, object] | None = None,
 ) -> str:
-    """Write a modem's packets as a WAV file to play, and return a line that describes it.
+    """Write a modem's packets as a WAV file, to play under water and then `decode`.
 
-    Args:
-        modem: A `Modem`, a site's name, or a .toml file with a [modem] table.
-        rate_hz: By default the lowest of 48, 96, 192 kHz and so on that holds the modem's band.
-        seed: Chooses the bits. `decode` needs the same seed and modem.
-        settings: Keys to override, such as {"modem.blocks": 4}.
+    The file is mono and has 16 bits a sample. Packets are 0.7 s apart, or three blocks if that is
+    longer, and their bits repeat after at most 100 packets. It may be played in a loop.
+
+    Parameters
+    ----------
+    modem
+        A `Modem`, a site's name, or a `.toml` file with a `[modem]` table.
+    output
+        The `.wav` file to write. It replaces only a file that this function wrote.
+    rate_hz
+        The file's sample rate. By default it is the lowest of 48, 96, 192 kHz and so on that holds
+        the modem's band.
+    packets
+        How many packets to write.
+    seed
+        Chooses the bits. `decode` needs the same seed and the same modem.
+    settings
+        Keys of the modem to override, such as `{"modem.blocks": 4}`.
+
+    Returns
+    -------
+    str
+        A line that describes the file.
+
+    Examples
+    --------
+    >>> uwabench.waveform("space08-sim", "tx.wav", packets=2, settings={"modem.blocks": 4})
+    '2 packets of ... s with seed 0, ... s at 48000 Hz'
     """
     WAVEFORM_FILE.check(output)
     sent = seeded(load_modem(modem, settings or {}), seed)

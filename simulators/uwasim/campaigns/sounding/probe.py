@@ -36,7 +36,33 @@ _CLEAR_STEPS = 2
 
 @dataclass(frozen=True, eq=False)
 class Probe:
-    """Real passband `samples` at `rate_hz`, which sound the band from `low_hz` to `high_hz`."""
+    """A known signal, whose transmissions `sound` finds in a recording.
+
+    Make one with `Probe.chirp`, `Probe.read` or `Probe.of`. Its bandwidth times its duration must
+    be from 30 to 200,000.
+
+    Parameters
+    ----------
+    samples
+        One transmission as real passband samples, of shape (samples,).
+    rate_hz
+        Their sample rate, which need not be the recording's.
+    low_hz, high_hz
+        The edges of the band in which CIRs are estimated.
+
+    Attributes
+    ----------
+    bandwidth_hz, carrier_hz
+        The width and the middle of that band.
+    duration_s
+        The length of one transmission.
+
+    Examples
+    --------
+    >>> probe = uwabench.Probe.chirp(10_000, 14_000, 0.1)
+    >>> probe.bandwidth_hz, probe.carrier_hz, probe.samples.shape
+    (4000, 12000.0, (5600,))
+    """
 
     samples: Floats
     rate_hz: float
@@ -53,7 +79,27 @@ class Probe:
     def chirp(
         cls, start_hz: float, stop_hz: float, duration_s: float, sweep: str = "linear"
     ) -> "Probe":
-        """A sweep of amplitude 1, upwards or downwards."""
+        """Make a sweep of amplitude 1, upwards or downwards.
+
+        Parameters
+        ----------
+        start_hz, stop_hz
+            Its first and its last frequency.
+        duration_s
+            Its length.
+        sweep
+            "linear", "hyperbolic" or "logarithmic".
+
+        Returns
+        -------
+        Probe
+            The sweep, sampled at four times its highest frequency.
+
+        Examples
+        --------
+        >>> print(uwabench.Probe.chirp(4000, 1000, 0.1, "hyperbolic"))
+        a probe of 0.1 s from 1000 to 4000 Hz
+        """
         if sweep not in SWEEPS:
             raise unknown_name("sweep", sweep, SWEEPS)
         if not all(0 < value < math.inf for value in (start_hz, stop_hz, duration_s)):
@@ -67,7 +113,26 @@ class Probe:
 
     @classmethod
     def read(cls, path: PathLike) -> "Probe":
-        """The signal in a sound file at any rate, less the silence around it."""
+        """Read a probe from a sound file, and drop the silence around it.
+
+        Parameters
+        ----------
+        path
+            A WAV, FLAC or other lossless file at any sample rate, which holds one transmission.
+
+        Returns
+        -------
+        Probe
+            The signal, whose band ends where its spectrum is 6 dB down.
+
+        Examples
+        --------
+        >>> import soundfile
+        >>> chirp = uwabench.Probe.chirp(8000, 12_000, 0.1)
+        >>> soundfile.write("probe.wav", np.pad(chirp.samples, 1000), 48_000)
+        >>> round(uwabench.Probe.read("probe.wav").duration_s, 3)
+        0.1
+        """
         with open_audio(path) as audio:
             _checked_length(audio.n_samples * audio.n_channels, f"The probe {path}")
             channels, rate_hz = audio.read(0, audio.n_samples), audio.rate_hz
@@ -83,7 +148,27 @@ class Probe:
 
     @classmethod
     def of(cls, samples: Floats, rate_hz: float) -> "Probe":
-        """These samples, in the band that they fill."""
+        """Make a probe of any samples, and measure the band that they fill.
+
+        Parameters
+        ----------
+        samples
+            One transmission as real passband samples, of shape (samples,).
+        rate_hz
+            Their sample rate.
+
+        Returns
+        -------
+        Probe
+            The signal, whose band ends where its spectrum is 6 dB down.
+
+        Examples
+        --------
+        >>> time_s = np.arange(4800) / 48_000
+        >>> samples = np.cos(2 * np.pi * (8000 + 20_000 * time_s) * time_s)
+        >>> round(uwabench.Probe.of(samples, 48_000).bandwidth_hz, -2)
+        4000.0
+        """
         return cls(samples, rate_hz, *_occupied_band(samples, rate_hz))
 
     @property

@@ -33,17 +33,50 @@ def sound(
     sample_rate_hz: float | None = None,
     variable: str | None = None,
 ) -> Dataset:
-    """One impulse response for each transmission of `probe` and each channel of `recording`.
+    """Find each transmission of a probe in a recording, and estimate its CIR on every channel.
 
-    `cir` is the channel's gain from the probe's samples to the recording's, at a rate equal to the
-    probe's bandwidth B. Each tap keeps noise of variance N / (S B T), where N is the recording's
-    noise power in that band, S the probe's power and T its duration.
+    The taps are the least-squares fit in the probe's band B, at a rate of B. Each keeps noise of
+    variance N / (S B T), where N is the recording's noise power in that band, S is the probe's
+    power and T is its duration.
 
-    `min_interval_s` is the least time from one transmission to the next, if it is known.
-    Clipped transmissions are left out, or refused if they are many, unless `keep_clipped`.
-    State another `kind` for a recording that was not made in water.
-    For an array in a MAT, NumPy or text file, `sample_rate_hz` and `variable` give its rate and
-    its name where the file leaves them open.
+    Parameters
+    ----------
+    recording
+        A sound file, or an array of real samples in a MAT, HDF5, NumPy or text file.
+    probe
+        A `Probe`, or a sound file that holds one transmission.
+    taps
+        The length of each CIR, from 64 to 4,096. By default it spans three quarters of the probe,
+        up to 100 ms, with at least 256 taps, and ends before a repeating probe's next transmission.
+    max_speed_m_s
+        The greatest speed between source and receiver to search for, each way, up to 30 m/s.
+    min_interval_s
+        The least time from one transmission to the next, if it is known. It keeps late or strong
+        echoes from being taken for transmissions.
+    keep_clipped
+        If true, clipped transmissions are kept. Otherwise they are left out, or the recording is
+        refused if over a tenth are clipped.
+    kind
+        State "simulated" for a recording that was not made in water.
+    sample_rate_hz, variable
+        The sample rate and the name of the recording's array, where its file does not settle them.
+
+    Returns
+    -------
+    Dataset
+        One row for each transmission and channel, with no labels. `cir` has the shape (rows, taps),
+        and is the gain from the probe's samples to the recording's. The condition
+        `closing_speed_m_s` is the Doppler that was removed, or NaN if the probe cannot measure it.
+
+    Examples
+    --------
+    >>> probe = uwabench.Probe.chirp(10_000, 14_000, 0.1)
+    >>> sent = np.tile(np.pad(probe.samples, 20_000), 2)
+    >>> noise = np.random.default_rng(0).normal(0, 0.01, len(sent))
+    >>> np.savez("tank.npz", samples=0.3 * sent + noise, fs=probe.rate_hz)
+    >>> data = uwabench.sound("tank.npz", probe, kind="simulated")
+    >>> data.shape, round(float(abs(data.cir).max()), 2)
+    ((2, 256), 0.3)
     """
     probe = probe if isinstance(probe, Probe) else Probe.read(probe)
     search = Search(probe, taps, max_speed_m_s, min_interval_s)
