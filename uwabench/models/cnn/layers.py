@@ -65,7 +65,7 @@ def random_bytes(key: jax.Array, shape: tuple[int, ...]) -> list[jax.Array]:
 def _max_and_argmax(values: list[jax.Array], kept: list[jax.Array]) -> tuple[jax.Array, jax.Array]:
     """The largest of zero and the kept values, and which value that is (-1 for none)."""
     best = jnp.zeros_like(values[0])
-    argmax = best - 1
+    argmax = jnp.full(best.shape, -1, jnp.int8)
     for number, (value, is_kept) in enumerate(zip(values, kept, strict=True)):
         is_larger = is_kept & (value > best)
         best, argmax = jnp.where(is_larger, value, best), jnp.where(is_larger, number, argmax)
@@ -81,7 +81,9 @@ def _max_pool_forward(
     values: list[jax.Array], kept: list[jax.Array]
 ) -> tuple[jax.Array, list[jax.Array]]:
     best, argmax = _max_and_argmax(values, kept)
-    return best, [argmax] * len(values)
+    # The remainder changes nothing. But XLA counts it as dear, and so stores `argmax` where it
+    # would find it again, with all the dropout's hashing, for each of the gradients.
+    return best, [jax.lax.rem(argmax, jnp.int8(len(values) + 1))] * len(values)
 
 
 def _max_pool_backward(
@@ -147,12 +149,16 @@ def _transform(x: jax.Array) -> list[jax.Array]:
 def _transform_gradient(_: None, gradients: list[jax.Array]) -> tuple[jax.Array]:
     """One overlap-add. Automatic differentiation would pad and add eight full-sized arrays."""
     inputs = _combine(_FROM_INPUT.T, gradients)
-    early, late = (
-        jnp.stack(half, axis=1).reshape(-1, *half[0].shape[1:])
-        for half in (inputs[:_TILE], inputs[_TILE:])
-    )
-    overlap = early[_TILE:] + late[:-_TILE]
-    return (jnp.concatenate([early[_HALO:_TILE], overlap, late[-_TILE:-_HALO]]),)
+    of_last = [_shifted(each, 1) for each in inputs[-_HALO:]]
+    of_next = [_shifted(each, -1) for each in inputs[:_HALO]]
+    phases = [
+        own + other for own, other in zip(inputs[_HALO:-_HALO], of_last + of_next, strict=True)
+    ]
+    return (jnp.stack(phases, axis=1).reshape(-1, *phases[0].shape[1:]),)
+
+
+def _shifted(tiles: jax.Array, step: int) -> jax.Array:
+    return jax.lax.pad(tiles, 0.0, [(step, -step, 0), (0, 0, 0), (0, 0, 0)])
 
 
 def _combine(matrix: Floats, arrays: Sequence[jax.Array]) -> list[jax.Array]:

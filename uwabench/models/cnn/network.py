@@ -63,7 +63,7 @@ class Network(nnx.Module):
             key = None if dropout_keys is None else dropout_keys[number]
             assert stage.bias is not None
             x = convolve_drop_pool(x, stage.kernel[...], stage.bias[...], key, self.settings)
-        flat = x.swapaxes(0, 1).reshape(len(windows), -1)
+        flat = jnp.concatenate(jnp.unstack(x), axis=1)
         features = nnx.leaky_relu(self.featuriser(nnx.relu(self.hidden(flat))), 0.1)
         ber = self.output(features)[:, 0]
         return (jnp.logaddexp(ber, 0) if self.settings.output == "softplus" else ber), features
