@@ -10,7 +10,8 @@ import pytest
 
 from uwasim.propagation.bathymetry import Bathymetry
 from uwasim.propagation.bellhop.env import write_env
-from uwasim.propagation.environment import Bottom, Environment, Profile
+from uwasim.propagation.boundaries import Bottom
+from uwasim.propagation.environment import Environment, Profile
 from uwasim.propagation.search import find_eigenrays
 
 SAND = Bottom(1650, 1900, 0.8)

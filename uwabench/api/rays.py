@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
 
 from uwadata.errors import UserError, unknown_name
@@ -17,16 +18,46 @@ from uwasim.scenario.sites import ScenarioSource, is_arlpy_env
 
 @dataclass(frozen=True)
 class RayChannel:
+    """The eigenrays of one link, and where they came from.
+
+    Attributes
+    ----------
+    eigenrays
+        The paths, sorted by delay.
+    environment
+        The channel that they were traced through, or None if the arrivals were given.
+    files
+        The files that were read.
+    """
+
     eigenrays: Eigenrays
-    environment: Environment | None  # None for arrivals that were given, not traced
-    files: tuple[Path, ...]  # the files that were read
+    environment: Environment | None
+    files: tuple[Path, ...]
 
 
 def load_rays(source: ScenarioSource, settings: Mapping[str, object] | None = None) -> RayChannel:
-    """The eigenrays of a site, a .toml scenario, a Bellhop .env or .arr file, or arlpy's.
+    """Find the eigenrays of a site or a scenario, or read those that Bellhop found.
 
-    A scenario's ranges are taken at their medians, and `settings` are its dotted keys. A Bellhop
-    file or an arlpy environment also takes plain source_depth_m, receiver_depth_m and range_m.
+    Parameters
+    ----------
+    source
+        A built-in site, a .toml scenario, a Bellhop .env or .arr file, or an environment from
+        arlpy. A scenario's ranges are taken at their medians, and its tide at the middle.
+    settings
+        A scenario's dotted keys to override. For a Bellhop file or an environment from arlpy,
+        `source_depth_m`, `receiver_depth_m` and `range_m` choose a position, in metres.
+
+    Returns
+    -------
+    RayChannel
+        Its `eigenrays` are the paths. Its `environment` is the channel that they were traced
+        through, or None if the arrivals were given. Its `files` are those that were read.
+
+    Examples
+    --------
+    >>> channel = uwabench.load_rays("space08-sim", {"geometry.range_m": 300})
+    >>> channel.environment.range_m, round(float(channel.eigenrays.delay_s[0]), 1)
+    (300.0, 0.2)
     """
     settings, path = settings or {}, Path() if isinstance(source, Mapping) else Path(source)
     is_plain = not any("." in key for key in settings)
@@ -53,7 +84,7 @@ def _positions(settings: Mapping[str, object]) -> dict[str, float]:
         key = dotted_key.removeprefix("geometry.")
         if key not in BELLHOP_POSITIONS:
             raise unknown_name("setting for a Bellhop file", key, BELLHOP_POSITIONS)
-        if not isinstance(value, int | float):
+        if isinstance(value, bool) or not isinstance(value, Real):
             raise UserError(f"{key} is {value!r}. Give one number, in metres.")
         positions[key] = float(value)
     return positions

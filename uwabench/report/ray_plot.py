@@ -5,8 +5,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from uwadata.arrays import Array
-from uwasim.propagation.arcs import trace_ray
 from uwasim.propagation.bathymetry import Bathymetry
+from uwasim.propagation.courses import trace_ray
 from uwasim.propagation.eigenrays import Eigenrays
 from uwasim.propagation.environment import Environment
 

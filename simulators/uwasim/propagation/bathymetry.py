@@ -9,35 +9,40 @@ from numpy.typing import ArrayLike
 
 from uwadata.arrays import Floats
 from uwadata.errors import UserError
+from uwasim.propagation.limits import MAX_DEPTH_M, checked_points
 
-MAX_POINTS = 10_000
 FINE_POINTS = 50
-MAX_DEPTH_M = 12_000
 MAX_RANGE_M = 2e7
 
 
 @dataclass(frozen=True, eq=False, init=False)
 class Bathymetry:
-    """Depth against range from the source: straight between the points, and level beyond the ends.
+    """The seabed's depth against range from the source.
 
-    A range below 0 is behind the source. A depth of 0 or less is the shore.
+    The seabed is straight between the points, and level beyond the first and the last.
+
+    Parameters
+    ----------
+    range_m
+        Rising ranges from the source in metres, with shape (points,). A range below 0 is behind
+        the source. There may be up to 10,000 points.
+    depth_m
+        The depth at each range in metres, with shape (points,). A depth of 0 or less is land.
+
+    Examples
+    --------
+    >>> ridge = uwasim.Bathymetry(range_m=[0, 1200, 3000], depth_m=[100, 60, 80])
+    >>> ridge.depth_at([600, 5000]).tolist()
+    [80.0, 80.0]
     """
 
     range_m: Floats
     depth_m: Floats
 
     def __init__(self, range_m: ArrayLike, depth_m: ArrayLike) -> None:
-        ranges, depths = np.array(range_m, float), np.array(depth_m, float)
-        if ranges.ndim != 1 or ranges.shape != depths.shape or not ranges.size:
-            raise UserError(
-                f"A bathymetry has {ranges.size} ranges and {depths.size} depths. "
-                "Give one depth for each range."
-            )
-        if ranges.size > MAX_POINTS:
-            raise UserError(
-                f"A bathymetry has {ranges.size:,} points, and the limit is {MAX_POINTS:,}. "
-                "Average it into range bins."
-            )
+        ranges, depths = checked_points(
+            range_m, depth_m, owner="bathymetry", place="range", value="depth", step="cliff"
+        )
         if not (np.abs(ranges).max() <= MAX_RANGE_M and np.abs(depths).max() <= MAX_DEPTH_M):
             raise UserError(
                 f"A bathymetry's ranges must be within {MAX_RANGE_M:g} m, and its depths within "
@@ -48,21 +53,21 @@ class Bathymetry:
                 "A bathymetry has no depth above 0 m. Depths count down from the surface, so "
                 "change the sign of elevations."
             )
-        if (late := np.flatnonzero(np.diff(ranges) <= 0)).size:
-            raise UserError(
-                f"A bathymetry's ranges must increase, but {ranges[late[0] + 1]:g} m follows "
-                f"{ranges[late[0]]:g} m. For a cliff, put its two sides a little apart."
-            )
-        for name, values in (("range_m", ranges), ("depth_m", depths)):
-            values.flags.writeable = False
-            object.__setattr__(self, name, values)
+        object.__setattr__(self, "range_m", ranges)
+        object.__setattr__(self, "depth_m", depths)
 
     @property
     def is_level(self) -> bool:
         return bool(self.depth_m.min() == self.depth_m.max())
 
     def depth_at(self, range_m: ArrayLike) -> Any:
-        """The depth in metres, at one range or an array of them."""
+        """Return the seabed's depth in metres.
+
+        Parameters
+        ----------
+        range_m
+            One range from the source in metres, or an array of them. The result has its shape.
+        """
         return np.interp(np.asarray(range_m, float), self.range_m, self.depth_m)
 
     def corners_between(self, near_m: float, far_m: float) -> Floats:

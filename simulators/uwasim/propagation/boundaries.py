@@ -7,22 +7,35 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from uwadata.arrays import Complexes
-from uwadata.errors import UserError
+from uwasim.propagation.limits import check_within
 
 DB_PER_NEPER = 20 / math.log(10)
 PERFECT_REFLECTIONS = {"vacuum": -1.0, "rigid": 1.0}
 
 
-def check_within(what: str, value: float, low: float, high: float, unit: str) -> None:
-    if not low <= value <= high:
-        raise UserError(
-            f"The {what} is {value:g} {unit}. It must be from {low:g} to {high:g} {unit}."
-        )
-
-
 @dataclass(frozen=True)
 class HalfSpace:
-    """A uniform fluid, or a solid if it has a shear speed. Above the water it may be ice or air."""
+    """A uniform fluid or solid that bounds the water, such as air or ice above it.
+
+    Parameters
+    ----------
+    speed_m_s
+        The speed of sound in it, in m/s.
+    density_kg_m3
+        Its density in kg/m³. Bellhop's files give g/cm³, which is a thousand times less.
+    attenuation_db_per_wavelength
+        The attenuation of sound in it, in decibels per wavelength.
+    shear_speed_m_s
+        The speed of shear waves in m/s. It is 0 for a fluid.
+    shear_attenuation_db_per_wavelength
+        The attenuation of shear waves, in decibels per wavelength.
+
+    Examples
+    --------
+    >>> ice = uwasim.HalfSpace(3500, 900, 0.4, shear_speed_m_s=1800)
+    >>> ice.density_kg_m3
+    900
+    """
 
     speed_m_s: float
     density_kg_m3: float
@@ -48,7 +61,29 @@ class HalfSpace:
 
 @dataclass(frozen=True)
 class Bottom(HalfSpace):
-    """A half-space of sediment or rock."""
+    """A half-space of sediment or rock under the water.
+
+    It differs from a `HalfSpace` only in refusing a density below 500 kg/m³.
+
+    Parameters
+    ----------
+    speed_m_s
+        The speed of sound in it, in m/s.
+    density_kg_m3
+        Its density in kg/m³. Bellhop's files give g/cm³, which is a thousand times less.
+    attenuation_db_per_wavelength
+        The attenuation of sound in it, in decibels per wavelength.
+    shear_speed_m_s
+        The speed of shear waves in m/s. It is 0 for a fluid.
+    shear_attenuation_db_per_wavelength
+        The attenuation of shear waves, in decibels per wavelength.
+
+    Examples
+    --------
+    >>> sand = uwasim.Bottom(speed_m_s=1650, density_kg_m3=1900, attenuation_db_per_wavelength=0.8)
+    >>> sand.shear_speed_m_s
+    0.0
+    """
 
     _NAME = "bottom"
     _LEAST_KG_M3 = 500.0

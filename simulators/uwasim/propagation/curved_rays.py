@@ -5,18 +5,14 @@ makes a false caustic, which splits a ray into several and puts their levels out
 they serve only as first guesses, and each is aimed again through the curve itself.
 """
 
-import itertools
-
 import numpy as np
 
 from uwadata.arrays import Array, Bools, Floats
-from uwasim.propagation.bathymetry import Bathymetry
 from uwasim.propagation.curves import Curve
-from uwasim.propagation.eigenrays import GRAZING, Eigenrays
+from uwasim.propagation.eigenrays import HAIR_M, Eigenrays, joined
 from uwasim.propagation.environment import Environment
-from uwasim.propagation.refraction import HAIR_M
 from uwasim.propagation.shooting import HIT_M, SHOT, Water, aim
-from uwasim.propagation.slopes import traced
+from uwasim.propagation.slopes import traced_eigenrays
 
 STEP_RAD = 0.1  # of the phase of a ray's swing about the axis of a duct
 STEP_TURN_RAD = 0.02
@@ -31,13 +27,7 @@ def curved_eigenrays(
 ) -> Eigenrays:
     """Rays that are too steep to turn have no false caustics, so the steepest stay as they are."""
     rays = _aimed(guesses[~_is_steep(guesses)], curve, environment, min_reflection)
-    parts = vars(rays[~_is_steep(rays)]), vars(guesses[_is_steep(guesses)])
-    width = max(part[name].shape[1] for part in parts for name in GRAZING)
-    for part, name in itertools.product(parts, GRAZING):
-        more = (0, 0), (0, width - part[name].shape[1])
-        part[name] = np.pad(part[name], more, constant_values=np.nan)
-    rays = Eigenrays(**{name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
-    return rays[rays.delay_s.argsort()]
+    return joined(rays[~_is_steep(rays)], guesses[_is_steep(guesses)])
 
 
 def _is_steep(rays: Eigenrays) -> Bools:
@@ -55,7 +45,7 @@ def _aimed(
     shots = _distinct(np.concatenate([shots, mirrored]))
     logs = np.full((len(shots), 2, shots["bounces"].max(initial=1), 2), np.nan)
     aim(water, shots, logs)
-    return traced(shots, np.angle(shots["heading"]), logs, environment, min_reflection)
+    return traced_eigenrays(shots, np.angle(shots["heading"]), logs, environment, min_reflection)
 
 
 def _water(curve: Curve, environment: Environment) -> Water:
@@ -67,7 +57,7 @@ def _water(curve: Curve, environment: Environment) -> Water:
     steepest_hz = np.abs(cubics[:, 2]) + bend * np.diff(faces_m)
     steps_hz = np.maximum(np.sqrt(bend * cubics[:, 3]) / STEP_RAD, steepest_hz / STEP_TURN_RAD)
     wet = slice(int(faces_m[1] == 0), None)
-    seabed = environment.bathymetry or Bathymetry([0], [environment.water_depth_m])
+    seabed = environment.seabed
     ranges_m = np.concatenate([[-FAR_M], seabed.range_m, [FAR_M]])
 
     def end(range_m: float, depth_m: float) -> complex:

@@ -16,6 +16,8 @@ from uwadata.errors import UserError
 from uwasim.propagation.environment import Environment
 
 MAX_PATHS = 200_000
+MAX_FOCUS = 10  # at a caustic, the amplitude over that of spherical spreading
+HAIR_M = 1e-5  # stands in for zero as a range, or as the difference of two depths
 GRAZING = ("surface_grazing_deg", "bottom_grazing_deg")
 # How often each family crosses the water above, between and below the two ends, cycles aside.
 RAY_FAMILIES = np.array([[0, 1, 0], [2, 1, 0], [0, 1, 2], [2, 1, 2]])
@@ -23,15 +25,35 @@ RAY_FAMILIES = np.array([[0, 1, 0], [2, 1, 0], [0, 1, 2], [2, 1, 2]])
 
 @dataclass(frozen=True, eq=False)
 class Eigenrays:
-    """One value a path, sorted by delay. H(f) = sum of amplitude exp(-2j pi f delay_s), f > 0.
+    """The paths from a source to a receiver, sorted by delay.
 
-    `amplitude` holds spreading (1 at 1 m), -1 a surface bounce, the seabed's coefficient and +j a
-    caustic. It holds neither the carrier's phase nor absorption in the water. Angles are from the
-    horizontal, and positive for a ray that is heading down. A turning point is not a bounce.
+    The channel is H(f) = sum of `amplitude` exp(-2j pi f `delay_s`), for f > 0. `len` counts the
+    paths, and a slice, a mask or an array of indices selects some of them.
 
-    The two `grazing_deg` have the axes (path, bounce). They hold the angle between the ray and the
-    boundary at each bounce in turn, and then NaN. Where a path has one angle and more bounces, as
-    over a flat seabed, all of them share it. A path whose angles are unknown has only NaN.
+    Parameters
+    ----------
+    delay_s
+        Each path's travel time in seconds, with shape (paths,).
+    amplitude
+        Each path's complex gain, with shape (paths,). It holds the spreading, which is 1 at 1 m,
+        the boundary's coefficient at each bounce, and +j for each caustic. It holds neither the
+        carrier's phase nor absorption in the water.
+    surface_bounces, bottom_bounces
+        The numbers of bounces, with shape (paths,). A turning point is not a bounce.
+    launch_angle_deg, arrival_angle_deg
+        The angles from the horizontal at the source and at the receiver, in degrees, with shape
+        (paths,). They are positive for a ray that is heading down.
+    surface_grazing_deg, bottom_grazing_deg
+        The angle in degrees between the ray and the boundary at each bounce in turn, with shape
+        (paths, bounces) and NaN after the last. Over a flat seabed, one column serves all of a
+        path's bounces. A path whose angles are unknown has only NaN.
+
+    Examples
+    --------
+    >>> rays = uwabench.load_rays("space08-sim").eigenrays
+    >>> direct = rays[rays.surface_bounces + rays.bottom_bounces == 0]
+    >>> len(direct), direct.delay_s.round(2).tolist()
+    (1, [0.13])
     """
 
     delay_s: Floats
@@ -56,11 +78,17 @@ class Eigenrays:
 
     @property
     def level_db(self) -> Floats:
-        """Each path's level, relative to the source's at 1 m."""
+        """Each path's level in decibels, relative to the source's at 1 m, with shape (paths,)."""
         return np.asarray(20 * np.log10(np.maximum(np.abs(self.amplitude), 1e-300)))
 
     def records(self, grazing: bool = False) -> list[dict[str, Any]]:
-        """A dictionary of plain numbers for each path. `grazing` adds the two lists of angles."""
+        """Return a dictionary of plain numbers for each path, as `uwabench rays --json` prints.
+
+        Parameters
+        ----------
+        grazing
+            Whether to add the two lists of grazing angles.
+        """
         columns: dict[str, list[Any]] = {}
         for name, values in vars(self).items():
             if name == "amplitude":
@@ -95,6 +123,25 @@ def headings(family: Ints, source_is_shallower: bool) -> tuple[Ints, Ints]:
     """At the source and at the receiver: 1 for a ray that is heading down, else -1."""
     shallow, deep = 1 - RAY_FAMILIES[family, 0], 1 - RAY_FAMILIES[family, 2]
     return (shallow, deep) if source_is_shallower else (-deep, -shallow)
+
+
+def tube_amplitude(area_m2: Floats, environment: Environment) -> Floats:
+    """Of a ray tube with this area for each steradian, but never infinite at a caustic."""
+    return np.asarray(1 / np.maximum(np.sqrt(area_m2), environment.distance_m / MAX_FOCUS))
+
+
+def caustic_phases(n_caustics: Ints) -> Complexes:
+    """Each caustic advances the phase by a quarter of a cycle."""
+    return np.asarray(1j ** (n_caustics % 4))
+
+
+def joined(first: Eigenrays, second: Eigenrays) -> Eigenrays:
+    """The paths of both, sorted by delay."""
+    columns: dict[str, Any] = {}
+    for name in vars(first):
+        both = getattr(first, name), getattr(second, name)
+        columns[name] = padded([*both[0], *both[1]]) if name in GRAZING else np.concatenate(both)
+    return Eigenrays(**columns)[columns["delay_s"].argsort()]
 
 
 def check_path_count(count: float, environment: Environment) -> None:

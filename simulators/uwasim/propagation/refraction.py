@@ -12,16 +12,17 @@ import numpy as np
 from uwadata.arrays import Bools, Complexes, Floats, Ints
 from uwasim.propagation.arcs import Layers, Rays
 from uwasim.propagation.eigenrays import (
+    HAIR_M,
     RAY_FAMILIES,
     Eigenrays,
+    caustic_phases,
     check_path_count,
     crossings,
     headings,
+    tube_amplitude,
 )
 from uwasim.propagation.environment import Environment
 
-MAX_FOCUS = 10  # at a caustic, the amplitude over that of spherical spreading
-HAIR_M = 1e-5  # stands in for zero as a range, or as the difference of two depths
 LEVEL_RAD = 1e-12  # stands in for zero as an angle
 FAN_RAYS = 400
 FOLD_ROUNDS, FOLD_SPLIT = 4, 6
@@ -98,12 +99,11 @@ def refracted_eigenrays(
     reflection = at_seabed**bottom * at_surface**surface
     slowness, sines = rays.slowness_s_m, rays.sine(ends_m_s[:, None])
     tube_m2 = range_m * np.abs(spread) * sines.prod(0) / (slowness * ends_m_s.prod())
-    spreading = 1 / np.maximum(np.sqrt(tube_m2), environment.distance_m / MAX_FOCUS)
     speeds_m_s = np.append(ends_m_s, environment.profile.speed_at([0, environment.water_depth_m]))
     angles_deg = rays.grazing_deg(speeds_m_s[:, None])
     launch_deg, arrival_deg = angles_deg[:2] * headings(family, downwards)
     grazing_deg = np.where([surface, bottom], angles_deg[2:], np.nan)[..., None]
-    amplitude = spreading * reflection * 1j ** (caustics % 4)
+    amplitude = tube_amplitude(tube_m2, environment) * reflection * caustic_phases(caustics)
     is_kept = np.abs(reflection) >= min_reflection
     if environment.is_lossless:
         is_kept &= delay_s * ends_m_s[0] <= environment.longest_ray_m(min_reflection)

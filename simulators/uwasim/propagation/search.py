@@ -25,11 +25,32 @@ LEAST_SPREADING = 0.03  # of the rays that are kept between lossless boundaries
 def find_eigenrays(
     environment: Environment, *, max_launch_deg: float = 90, min_reflection: float = 0.005
 ) -> Eigenrays:
-    """The eigenrays, sorted by delay. A shadow zone may have none.
+    """Find every ray that joins an environment's source to its receiver.
 
-    Left out are rays that leave more steeply than `max_launch_deg`, up or down, and those whose
-    bounces together leave less than `min_reflection` of their amplitude. Between boundaries that
-    lose nothing, rays end when they are 33 times as long as the link, or as the water is deep.
+    Parameters
+    ----------
+    environment
+        The two ends, the water and its boundaries.
+    max_launch_deg
+        Rays that leave more steeply than this, up or down, are left out. It is in degrees from
+        the horizontal.
+    min_reflection
+        Rays whose bounces together keep less than this share of their amplitude are left out.
+        Between boundaries that lose nothing, rays end instead when they are 33 times as long as
+        the link, or as the water is deep.
+
+    Returns
+    -------
+    Eigenrays
+        The rays, sorted by delay. A shadow zone may have none.
+
+    Examples
+    --------
+    >>> water, sand = uwasim.Profile.constant(1500), uwasim.Bottom(1650, 1900, 0.8)
+    >>> bay = uwasim.Environment(60, 900, 13_000, 20, 50, water, sand)
+    >>> rays = uwasim.find_eigenrays(bay, max_launch_deg=5)
+    >>> (1000 * rays.delay_s).round(1).tolist(), rays.surface_bounces.tolist()
+    ([600.3, 600.9, 601.8], [0, 0, 1])
     """
     if not (0 < max_launch_deg <= 90 and 0 <= min_reflection <= 1):
         raise UserError(
@@ -39,7 +60,7 @@ def find_eigenrays(
     if environment.is_lossless:
         min_reflection = max(min_reflection, LEAST_SPREADING)
     solve = image_eigenrays if environment.profile.is_constant else refracted_eigenrays
-    if environment.bathymetry and not environment.bathymetry.is_level:
+    if environment.is_sloping:
         from uwasim.propagation.slopes import sloped_eigenrays  # late, as it needs Numba
 
         solve = sloped_eigenrays

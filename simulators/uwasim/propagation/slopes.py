@@ -8,20 +8,16 @@ import numpy as np
 
 from uwadata.arrays import Array, Complexes, Floats
 from uwadata.errors import UserError
-from uwasim.propagation.bathymetry import Bathymetry
-from uwasim.propagation.eigenrays import Eigenrays
+from uwasim.propagation.eigenrays import HAIR_M, Eigenrays, caustic_phases
 from uwasim.propagation.environment import Environment
 from uwasim.propagation.marching import MOST_SEARCH_STEPS, RAY, SPARE, Section, aim, march
-from uwasim.propagation.refraction import HAIR_M
 from uwasim.propagation.wedge import spreading, wedge_eigenrays
 
 FIRST_GAP_RAD = math.radians(3)
 SLIVER = 0.03  # of the depth at the receiver, or of a facet if that is less
 MOST_PASSES = 8
 MOST_RAYS = 20_000
-N_COURSE_RANGES = 600
 _STEEP_DEPTHS = np.arange(-39.9, 40, 0.2)  # of the images that a fan near the vertical aims at
-_CAUSTIC_PHASES = np.array([1, 1j, -1, -1j])
 _NO_LOGS = np.empty((0, 0, 2)), np.empty((0, 2))
 _SINES = np.linspace(1e-6, 1, 49)
 _COSINES = np.sqrt(1 - _SINES**2)
@@ -30,7 +26,7 @@ _COSINES = np.sqrt(1 - _SINES**2)
 def section_of(environment: Environment, min_reflection: float, more_ranges_m: Any = ()) -> Section:
     """The channel for `march`, which stops at `more_ranges_m` too."""
     range_m, water_m = max(environment.range_m, HAIR_M), environment.water_depth_m
-    seabed = environment.bathymetry or Bathymetry([0], [water_m])
+    seabed = environment.seabed
     ranges_m = np.unique(np.concatenate([seabed.range_m, (0, range_m), more_ranges_m]))
     floor_m = seabed.depth_at(ranges_m)
     run_m, fall_m = ranges_m[1:] - ranges_m[:-1], floor_m[1:] - floor_m[:-1]
@@ -89,10 +85,11 @@ def marched_eigenrays(
     most = max(1, rays["surface_bounces"].max(initial=0), rays["bottom_bounces"].max(initial=0))
     bounces = np.full((len(rays), 2, most, 2), np.nan)
     march(section, rays, bounces, np.empty((len(rays), 0, 2)))
-    return traced(rays, np.arctan2(rays["sin"], rays["cos"]), bounces, environment, min_reflection)
+    arrival_rad = np.arctan2(rays["sin"], rays["cos"])
+    return traced_eigenrays(rays, arrival_rad, bounces, environment, min_reflection)
 
 
-def traced(
+def traced_eigenrays(
     rays: Array, arrival_rad: Floats, bounces: Floats, place: Environment, min_reflection: float
 ) -> Eigenrays:
     """From a tracer's records, and its log with axes (ray, boundary, bounce, quantity)."""
@@ -107,7 +104,7 @@ def traced(
     n_surface, n_bottom = is_bounce.sum(axis=2)
     eigenrays = Eigenrays(
         rays["delay_s"],
-        gain * reflection * _CAUSTIC_PHASES[rays["caustics"] % 4],
+        gain * reflection * caustic_phases(rays["caustics"]),
         n_surface,
         n_bottom,
         np.degrees(rays["launch_rad"]),
@@ -171,9 +168,11 @@ def spreading_of(rays: Array, width_m: Floats, environment: Environment) -> Floa
     return spreading(width_m, rays["length_m"], rays["launch_rad"], environment)
 
 
-def sloped_course(environment: Environment, launch_angle_deg: float) -> tuple[Floats, Floats]:
+def marched_course(
+    environment: Environment, launch_angle_deg: float, ranges_m: Floats
+) -> tuple[Floats, Floats]:
     """Ranges and depths along a ray, up to the pass that comes nearest to the receiver."""
-    section = section_of(environment, 0, np.linspace(0, environment.range_m, N_COURSE_RANGES))
+    section = section_of(environment, 0, ranges_m)
     rays = marched(
         section, np.full(MOST_PASSES, math.radians(launch_angle_deg)), range(MOST_PASSES)
     )

@@ -9,9 +9,8 @@ import math
 import numpy as np
 
 from uwadata.arrays import Floats
-from uwasim.propagation.eigenrays import Eigenrays
+from uwasim.propagation.eigenrays import HAIR_M, Eigenrays, tube_amplitude
 from uwasim.propagation.environment import Environment
-from uwasim.propagation.refraction import HAIR_M, MAX_FOCUS
 
 MOST_BOUNCES = 12  # on each boundary. A wedge that has more is left to the marching rays
 _SECTOR = np.arange(-2 * MOST_BOUNCES, 2 * MOST_BOUNCES + 1)
@@ -96,5 +95,4 @@ def spreading(
     breadth_m = max(environment.range_m, HAIR_M) / np.abs(np.cos(launch_rad))
     factor = min(max(environment.range_m / environment.depth_at(0), 1), 4)
     breadth_m = np.minimum(np.maximum(breadth_m, length_m / factor), factor * length_m)
-    least_m = environment.distance_m / MAX_FOCUS
-    return np.asarray(1 / np.maximum(np.sqrt(width_m * breadth_m), least_m))
+    return tube_amplitude(width_m * breadth_m, environment)

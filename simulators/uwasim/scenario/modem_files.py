@@ -101,8 +101,7 @@ def without_files(table: Toml) -> tuple[Toml, list[Path]]:
         modem["carrier_map"] = np.where(is_kept, all_roles, Role.OTHER).tolist()
         modem.setdefault("subcarriers", len(all_roles))
     if files.pilot_symbols:
-        keys = {key: modem[key] for key in _CARRIER_KEYS if key in modem}
-        plain = Modem.build({**keys, "blocks": keys.get("training_interval") or 1})
+        plain = Modem.build({key: modem[key] for key in _CARRIER_KEYS if key in modem})
         with about(files.pilot_symbols.file):
             modem["pilot_symbols"] = _pairs(_pilots(files.pilot_symbols, plain, all_roles))
     if files.preamble:

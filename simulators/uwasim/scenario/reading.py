@@ -18,7 +18,7 @@ from uwasim.propagation.bellhop.env import files_of, read_env
 from uwasim.propagation.bellhop.files import BELLHOP_POSITIONS, text_of
 from uwasim.propagation.boundaries import Boundary, HalfSpace
 from uwasim.propagation.environment import Environment, Profile
-from uwasim.propagation.uwapm.env import ArlpyEnv, Survey
+from uwasim.propagation.uwapm.env import ArlpyChannel, ArlpyEnv
 from uwasim.propagation.water import profile_of
 from uwasim.scenario.modem_files import overridden, without_files
 from uwasim.scenario.seabed_files import bathymetry_table, with_bathymetry
@@ -156,9 +156,9 @@ def _material_table(boundary: Boundary) -> Toml:
 
 
 def _arlpy_table(env: ArlpyEnv, positions_m: Mapping[str, float]) -> Toml:
-    survey = Survey.of(env)
-    table = _environment_table(survey.environment(positions_m))
-    table["bottom"]["roughness_m"] = survey.roughness_m
+    channel = ArlpyChannel.of(env)
+    table = _environment_table(channel.environment(positions_m))
+    table["bottom"]["roughness_m"] = channel.roughness_m
     return table
 
 

@@ -65,8 +65,20 @@ def _tones(key: str, seed: tuple[int, ...]) -> tuple[Floats, Floats]:
 
 @dataclass(frozen=True)
 class Recipe:
-    """`table` holds every setting. `identity` is a hash of those that differ from the defaults,
-    so that it stays the same when a later release adds a key."""
+    """All of a scenario's settings, of which any number may be a range.
+
+    Attributes
+    ----------
+    table
+        Every setting in nested dictionaries, with the defaults filled in and the files read.
+    ranges
+        The range of each setting that has one, by the tuple of keys that leads to it.
+    files
+        The files that were read.
+    identity
+        A hash of the settings that differ from their defaults. It stays the same when a later
+        release adds a key.
+    """
 
     table: Toml
     ranges: Mapping[KeyPath, Range]
@@ -79,8 +91,12 @@ class Recipe:
         return cls(table, _find_ranges(table), tuple(files))
 
     def nominal(self) -> Scenario:
-        """The scenario with every range at its median."""
-        return self.scenario({keys: span.at(0.5) for keys, span in self.ranges.items()})
+        """Return the scenario with every range at its median."""
+        return self.at_quantile(0.5)
+
+    def at_quantile(self, quantile: float) -> Scenario:
+        """The scenario with every range at this quantile: 0 is its low end, and 1 its high end."""
+        return self.scenario({keys: span.at(quantile) for keys, span in self.ranges.items()})
 
     def scenario(self, values: Mapping[KeyPath, float]) -> Scenario:
         """The scenario in which the ranges have these values."""
@@ -107,9 +123,26 @@ class Recipe:
 
 
 def load_recipe(scenario: ScenarioSource, settings: Mapping[str, object] | None = None) -> Recipe:
-    """Read a built-in site, a .toml file or a Bellhop .env file, and check all that it may draw.
+    """Read a scenario without simulating it, and check the ends of all its ranges.
 
-    `settings` overrides dotted keys, such as {"sea.wind_m_s": [2, 8]}.
+    Parameters
+    ----------
+    scenario
+        A built-in site, a .toml scenario, a Bellhop .env file or an environment from arlpy.
+    settings
+        Dotted keys to override, each with a value or a range: `{"sea.wind_m_s": [2, 8]}`.
+
+    Returns
+    -------
+    Recipe
+        Its `table` holds every setting, and `nominal()` gives the scenario with every range at its
+        median.
+
+    Examples
+    --------
+    >>> recipe = uwasim.load_recipe("space08-sim", {"sea.wind_m_s": [2, 8]})
+    >>> recipe.table["sea"]["wind_m_s"], recipe.nominal().sea.wind_m_s
+    ([2.0, 5.0, 8.0], 5.0)
     """
     table, files = read_scenario(scenario, settings or {})
     given = Recipe.of(table, files)

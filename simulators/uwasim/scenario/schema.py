@@ -16,7 +16,8 @@ from uwasim.propagation.boundaries import Bottom, Boundary, HalfSpace
 from uwasim.propagation.curves import Interpolation
 from uwasim.propagation.diffraction import heard_eigenrays
 from uwasim.propagation.eigenrays import GRAZING, Eigenrays, padded
-from uwasim.propagation.environment import ROUNDING_M, Environment, Profile
+from uwasim.propagation.environment import Environment, Profile
+from uwasim.propagation.limits import ROUNDING_M
 from uwasim.propagation.water import sound_speed_m_s
 from uwasim.sea.band import Ambient, BandShape, Transducer
 from uwasim.sea.paths import Motion, Surface
@@ -67,6 +68,14 @@ class Geometry(Settings):
     @property
     def hydrophone_offsets_m(self) -> Floats:
         return self.spacing_m * (np.arange(self.hydrophones) - (self.hydrophones - 1) / 2)
+
+    @property
+    def clearances_m(self) -> tuple[float, float]:
+        """The water that the receiver needs above and below it at mid-tide, to stay in it."""
+        half_array_m = float(self.hydrophone_offsets_m[-1])
+        if self.receiver_fixed_to == "bottom":
+            return half_array_m + self.tide_m, half_array_m
+        return half_array_m, half_array_m + self.tide_m
 
     def depths_m(self, time_s: float) -> tuple[float, float, float]:
         """Those of the water, the source and the receiver, as the tide has them at `time_s`."""
@@ -220,18 +229,19 @@ class Scenario(Settings):
 
     def check_geometry(self) -> None:
         """Refuse a source or a hydrophone that is out of the water at any state of the tide."""
-        half_array_m = self.geometry.hydrophone_offsets_m[-1]
-        for time_s in (0.0, 0.75 * TIDE_PERIOD_S):
-            place = self.environment(time_s)
-            water_m = place.depth_at(place.range_m)
-            if place.bathymetry:
-                place.bathymetry.check_link(place.range_m)
-            if not half_array_m < place.receiver_depth_m <= water_m - half_array_m + ROUNDING_M:
-                raise UserError(
-                    f"An array {2 * half_array_m:g} m long about a depth of "
-                    f"{place.receiver_depth_m:g} m does not fit in {water_m:g} m of water. "
-                    "Lower geometry.spacing_m or move geometry.receiver_depth_m."
-                )
+        middle = self.environment()
+        low = self.environment(0.75 * TIDE_PERIOD_S)  # each checks its own two ends
+        if low.bathymetry:
+            low.bathymetry.check_link(low.range_m)
+        geometry, water_m = self.geometry, middle.depth_at(middle.range_m)
+        above_m, below_m = geometry.clearances_m
+        if not above_m < geometry.receiver_depth_m <= water_m - below_m + ROUNDING_M:
+            tide = f" with a tide of {geometry.tide_m:g} m" if geometry.tide_m else ""
+            raise UserError(
+                f"An array {np.ptp(geometry.hydrophone_offsets_m):g} m long about a depth of "
+                f"{geometry.receiver_depth_m:g} m does not fit in {water_m:g} m of water{tide}. "
+                "Lower geometry.spacing_m or move geometry.receiver_depth_m."
+            )
 
     def environment(self, time_s: float = 0.0) -> Environment:
         """The still channel at `time_s`, which sets the tide."""

@@ -14,8 +14,9 @@ import pytest
 
 from uwasim.propagation.bellhop.arrivals import read_arrivals
 from uwasim.propagation.bellhop.env import write_env
+from uwasim.propagation.boundaries import Bottom
 from uwasim.propagation.eigenrays import Eigenrays
-from uwasim.propagation.environment import Bottom, Environment, Profile
+from uwasim.propagation.environment import Environment, Profile
 from uwasim.propagation.search import find_eigenrays
 
 CASES = [*map(json.loads, Path(__file__).with_name("bellhop_cases.jsonl").read_text().splitlines())]

@@ -8,8 +8,9 @@ from scipy.fft import dst
 from scipy.ndimage import gaussian_filter1d
 
 from uwasim.campaigns.simulation import simulate
+from uwasim.propagation.boundaries import Bottom
 from uwasim.propagation.diffraction import heard_eigenrays
-from uwasim.propagation.environment import Bottom, Environment, Profile
+from uwasim.propagation.environment import Environment, Profile
 from uwasim.propagation.search import find_eigenrays
 
 DEPTH_M = np.arange(0, 100.1, 0.5)

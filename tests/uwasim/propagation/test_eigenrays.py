@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 from uwadata.errors import UserError
 from uwasim.propagation import refraction
-from uwasim.propagation.arcs import trace_ray
-from uwasim.propagation.environment import Bottom, Environment, Profile
+from uwasim.propagation.boundaries import Bottom
+from uwasim.propagation.courses import trace_ray
+from uwasim.propagation.environment import Environment, Profile
 from uwasim.propagation.search import find_eigenrays
 
 pytestmark = pytest.mark.filterwarnings("error")

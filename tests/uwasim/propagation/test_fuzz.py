@@ -11,7 +11,8 @@ import pytest
 from uwadata.errors import UserError
 from uwasim.propagation.bellhop.arrivals import read_arrivals
 from uwasim.propagation.bellhop.env import read_env
-from uwasim.propagation.environment import Bottom, Environment
+from uwasim.propagation.boundaries import Bottom
+from uwasim.propagation.environment import Environment
 from uwasim.propagation.search import find_eigenrays
 from uwasim.propagation.water import read_profile
 

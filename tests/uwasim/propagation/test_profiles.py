@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from uwadata.errors import UserError
-from uwasim.propagation.environment import Bottom, Environment
+from uwasim.propagation.boundaries import Bottom
+from uwasim.propagation.environment import Environment
 from uwasim.propagation.search import find_eigenrays
 from uwasim.propagation.water import read_profile, sound_speed_m_s
 from uwasim.scenario.recipe import load_recipe

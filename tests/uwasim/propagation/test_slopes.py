@@ -7,13 +7,14 @@ import pytest
 
 from uwadata.errors import UserError
 from uwasim.propagation import slopes
-from uwasim.propagation.arcs import trace_ray
 from uwasim.propagation.bathymetry import Bathymetry
 from uwasim.propagation.bellhop.arrivals import read_arrivals
 from uwasim.propagation.bellhop.env import write_env
 from uwasim.propagation.bounces import with_grazing_angles
+from uwasim.propagation.boundaries import Bottom
+from uwasim.propagation.courses import trace_ray
 from uwasim.propagation.eigenrays import Eigenrays
-from uwasim.propagation.environment import Bottom, Environment, Profile
+from uwasim.propagation.environment import Environment, Profile
 from uwasim.propagation.search import find_eigenrays
 from uwasim.propagation.wedge import wedge_eigenrays
 

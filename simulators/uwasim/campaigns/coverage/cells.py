@@ -13,11 +13,12 @@ from threadpoolctl import threadpool_limits
 from uwadata.arrays import Array, Bools, Floats
 from uwadata.errors import UserError, about
 from uwasim.campaigns.coverage.excerpt import Excerpt
+from uwasim.campaigns.coverage.grid import receiver_at
 from uwasim.campaigns.crossing import Crossing, in_shadow
 from uwasim.link.coding import Code, Codewords, in_batches
 from uwasim.link.modes import MODES, Mode
 from uwasim.scenario.recipe import Recipe, key_of
-from uwasim.scenario.schema import TIDE_PERIOD_S, Scenario
+from uwasim.scenario.schema import TIDE_PERIOD_S
 
 _MOST_SAMPLES = 2**15  # of one block at all the cells that are received side by side
 
@@ -62,7 +63,7 @@ class Survey:
     def shadows(self) -> Bools:
         """Which cells are in a shadow zone at the median weather."""
         nominal = self.recipe.nominal()
-        return np.array([in_shadow(self._at(nominal, n)) for n in range(len(self.places_m))])
+        return np.array([in_shadow(receiver_at(nominal, *cell)) for cell in self.places_m.tolist()])
 
     def outcomes(self, task: tuple[range, range]) -> Outcomes:
         """Those of some cells and some packets."""
@@ -93,7 +94,8 @@ class Survey:
         for first in range(0, len(cells), at_once):
             group = cells[first : first + at_once]
             rng = self._rng(1, packet, group[0])
-            crossings = [Crossing.draw(self._at(scenario, cell), time_s, rng) for cell in group]
+            placed = (receiver_at(scenario, *cell) for cell in self.places_m[group].tolist())
+            crossings = [Crossing.draw(each, time_s, rng) for each in placed]
             heard = excerpt.send(crossings, self.modes, rng)
             rows = np.s_[: len(group), excerpt.counted]
             yield _Heard(
@@ -105,15 +107,6 @@ class Survey:
                     if mode.codewords
                 ],
             )
-
-    def _at(self, scenario: Scenario, cell: int) -> Scenario:
-        """With the receiver at this cell. Hydrophones that are not combined come down to one."""
-        place = dict(
-            zip(("range_m", "receiver_depth_m"), self.places_m[cell].tolist(), strict=True)
-        )
-        alone = {"hydrophones": 1} if scenario.modem.combiner == "none" else {}
-        geometry = scenario.geometry.model_copy(update=place | alone)
-        return scenario.model_copy(update={"geometry": geometry})
 
     def _quantile(self, name: str, packet: int) -> float:
         """A Latin hypercube: each packet takes its own equal share of each range, at every cell."""

@@ -34,12 +34,16 @@ DESERT_FILE = OutputKind(
 
 @dataclass(frozen=True)
 class Coverage:
-    """A simulated map.
+    """A simulated map of a link's quality over range and depth.
 
-    Attributes:
-        table: A row for each range and depth that is in the water. Columns that end in _low and
-            _high bound a 95% interval.
-        scenario: The one that was mapped, with every range at its median.
+    Attributes
+    ----------
+    table
+        A row for each cell that is in the water. Its columns include `range_m`, `depth_m`, `ber`,
+        `delivery_ratio`, `goodput_bps` and `best_mode`. Those with `_low` and `_high` in their
+        names bound 95% intervals.
+    scenario
+        The scenario that was mapped, with every range at its median.
     """
 
     table: pd.DataFrame
@@ -52,7 +56,13 @@ class Coverage:
         return float(depths_m[abs(depths_m - self.scenario.geometry.receiver_depth_m).argmin()])
 
     def save(self, path: PathLike) -> None:
-        """Write the table to a .csv file."""
+        """Write the table.
+
+        Parameters
+        ----------
+        path
+            The name of a .csv file.
+        """
         with MAP_FILE.writing(path) as scratch:
             self.table.to_csv(scratch, index=False, float_format="%.9g")
 
@@ -60,7 +70,12 @@ class Coverage:
         """Write the delivery ratio at `own_depth_m`, as DESERT's module uwahoi_phy reads it.
 
         DESERT goes by the straight line between two nodes, and holds the last ratio at any greater
-        distance. So the table ends with a zero, a metre past the map.
+        distance. So the table gives slant ranges, and ends with a zero a metre past the map.
+
+        Parameters
+        ----------
+        path
+            The name of the text file.
         """
         cells = self.table[self.table["depth_m"] == self.own_depth_m]
         rise_m = self.own_depth_m - self.scenario.geometry.source_depth_m
@@ -83,17 +98,38 @@ def map_coverage(
 ) -> Coverage:
     """Simulate a scenario with its receiver at each cell of a grid of range and depth.
 
-    Args:
-        scenario: A built-in site, a scenario's .toml file or a Bellhop .env file.
-        range_m: The first and last range. By default they reach twice as far as the scenario.
-        depth_m: The first and last depth, at mid-tide. By default they fill the water.
-        grid: How many ranges, and how many depths.
-        packets: How many are sent to each cell. The default is from 4 to 24, and more on a
-            smaller grid.
-        seed: With the other arguments it decides the map. `jobs` changes only the speed.
-        settings: Dotted keys to override, as in `simulate`.
+    Parameters
+    ----------
+    scenario
+        A built-in site, a .toml scenario, a Bellhop .env file or an environment from arlpy.
+    range_m
+        The first and last range in metres. By default the map reaches twice as far as the
+        scenario's longest link.
+    depth_m
+        The receiver's first and last depth in metres, at mid-tide. By default the depths fill the
+        water.
+    grid
+        The number of ranges and the number of depths.
+    packets
+        The number that is sent to each cell. The default is 4, and up to 24 on a smaller grid.
+    seed
+        The seed of the weather, the bits and the noise.
+    settings
+        Dotted keys to override, as in `simulate`.
+    jobs
+        The number of processes, by default one for each core. It does not change the map.
 
-    >>> map_coverage("harbour-sim", grid=(3, 2), packets=4).table["goodput_bps"]
+    Returns
+    -------
+    Coverage
+        Its `table` has a row for each cell that is in the water, with the BER, the delivery ratio
+        and the goodput, and their 95% intervals. `save` and `save_desert` write it to files.
+
+    Examples
+    --------
+    >>> found = uwabench.map_coverage("space08-sim", range_m=(100, 400), grid=(2, 1), packets=2)
+    >>> found.table["range_m"].tolist(), found.table["kind"][0]
+    ([100.0, 400.0], 'simulated')
     """
     recipe = Simulation.of(scenario, seed=seed, settings=settings).recipe
     _check_level_follows_place(recipe)

@@ -6,12 +6,13 @@ import numpy as np
 
 from uwadata.arrays import Floats
 from uwadata.errors import UserError
+from uwasim.propagation.limits import ROUNDING_M, SHALLOWEST_M
 from uwasim.scenario.recipe import Recipe
+from uwasim.scenario.schema import Geometry, Scenario
 
 Span = tuple[float, float]
 
 _REACH = 2  # of a default map, over the scenario's own longest link
-_SHALLOWEST_M = 0.001  # that an environment allows
 
 
 def grid_ranges_m(recipe: Recipe, span: Span | None, count: int) -> Floats:
@@ -33,7 +34,9 @@ def grid_ranges_m(recipe: Recipe, span: Span | None, count: int) -> Floats:
 
 def grid_depths_m(recipe: Recipe, span: Span | None, count: int) -> Floats:
     """By default they fill the water, and one of them is the scenario's own receiver's."""
-    top_m, bottom_m = _wet_depths_m(recipe)
+    above_m, below_m = _clearances_m(recipe)
+    water_m = recipe.at_quantile(0).geometry.water_depth_m
+    top_m, bottom_m = round(above_m + SHALLOWEST_M, 6), round(water_m - below_m, 6)
     if span is None:
         depths_m = np.linspace(top_m, bottom_m, 2 * count + 1)[1::2].round(3)
         own_m = recipe.nominal().geometry.receiver_depth_m
@@ -50,11 +53,11 @@ def grid_depths_m(recipe: Recipe, span: Span | None, count: int) -> Floats:
 def wet_cells_m(recipe: Recipe, ranges_m: Floats, depths_m: Floats) -> Floats:
     """The range and depth of each cell of the grid, without those that lie under a slope."""
     cells_m = np.array(list(product(ranges_m, depths_m)))
-    margin_m = np.min(recipe.table["geometry"]["water_depth_m"]) - _wet_depths_m(recipe)[1]
+    below_m = _clearances_m(recipe)[1]
     for end in (0, 1):
-        drawn = recipe.scenario({keys: span.at(end) for keys, span in recipe.ranges.items()})
-        if seabed := drawn.geometry.seabed(0):
-            cells_m = cells_m[cells_m[:, 1] <= seabed.depth_at(cells_m[:, 0]) - margin_m]
+        if seabed := recipe.at_quantile(end).geometry.seabed(0):
+            deepest_m = seabed.depth_at(cells_m[:, 0]) - below_m
+            cells_m = cells_m[cells_m[:, 1] <= deepest_m + ROUNDING_M]
     if not len(cells_m):
         raise UserError("Every cell of the map lies under the seabed. Give shallower depths.")
     return cells_m
@@ -69,14 +72,19 @@ def _spread(what: str, span: Span, count: int) -> Floats:
     return np.unique(np.linspace(first, last, count).round(3) if count > 1 else [np.mean(span)])
 
 
-def _wet_depths_m(recipe: Recipe) -> Span:
-    """Between which a receiver, or the middle of an array, is in the water whatever is drawn."""
-    geometry = recipe.table["geometry"]
-    half_array_m = 0.0
-    if recipe.table["modem"]["combiner"] != "none":
-        half_array_m = (np.max(geometry["hydrophones"]) - 1) * np.max(geometry["spacing_m"]) / 2
-    top_m, bottom_m = half_array_m + _SHALLOWEST_M, np.min(geometry["water_depth_m"]) - half_array_m
-    tide_m = np.max(geometry["tide_m"])
-    if geometry["receiver_fixed_to"] == "bottom":
-        return round(float(top_m + tide_m), 6), float(bottom_m)
-    return float(top_m), round(float(bottom_m - tide_m), 6)
+def receiver_at(scenario: Scenario, range_m: float, depth_m: float) -> Scenario:
+    """With the receiver at this cell."""
+    place = {"range_m": range_m, "receiver_depth_m": depth_m}
+    return scenario.model_copy(update={"geometry": _mapped(scenario).model_copy(update=place)})
+
+
+def _mapped(scenario: Scenario) -> Geometry:
+    """Hydrophones that are not combined come down to one."""
+    if scenario.modem.combiner == "none":
+        return scenario.geometry.model_copy(update={"hydrophones": 1})
+    return scenario.geometry
+
+
+def _clearances_m(recipe: Recipe) -> Span:
+    """Those of the longest array in the highest tide."""
+    return _mapped(recipe.at_quantile(1)).clearances_m

@@ -35,7 +35,21 @@ _NOT_REPEATABLE = (
 
 
 class Trial(NamedTuple):
-    """Settings that were tried against a cause, and the BER and share of the bit rate they left."""
+    """Settings that were tried against one cause of errors, and what came of them.
+
+    Attributes
+    ----------
+    cause
+        The cause that they were meant to cure.
+    text
+        The change in words.
+    settings
+        The dotted keys and their values, as `simulate` takes them.
+    ber
+        The mean BER that they gave.
+    bit_rate_share
+        The new bit rate over the old one.
+    """
 
     cause: str
     text: str
@@ -46,14 +60,22 @@ class Trial(NamedTuple):
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """What came of sending `n_packets` of a dataset's packets again.
+    """The causes of a simulated dataset's errors, and the settings that lower them.
 
-    Attributes:
-        ber: The dataset's mean.
-        shares: The part of `ber` that each cause accounts for. They sum to one.
-        movers: What makes the channel change: "waves", "motion", both or neither.
-        remedies: The trials that lowered the BER, with the best first.
-        trap: The trial that raised it most, if any did, and the cause that then took over.
+    Attributes
+    ----------
+    ber
+        The dataset's mean BER.
+    shares
+        The part of `ber` that each cause accounts for. The parts sum to one.
+    movers
+        What makes the channel change: "waves", "motion", both or neither.
+    remedies
+        The trials that lowered the BER, with the best first.
+    trap
+        The trial that raised it most and the cause that then took over, or None if none did.
+    n_packets
+        The number of packets that were sent again.
     """
 
     ber: float
@@ -96,11 +118,28 @@ class _Sample:
 def diagnose(data: Dataset) -> Diagnosis:
     """Split a simulated dataset's BER among its causes, and find settings that lower it.
 
-    `data` is just as `simulate` made it. The causes are "noise", "multipath"
-    beyond the equaliser or the guard, "change" within a block, "synchronisation", "shadow" and
-    "other". The remedies are for the largest cause that has any.
+    Some of the packets are sent again with each cause on and off, and then with other settings.
+    This takes a few seconds.
 
-    >>> diagnose(simulate("space08-sim", packets=20)).shares["noise"]
+    Parameters
+    ----------
+    data
+        A whole dataset, just as `simulate` made it.
+
+    Returns
+    -------
+    Diagnosis
+        Its `shares` give the part of the BER that is due to "noise", "multipath" beyond the
+        equaliser or the guard, "change" within a block, "synchronisation", "shadow" and "other".
+        Its `remedies` are for the largest cause that has any, with the best first. Each has its
+        `settings`, the `ber` that they gave, and the `bit_rate_share` that they leave.
+
+    Examples
+    --------
+    >>> noisy = {"noise.snr_db": 0, "modem.blocks": 2, "geometry.hydrophones": 1}
+    >>> found = uwabench.diagnose(uwabench.simulate("space08-sim", packets=1, settings=noisy))
+    >>> max(found.shares, key=found.shares.get), found.remedies[0].cause
+    ('noise', 'noise')
     """
     sample = _sample(_simulation_of(data), data)
     ber = float(data.columns["ber"].mean())

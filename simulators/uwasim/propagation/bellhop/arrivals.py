@@ -48,9 +48,25 @@ def read_arrivals(
     receiver_depth_m: float | None = None,
     range_m: float | None = None,
 ) -> Eigenrays:
-    """The eigenrays in a text .arr file, without absorption in the water.
+    """Read the eigenrays in a text .arr file, from any two-dimensional run of Bellhop.
 
-    The keywords choose among the file's positions, and are needed where it holds several.
+    Parameters
+    ----------
+    path
+        The .arr file.
+    source_depth_m, receiver_depth_m, range_m
+        Positions in metres, which choose among the file's. Each is needed if the file has several.
+
+    Returns
+    -------
+    Eigenrays
+        The rays, without absorption in the water. Where Bellhop shared one ray among neighbouring
+        beams, their rows are merged. The grazing angles are NaN.
+
+    Examples
+    --------
+    >>> rays = uwasim.read_arrivals("slope.arr", range_m=2000)  # doctest: +SKIP
+    >>> rays.delay_s, rays.level_db  # doctest: +SKIP
     """
     with text_of(path, MAX_BYTES, "Use Bellhop's run type 'A', not the binary 'a'.") as text:
         tag = re.match(r"""\s*['"]?([23])D['"]?""", text)

@@ -6,7 +6,7 @@ import numpy as np
 
 from uwadata.errors import UserError
 from uwadata.output import PathLike
-from uwasim.propagation.bathymetry import MAX_POINTS, Bathymetry
+from uwasim.propagation.bathymetry import Bathymetry
 from uwasim.propagation.bellhop.files import (
     MAX_BYTES,
     USE_ARRIVALS,
@@ -15,6 +15,7 @@ from uwasim.propagation.bellhop.files import (
     record,
     text_of,
 )
+from uwasim.propagation.limits import MAX_POINTS
 
 BTY_FILE = Signed("a Bellhop bathymetry", "'L'  ! uwabench {}")
 

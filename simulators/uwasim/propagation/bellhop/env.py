@@ -64,10 +64,28 @@ def read_env(
     receiver_depth_m: float | None = None,
     range_m: float | None = None,
 ) -> Environment:
-    """Read an .env file, refusing by name any option that an `Environment` cannot express.
+    """Read a Bellhop .env file, and the .bty file beside it if it asks for one.
 
-    The keywords replace the file's positions, and are needed where it lists several. The fan of
-    beams, the step and the formula for absorption are left behind: eigenrays need none of them.
+    An option that an `Environment` cannot express is refused by name. The fan of beams, the step
+    and the formula for absorption are not read, as eigenrays need none of them.
+
+    Parameters
+    ----------
+    path
+        The .env file.
+    source_depth_m, receiver_depth_m, range_m
+        Positions in metres, which replace the file's. Each is needed if the file lists several.
+
+    Returns
+    -------
+    Environment
+        The channel between one source and one receiver.
+
+    Examples
+    --------
+    >>> uwasim.write_env(uwabench.load_rays("shelf-sim").environment, "shelf.env")
+    >>> uwasim.read_env("shelf.env", range_m=2500).range_m
+    2500.0
     """
     wanted = dict(zip(BELLHOP_POSITIONS, (source_depth_m, receiver_depth_m, range_m), strict=True))
     with text_of(path, MAX_BYTES) as text:
@@ -141,9 +159,25 @@ def _check_run(records: Records, seabed_m: float) -> None:
 
 
 def write_env(environment: Environment, path: PathLike, inputs: Sequence[PathLike] = ()) -> None:
-    """Write an .env file for which Bellhop lists this environment's arrivals, unabsorbed.
+    """Write an .env file for which Bellhop lists an environment's arrivals, without absorption.
 
-    A bathymetry goes into a .bty file beside it. Neither replaces a file among `inputs`.
+    A bathymetry goes into a .bty file beside it. An existing file is replaced only if uwabench
+    wrote it and it has not been edited since.
+
+    Parameters
+    ----------
+    environment
+        The channel to write.
+    path
+        The name of the .env file.
+    inputs
+        Files that must not be replaced, such as those that the environment was read from.
+
+    Examples
+    --------
+    >>> uwasim.write_env(uwabench.load_rays("space08-sim").environment, "space08.env")
+    >>> uwasim.read_env("space08.env").water_depth_m
+    15.0
     """
     path, text = Path(path), _env_text(environment)
     ENV_FILE.kind.check(path, inputs)

@@ -15,20 +15,20 @@ from uwasim.propagation.environment import Environment, Profile
 
 ArlpyEnv = Mapping[str, Any]
 NAME = "arlpy's environment"
-_POSITIONS = {"source_depth_m": "tx_depth", "receiver_depth_m": "rx_depth", "range_m": "rx_range"}
+POSITIONS = {"source_depth_m": "tx_depth", "receiver_depth_m": "rx_depth", "range_m": "rx_range"}
 
 
 @dataclass(frozen=True)
-class Survey:
+class ArlpyChannel:
     """One channel, with all the positions that an arlpy environment lists."""
 
-    channel: dict[str, Any]  # the fields of an `Environment`, but for the positions
+    fields: dict[str, Any]  # of an `Environment`, but for the positions
     positions_m: dict[str, Floats]
     launch_deg: tuple[float, float]
     roughness_m: float
 
     @classmethod
-    def of(cls, env: ArlpyEnv) -> "Survey":
+    def of(cls, env: ArlpyEnv) -> "ArlpyChannel":
         from arlpy.uwapm import create_env2d
 
         with about(NAME):
@@ -41,7 +41,7 @@ class Survey:
                 raise UserError(f"it is not valid. {cause}.") from None
 
     @classmethod
-    def _of_checked(cls, env: ArlpyEnv) -> "Survey":
+    def _of_checked(cls, env: ArlpyEnv) -> "ArlpyChannel":
         if env["surface"] is not None and np.any(env["surface"][:, 1]):
             raise _unsupported("'surface', a surface that is not flat at 0 m,", "None")
         if env["tx_directionality"] is not None:
@@ -51,21 +51,21 @@ class Survey:
             raise _unsupported(f"a 'depth_interp' of '{env['depth_interp']}'", "'linear'")
         water_m = _number(env["depth"]) if bathymetry is None else float(bathymetry.depth_m.max())
         seabed = (_number(env[f"bottom_{key}"]) for key in ("soundspeed", "density", "absorption"))
-        channel = {
+        fields = {
             "water_depth_m": water_m,
             "frequency_hz": _number(env["frequency"]),
             "profile": _profile(env, water_m),
             "bottom": Bottom(*seabed),
             "bathymetry": bathymetry,
         }
-        positions_m = {key: np.ravel(env[name]).astype(float) for key, name in _POSITIONS.items()}
+        positions_m = {key: np.ravel(env[name]).astype(float) for key, name in POSITIONS.items()}
         launch_deg = _number(env["min_angle"]), _number(env["max_angle"])
-        return cls(channel, positions_m, launch_deg, _number(env["bottom_roughness"]))
+        return cls(fields, positions_m, launch_deg, _number(env["bottom_roughness"]))
 
     def environment(self, wanted_m: Mapping[str, float | None]) -> Environment:
         """`wanted_m` replaces the positions, and is needed where there are several."""
         with about(NAME):
-            fields: dict[str, Any] = self.channel | chosen_positions(self.positions_m, wanted_m)
+            fields: dict[str, Any] = self.fields | chosen_positions(self.positions_m, wanted_m)
             return Environment(**fields)
 
 
@@ -76,9 +76,29 @@ def read_arlpy(
     receiver_depth_m: float | None = None,
     range_m: float | None = None,
 ) -> Environment:
-    """Convert an environment from `arlpy.uwapm.create_env2d`. The keywords are as in `read_env`."""
-    wanted_m = zip(_POSITIONS, (source_depth_m, receiver_depth_m, range_m), strict=True)
-    return Survey.of(env).environment(dict(wanted_m))
+    """Convert one of arlpy's environments to an `Environment`.
+
+    Parameters
+    ----------
+    env
+        The dictionary that `arlpy.uwapm.create_env2d` returns.
+    source_depth_m, receiver_depth_m, range_m
+        Positions in metres, which replace those of `env`. Each is needed if it lists several.
+
+    Returns
+    -------
+    Environment
+        The channel between one source and one receiver.
+
+    Examples
+    --------
+    >>> import arlpy.uwapm as pm
+    >>> env = pm.create_env2d(depth=40, rx_range=[500, 1000])
+    >>> uwasim.read_arlpy(env, range_m=500).water_depth_m
+    40.0
+    """
+    wanted_m = zip(POSITIONS, (source_depth_m, receiver_depth_m, range_m), strict=True)
+    return ArlpyChannel.of(env).environment(dict(wanted_m))
 
 
 def _number(value: Any) -> float:

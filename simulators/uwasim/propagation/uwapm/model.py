@@ -8,12 +8,13 @@ import numpy as np
 
 from uwadata.arrays import Floats
 from uwadata.errors import UserError
-from uwasim.propagation.arcs import trace_ray
 from uwasim.propagation.boundaries import DB_PER_NEPER
+from uwasim.propagation.courses import trace_ray
 from uwasim.propagation.eigenrays import Eigenrays
 from uwasim.propagation.environment import Environment
+from uwasim.propagation.limits import SHALLOWEST_M
 from uwasim.propagation.search import find_eigenrays
-from uwasim.propagation.uwapm.env import ArlpyEnv, Survey
+from uwasim.propagation.uwapm.env import POSITIONS, ArlpyChannel, ArlpyEnv
 from uwasim.propagation.uwapm.plots import mend_plots
 from uwasim.propagation.water import thorp_db_per_m
 
@@ -23,32 +24,47 @@ if TYPE_CHECKING:
 MODEL = "uwabench"
 FAN_RAYS = 50  # where `nbeams` leaves it open, as in Bellhop
 TOUCH_M = 1e-4
-_POSITIONS = ("tx_depth", "rx_depth", "rx_range")
 _NO_RAYS = Eigenrays(*(np.empty(0, kind) for kind in (float, complex, int, int, float, float)))
 
 
 def arlpy_arrivals(env: ArlpyEnv) -> "DataFrame":
-    """The table of `arlpy.uwapm.compute_arrivals`, for every transmitter and receiver.
+    """Compute the table of `arlpy.uwapm.compute_arrivals` with uwabench's solver.
 
-    As in arlpy, `arrival_amplitude` is conj(a) exp(-2j pi f t) for our amplitude a, where t is the
-    `complex_time_of_arrival`, whose imaginary part is Thorp's absorption. In a grid of receivers,
-    those that are out of the water have no rows.
+    Parameters
+    ----------
+    env
+        The dictionary that `arlpy.uwapm.create_env2d` returns.
+
+    Returns
+    -------
+    DataFrame
+        A row for each eigenray of every transmitter and receiver, with arlpy's columns. As in
+        arlpy, `arrival_amplitude` is conj(a) exp(-2j pi f t). Here a is the ray's `amplitude`, and
+        t is the `complex_time_of_arrival`, whose imaginary part is Thorp's absorption. In a grid
+        of receivers, those that are out of the water have no rows.
+
+    Examples
+    --------
+    >>> import arlpy.uwapm as pm
+    >>> table = uwasim.arlpy_arrivals(pm.create_env2d(rx_range=1500))
+    >>> table["time_of_arrival"].round(3).tolist()[0]
+    1.0
     """
     from pandas import DataFrame
 
     mend_plots()
-    survey, parts = Survey.of(env), []
-    listed_m = survey.positions_m
+    channel, parts = ArlpyChannel.of(env), []
+    listed_m = channel.positions_m
+    names = [*(f"{name}_ndx" for name in POSITIONS.values()), *POSITIONS.values()]
     is_grid = len(listed_m["receiver_depth_m"]) * len(listed_m["range_m"]) > 1
     for position in itertools.product(*map(enumerate, listed_m.values())):
         indices, metres = zip(*position, strict=True)
         rays, time_s = _NO_RAYS, np.empty(0, complex)
-        if not is_grid or _is_in_water(survey, *metres):
-            environment = survey.environment(dict(zip(listed_m, metres, strict=True)))
-            rays = _launched(environment, survey)
+        if not is_grid or _is_in_water(channel, *metres):
+            environment = channel.environment(dict(zip(listed_m, metres, strict=True)))
+            rays = _launched(environment, channel)
             time_s = rays.delay_s - 1j * _absorption_s(rays, environment)
-        carrier = np.exp(-2j * np.pi * survey.channel["frequency_hz"] * time_s)
-        names = [*(f"{name}_ndx" for name in _POSITIONS), *_POSITIONS]
+        carrier = np.exp(-2j * np.pi * channel.fields["frequency_hz"] * time_s)
         parts.append(
             {name: np.full(len(rays), v) for name, v in zip(names, indices + metres, strict=True)}
             | {
@@ -66,15 +82,15 @@ def arlpy_arrivals(env: ArlpyEnv) -> "DataFrame":
     return table.set_axis(table.index + 1)
 
 
-def _is_in_water(survey: Survey, source_m: float, receiver_m: float, range_m: float) -> bool:
-    seabed = survey.channel["bathymetry"]
-    water_m = seabed.depth_at(range_m) if seabed else survey.channel["water_depth_m"]
-    return bool(0.001 <= receiver_m <= water_m and (range_m or receiver_m != source_m))
+def _is_in_water(channel: ArlpyChannel, source_m: float, receiver_m: float, range_m: float) -> bool:
+    seabed = channel.fields["bathymetry"]
+    water_m = seabed.depth_at(range_m) if seabed else channel.fields["water_depth_m"]
+    return bool(SHALLOWEST_M <= receiver_m <= water_m and (range_m or receiver_m != source_m))
 
 
-def _launched(environment: Environment, survey: Survey) -> Eigenrays:
+def _launched(environment: Environment, channel: ArlpyChannel) -> Eigenrays:
     """The eigenrays within the environment's fan."""
-    low_deg, high_deg = sorted(survey.launch_deg)
+    low_deg, high_deg = sorted(channel.launch_deg)
     rays = find_eigenrays(environment, max_launch_deg=min(max(-low_deg, high_deg, 1), 90))
     return rays[(low_deg <= rays.launch_angle_deg) & (rays.launch_angle_deg <= high_deg)]
 
@@ -93,30 +109,26 @@ def _absorption_s(rays: Eigenrays, environment: Environment) -> Floats:
 
 
 def _eigenray_table(env: ArlpyEnv) -> "DataFrame":
-    survey = Survey.of(env)
-    environment = survey.environment({})
-    rays = _launched(environment, survey)
+    channel = ArlpyChannel.of(env)
+    environment = channel.environment({})
+    rays = _launched(environment, channel)
     courses = [np.column_stack(trace_ray(environment, a)) for a in rays.launch_angle_deg]
     return _ray_table(rays.launch_angle_deg, rays.surface_bounces, rays.bottom_bounces, courses)
 
 
 def _fan_table(env: ArlpyEnv) -> "DataFrame":
-    survey = Survey.of(env)
-    if max(map(abs, survey.launch_deg)) >= 90:
+    channel = ArlpyChannel.of(env)
+    if max(map(abs, channel.launch_deg)) >= 90:
         raise UserError("A fan of rays needs 'min_angle' and 'max_angle' within 90 degrees.")
     # No receiver plays a part, so one is put just under the surface, as far off as there is water.
-    at_source = survey.environment({"range_m": 0.01, "receiver_depth_m": 0.001})
-    ranges_m = np.linspace(survey.positions_m["range_m"].max(), 0, 1001).tolist()
-    far_m = next(range_m for range_m in ranges_m if at_source.depth_at(range_m) > 0.001)
-    environment = survey.environment({"range_m": far_m, "receiver_depth_m": 0.001})
-    launch_deg = np.linspace(*survey.launch_deg, int(env["nbeams"]) or FAN_RAYS)
+    at_source = channel.environment({"range_m": 0.01, "receiver_depth_m": SHALLOWEST_M})
+    ranges_m = np.linspace(channel.positions_m["range_m"].max(), 0, 1001).tolist()
+    far_m = next(range_m for range_m in ranges_m if at_source.depth_at(range_m) > SHALLOWEST_M)
+    environment = channel.environment({"range_m": far_m, "receiver_depth_m": SHALLOWEST_M})
+    launch_deg = np.linspace(*channel.launch_deg, int(env["nbeams"]) or FAN_RAYS)
     courses = [np.column_stack(trace_ray(environment, angle)) for angle in launch_deg]
-    seabed = environment.bathymetry
-    surface, bottom = [], []
-    for range_m, depth_m in (course.T for course in courses):
-        floor_m = seabed.depth_at(range_m) if seabed else environment.water_depth_m
-        surface.append(_touches(depth_m))
-        bottom.append(_touches(floor_m - depth_m))
+    surface = [_touches(course[:, 1]) for course in courses]
+    bottom = [_touches(environment.seabed.depth_at(r) - z) for r, z in map(np.transpose, courses)]
     return _ray_table(launch_deg, surface, bottom, courses)
 
 
@@ -149,7 +161,18 @@ class _Model:
 
 
 def register_arlpy() -> None:
-    """Make uwabench arlpy's first choice for `compute_arrivals`, `_eigenrays` and `_rays`."""
+    """Make arlpy use uwabench's solver, so that it needs no Bellhop program.
+
+    It then serves `compute_arrivals`, `compute_eigenrays` and `compute_rays`. The call also mends
+    arlpy's plots, which otherwise fail under NumPy 2.
+
+    Examples
+    --------
+    >>> import arlpy.uwapm as pm
+    >>> uwasim.register_arlpy()
+    >>> pm.models()[0]
+    'uwabench'
+    """
     from arlpy.uwapm import _models  # it has no public way to add one
 
     mend_plots()

@@ -14,7 +14,18 @@ TWINS = ("kwaug14-sim", "space08-sim")
 
 
 def site_names() -> list[str]:
-    """The twins of the paper's trials, then the other sites."""
+    """List the built-in simulated sites.
+
+    Returns
+    -------
+    list
+        Their names. The twins of the paper's two trials come first.
+
+    Examples
+    --------
+    >>> uwasim.site_names()[:3]
+    ['kwaug14-sim', 'space08-sim', 'duct-sim']
+    """
     return [*TWINS, *sorted({path.stem for path in _FOLDER.glob("*.toml")} - {*TWINS})]
 
 
