@@ -1,6 +1,7 @@
 """Write the inputs of time_commands.py to the current folder: python command_inputs.py SIZE"""
 
 import sys
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -11,6 +12,18 @@ import soundfile
 import uwabench
 
 TASK = "future/pairs"
+MODEL = """
+import numpy as np
+
+class Mine:
+    is_deterministic = True
+
+    def fit(self, X, y):
+        self.median = np.median(y)
+
+    def predict(self, X):
+        return np.full(len(X), self.median)
+"""
 
 
 def write_pairs(size):
@@ -22,6 +35,13 @@ def write_pairs(size):
         "answers.csv", index=False
     )
     uwabench.run(TASK, data="pairs.h5", models="dummy", out="one-run")
+
+
+def write_entry(size):
+    """A run of a whole suite, and the entry that it makes."""
+    Path("mine.py").write_text(MODEL, "utf-8")
+    uwabench.run("paper" if size == 1 else "core", models="mine.py:Mine", out="whole-run")
+    uwabench.submit("whole-run", "Mine", "entry", author="Me")
 
 
 def write_channel(size):
@@ -57,5 +77,5 @@ def write_trial(size):
 
 
 if __name__ == "__main__":
-    for write in (write_pairs, write_channel, write_recording, write_trial):
+    for write in (write_pairs, write_entry, write_channel, write_recording, write_trial):
         write(int(sys.argv[1]))

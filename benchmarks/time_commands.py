@@ -24,6 +24,11 @@ CASES = {
         "load_rays",
         "'shelf-sim', {{'geometry.range_m': {range}}}",
     ),
+    "rays, sloping": (
+        "rays slope-sim --set geometry.range_m={slope}",
+        "load_rays",
+        "'slope-sim', {{'geometry.range_m': {slope}}}",
+    ),
     "simulate": (
         "simulate space08-sim --packets {packets} -o out.h5",
         "simulate_to_file",
@@ -64,6 +69,21 @@ CASES = {
         "leaderboard",
         "*'{runs}'.split(), out='board'",
     ),
+    "compare": (
+        "compare whole-run Mine cnn",
+        "compare",
+        "'whole-run', 'Mine', 'cnn'",
+    ),
+    "submit": (
+        "submit whole-run Mine -o submitted --author Me",
+        "submit",
+        "'whole-run', 'Mine', 'submitted-too', author='Me'",
+    ),
+    "verify": (
+        "verify entry --yes --tasks {verified}",
+        "verify",
+        "'entry', yes=True, tasks={verified}",
+    ),
     "export": (
         f"export {TASK} --data pairs.h5 --out by-command",
         "export",
@@ -92,6 +112,8 @@ def measure(arguments):
 def time_case(command, function, arguments, size):
     sized = {"packets": 20 * size, "played": 8 * size, "range": 1500 if size == 1 else 15_000}
     sized["ranges"] = 3 if size == 1 else 30
+    sized["slope"] = 140 if size == 1 else 1400
+    sized["verified"] = 3 if size == 1 else 30
     sized["runs"] = "one-run" if size == 1 else ""  # none is the shipped results
     program = Path(sys.executable).with_name("uwabench")
     wall_s, peak_mb, _ = measure([program, *command.format(**sized).split()])
