@@ -111,11 +111,19 @@ def one_per_row(name: str, values: ArrayLike, n_rows: int) -> Array:
 
 
 def _numbers(name: str, values: ArrayLike, kinds: str) -> Array:
-    array = np.asarray(values)
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise UserError(
+            f"The rows of '{name}' differ in length. Pad shorter CIRs with zeros, and give their "
+            "own lengths as 'n_taps'."
+        ) from error
     if array.dtype.kind not in kinds:
         expected = "numbers" if "c" in kinds else "real numbers"
         raise UserError(f"'{name}' must hold {expected}, not {array.dtype.name}.")
-    return array
+    # What lies under a mask, as netCDF files give for missing values, is no measurement.
+    mask = getattr(values, "mask", None)
+    return np.where(mask, np.nan, array) if isinstance(mask, np.ndarray) else array
 
 
 def _refuse_rows(name: str, bad: Array, problem: str) -> None:

@@ -120,7 +120,8 @@ class Dataset(Rows):
     Parameters
     ----------
     cir
-        The CIRs at complex baseband, of shape (rows, taps). They are stored as complex64.
+        The CIRs at complex baseband, of shape (rows, taps). They are stored as complex64. An array
+        that already has its stored type is shared and not copied, here and in the columns.
     provenance
         Where the data came from, and whether they are measured, replayed or simulated.
     conditions
@@ -174,6 +175,8 @@ class Dataset(Rows):
         conditions: Mapping[str, ArrayLike] | None = None,
         **columns: ArrayLike | None,
     ) -> None:
+        if not isinstance(provenance, Provenance):
+            raise UserError("'provenance' must be a Provenance, such as Provenance('measured').")
         super().__init__(cir, **columns)
         per_row = {
             name: one_per_row(name, values, len(self)).astype(np.float64, copy=False)

@@ -14,6 +14,7 @@ from uwadata.formats.storage import (
     FORMAT,
     FORMAT_VERSION,
     NOTES,
+    check_conditions,
     is_dataset_file,
     read_dataset,
     write_dataset,
@@ -95,6 +96,7 @@ def save(data: Dataset, path: PathLike) -> None:
     if suffix not in (".mat", ".npz"):
         write_dataset(data, path)
         return
+    check_conditions(data)
     with whole_file(path) as scratch:
         if suffix == ".mat":
             from scipy.io import savemat

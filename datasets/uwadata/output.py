@@ -1,10 +1,12 @@
 """Where uwabench writes, and how: so that neither a failure nor a slip of a name loses anything."""
 
+import glob
 import os
 import secrets
 import tempfile
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +16,7 @@ from uwadata.errors import UserError
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Sequence[PathLike]
+_ABANDONED_S = 600.0  # without a write, after which a scratch file has no writer
 
 
 def as_paths(given: Paths) -> list[Path]:
@@ -68,6 +71,7 @@ def whole_file(path: PathLike) -> Iterator[Path]:
     _holds_a_file(Path(path))
     path = Path(path).resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
+    _remove_abandoned(path)
     scratch = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
     try:
         yield scratch
@@ -78,6 +82,14 @@ def whole_file(path: PathLike) -> Iterator[Path]:
         raise OSError(error.errno, os.strerror(error.errno), str(path)) from error
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def _remove_abandoned(path: Path) -> None:
+    """A writer that was killed outright leaves its scratch file, which is hidden and may be huge."""
+    for scratch in path.parent.glob(f".{glob.escape(path.name)}.{'[0-9a-f]' * 8}.partial"):
+        with suppress(OSError):
+            if time.time() - scratch.stat().st_mtime > _ABANDONED_S:
+                scratch.unlink()
 
 
 @contextmanager

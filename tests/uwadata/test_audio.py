@@ -50,8 +50,9 @@ def test_other_formats_are_refused(path, kind, subtype, message):
         read(path)
 
 
-def test_a_sample_that_is_not_a_number_is_located(path):
-    samples = np.where(np.arange(20_001)[:, None] == 12_000, np.nan, SAMPLES)
+@pytest.mark.parametrize("value", [np.nan, -1e30])
+def test_a_sample_that_is_not_a_number_is_located(path, value):
+    samples = np.where(np.arange(20_001)[:, None] == 12_000, value, SAMPLES)
     soundfile.write(path, samples, 48_000, "FLOAT", format="WAV")
     with pytest.raises(UserError, match=r"NaN or infinite sample at 0\.250 s"):
         read(path)
@@ -79,3 +80,15 @@ def test_a_cut_shows_in_a_file_of_gigabytes_and_after_many_notes(path):
     assert read(wav(path, 80_004, notes)).shape == SAMPLES.shape
     with pytest.raises(UserError, match="truncated"):
         read(wav(path, 90_000, notes))
+
+
+@pytest.mark.parametrize("stated_bytes", [0, 20_000])
+def test_samples_beyond_the_stated_length_are_not_lost_in_silence(path, stated_bytes):
+    with pytest.raises(UserError, match="holds more than"):
+        read(wav(path, stated_bytes))
+
+
+def test_a_tag_or_padding_after_the_samples_does_no_harm(path):
+    for tail in (b"TAG\xff" * 32, bytes(10**6)):
+        path.write_bytes(wav(path, 80_004).read_bytes() + tail)
+        assert read(path).shape == SAMPLES.shape

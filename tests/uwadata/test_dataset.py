@@ -43,6 +43,9 @@ def test_a_dataset_is_read_only():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
+        ({"cir": [[1, 2], [1], [1]]}, "differ in length"),
+        ({"ber": np.ma.masked_equal([0, 0.1, 0.2], 0.1)}, "'ber' is NaN"),
+        ({"provenance": "measured"}, "must be a Provenance"),
         ({"cir": np.ones(3)}, "rows by taps"),
         ({"cir": [[1], [np.nan], [1]]}, "NaN.*first in row 1"),
         ({"ber": [0, 0, 5]}, "above 1"),

@@ -134,3 +134,33 @@ def test_an_export_with_no_description_loads_without_a_warning(tmp_path, caplog)
     save(data, tmp_path / "x.mat")
     assert load(tmp_path / "x.mat").checksum == data.checksum
     assert not caplog.text
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_condition_that_would_not_load_back_is_not_saved(tmp_path, suffix):
+    path = tmp_path / f"x{suffix}"
+    save(example(), path)
+    with pytest.raises(UserError, match="no slash"):
+        save(example().replace(conditions={"wind m/s": 1}), path)
+    assert_same(load(path), example())
+
+
+@pytest.mark.parametrize("offset", [32, 46 + len("cir.")], ids=["comment length", "name"])
+def test_damage_to_the_directory_of_an_npz_hides_no_array(tmp_path, offset):
+    save(example(), path := tmp_path / "x.npz")
+    damaged = bytearray(path.read_bytes())
+    damaged[damaged.index(b"PK\1\2") + offset] = ord("x")
+    path.write_bytes(damaged)
+    with pytest.raises(UserError, match="corrupt"):
+        load(path)
+
+
+def test_a_damaged_heap_of_text_is_refused_where_hdf5_would_hang(tmp_path):
+    save(example(), path := tmp_path / "x.h5")
+    damaged = bytearray(path.read_bytes())
+    first = damaged.index(b"GCOL") + 16
+    damaged[first : first + 16] = bytes(16)
+    path.write_bytes(damaged)
+    for read in (load, import_files):
+        with pytest.raises(UserError, match="corrupt"):
+            read(path)

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from uwadata.errors import UserError
@@ -35,3 +37,14 @@ def test_an_output_is_never_an_input_or_a_folder(tmp_path):
         anything.check(tmp_path / "link", [tmp_path / "input"])
     with pytest.raises(UserError, match="folder"):
         anything.check(tmp_path)
+
+
+def test_the_next_write_removes_what_a_killed_one_left(tmp_path):
+    names = [".x[1].txt.0123abcd.partial", ".x[1].txt.mine.partial", ".x[1].txt.4567abcd.partial"]
+    for name in names:
+        (tmp_path / name).touch()
+    for name in names[:2]:  # the last is still being written
+        os.utime(tmp_path / name, (0, 0))
+    with whole_file(tmp_path / "x[1].txt") as scratch:
+        scratch.touch()
+    assert {file.name for file in tmp_path.iterdir()} == {"x[1].txt", *names[1:]}

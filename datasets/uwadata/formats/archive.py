@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile, ZipInfo
 
 import numpy as np
 from numpy.lib.npyio import NpzFile
@@ -15,6 +16,15 @@ from uwadata.errors import UserError
 from uwadata.output import OutputKind, PathLike, whole_file
 
 Document = dict[str, Any]
+
+
+def members_of(archive: ZipFile) -> list[ZipInfo]:
+    """Those of an NPZ file. Its directory has no checksum, and damage there would hide arrays."""
+    for member in archive.infolist():
+        if b"PK\1\2" in member.comment + member.extra:  # the mark of the directory's next entry
+            raise ValueError("its list of arrays is damaged")
+        archive.open(member).close()  # which compares the name with the member's own
+    return archive.infolist()
 
 
 @dataclass(frozen=True)
@@ -59,7 +69,7 @@ class Archive:
         )
 
     def _read(self, archive: Any, path: PathLike) -> tuple[Document, dict[str, Array]]:
-        if sum(member.file_size for member in archive.zip.infolist()) > self.max_bytes:
+        if sum(member.file_size for member in members_of(archive.zip)) > self.max_bytes:
             most = f"{self.max_bytes / 2**30:g} GiB"
             raise UserError(f"{path} holds over {most}, the most for a {self.name}.")
         document = json.loads(archive[self.member].tobytes())  # JSON knows UTF-32 from UTF-8

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import soundfile
@@ -24,6 +25,8 @@ _SIZES = {
     "FLAC": "",  # which has none, and fails to decode its last sample instead
 }
 _FAITHFUL = ("PCM", "FLOAT", "DOUBLE", "ULAW", "ALAW", "ALAC")  # ways to store a sample
+_LOUDEST = 1e17  # beyond this, powers overflow in single precision
+_HEADER_BYTES = 2**14  # with room for a recorder's notes
 
 
 @dataclass(frozen=True)
@@ -41,10 +44,11 @@ class Audio:
         samples = np.zeros((self.n_channels, count), np.float32)
         start, stop = max(first, 0), min(first + count, self.n_samples)
         if start < stop:
-            samples[:, start - first : stop - first] = self.fetch(start, stop)
-        if not np.isfinite(samples).all():
-            time_s = (first + np.isfinite(samples).all(axis=0).argmin()) / self.rate_hz
-            raise UserError(f"{self.name} has a NaN or infinite sample at {time_s:.3f} s.")
+            with np.errstate(over="ignore"):
+                samples[:, start - first : stop - first] = self.fetch(start, stop)
+        if not -_LOUDEST < samples.min(initial=0) <= samples.max(initial=0) < _LOUDEST:
+            time_s = (first + (abs(samples) < _LOUDEST).all(axis=0).argmin()) / self.rate_hz
+            raise UserError(f"{self.name} has an absurd, NaN or infinite sample at {time_s:.3f} s.")
         return samples
 
 
@@ -94,6 +98,16 @@ def _check_whole(file: soundfile.SoundFile) -> None:
     for stated, found in re.findall(pattern, file.extra_info, re.MULTILINE)[-1:]:
         if found and int(found) < int(stated) and not _is_placeholder(int(stated)):
             raise _truncated(file.name)
+    # Samples beyond the stated length show in the log as a chunk that makes no sense.
+    stray = re.search(r"Unknown chunk marker .*at position (\d+)", file.extra_info)
+    if stray or not file.frames:
+        n_read = int(stray[1]) if stray else 0
+        if Path(file.name).stat().st_size > 1.1 * n_read + _HEADER_BYTES:
+            raise UserError(
+                f"{file.name} holds more than the {file.frames / file.samplerate:.4g} s that its "
+                "header states, as when a recorder stops suddenly. Mend the header, for example "
+                "with 'sox --ignore-length IN.wav OUT.wav'."
+            )
     if file.frames == 0:
         raise UserError(f"{file.name} holds no samples.")
     try:

@@ -1,6 +1,8 @@
 """The dataset file: plain HDF5 that h5py and MATLAB read without uwabench."""
 
 import logging
+import re
+import struct
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,6 +24,7 @@ NOTES = ("format", "format_version", "checksum", *PROVENANCE_FIELDS)  # kept bes
 MAX_LOADED_BYTES = 8 * 2**30
 _CHECKSUMMED = ("v108", "v108")  # the oldest layout with checksums on its headers: MATLAB reads it
 _CHUNK_VALUES = 2**12
+_HEAD_BYTES = 2**20  # within which our own files keep their text
 
 _log = logging.getLogger(__name__)
 
@@ -41,6 +44,23 @@ def new_hdf5_file(path: PathLike) -> Iterator[h5py.File]:
             raise OSError(f"Cannot write {path}: the disk is full or failing.") from error
 
 
+def open_hdf5(path: PathLike) -> h5py.File:
+    """Open a file to read, unless its text is so damaged that HDF5 would never return.
+
+    Text lies in heaps that have no checksum, and HDF5 loops for ever on a gap of size zero.
+    """
+    with Path(path).open("rb") as file:
+        head = file.read(_HEAD_BYTES)
+    for heap in re.finditer(rb"GCOL\x01\0\0\0(.{4})", head, re.DOTALL):
+        place, end = heap.start() + 16, heap.start() + int.from_bytes(heap[1], "little")
+        while place + 16 <= min(end, len(head)):
+            index, size = struct.unpack_from("<H6xI", head, place)
+            if not (index or size):
+                raise ValueError("a heap of text is damaged")
+            place += 16 + size + -size % 8 if index else size
+    return h5py.File(path, "r")
+
+
 def write_dataset(data: Dataset, path: PathLike) -> None:
     """Write `data` to `path`, whole or not at all."""
     write_parts([data], path, data.provenance)
@@ -54,17 +74,28 @@ def write_parts(parts: Iterable[Dataset], path: PathLike, provenance: Provenance
         file.attrs.update(provenance.stated())
         conditions = file.create_group("conditions", track_order=True)
         for part in parts:
+            check_conditions(part)
             _append(file, {"cir": part.cir, **part.columns}, n_rows)
             _append(conditions, part.conditions, n_rows)
             n_rows += len(part)
     return n_rows
 
 
+def check_conditions(data: Dataset) -> None:
+    """Refuse a name that a file would take for a path."""
+    for name in data.conditions:
+        if "/" in name or name in ("", "."):
+            raise UserError(
+                f"A file cannot hold a condition called '{name}'. Give it a name with no slash, "
+                "such as 'wind_m_s'."
+            )
+
+
 def is_dataset_file(path: PathLike) -> bool:
     """Whether `path` is an HDF5 file that says it is a uwabench dataset."""
     if not h5py.is_hdf5(path):
         return False
-    with reading(path), h5py.File(path, "r") as file:
+    with reading(path), open_hdf5(path) as file:
         return str(file.attrs.get("format")) == FORMAT
 
 
@@ -72,7 +103,7 @@ def read_dataset(path: PathLike) -> Dataset:
     """Read a file written by `write_dataset` or `write_parts`."""
     if not is_dataset_file(existing_file(path)):
         raise UserError(f"{path} is not a uwabench dataset. Convert it with 'uwabench import'.")
-    with about(path), reading(path), h5py.File(path, "r") as file:
+    with about(path), reading(path), open_hdf5(path) as file:
         notes = {name: np.asarray(file.attrs[name]).item() for name in NOTES if name in file.attrs}
         check_version(notes)
         arrays = {name: file[name] for name in ("cir", *COLUMNS) if name in file}

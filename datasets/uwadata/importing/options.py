@@ -1,5 +1,6 @@
 """What the user tells the importer, and what the importer tells the user."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -95,6 +96,9 @@ class ImportOptions:
     domain: Domain | None = None
 
     def __post_init__(self) -> None:
+        for name in ("conditions", "labels", "axes", "patterns"):
+            if isinstance(one := getattr(self, name), str | os.PathLike):
+                raise UserError(f"'{name}' is a list, as in {name}={os.fspath(one).split(',')}.")
         _check_names("column", self.columns, COLUMNS)
         _check_names("axis", self.axes, AXES)
         _check_names("value of --parts", [self.parts], get_args(Parts))
@@ -106,8 +110,6 @@ class ImportOptions:
             raise UserError("--axes must name each axis once, and one of them 'tap'.")
         if self.imag and not self.cir:
             raise UserError("--imag needs --cir, to name the real part.")
-        if isinstance(self.patterns, str):
-            raise UserError(f"'patterns' is a list, as in patterns=['{self.patterns}'].")
 
 
 def flag(column: str, value: str) -> str:

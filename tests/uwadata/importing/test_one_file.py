@@ -363,3 +363,9 @@ def test_a_sounded_channel_is_sent_to_replay_before_it_is_read(write):
         file.create_dataset("h_hat", (10**6, 24, 300), np.complex64, chunks=(1, 1, 300))
     with pytest.raises(UserError, match="uwabench replay"):
         read(path)
+
+
+@pytest.mark.parametrize("name", ["conditions", "labels", "axes", "patterns"])
+def test_one_string_is_not_taken_for_a_list_of_letters(name):
+    with pytest.raises(UserError, match=rf"{name}=\['row', 'tap'\]"):
+        ImportOptions(**{name: "row,tap"})

@@ -167,6 +167,8 @@ def test_wrong_symbols_or_a_wrong_guard_give_no_file(foreign, heard, tmp_path):
     for symbols, keys, cause in [
         (other.symbols(1), {}, "another transmission"),
         (other.symbols(), {"guard_s": 0.007}, r"first \d of 8 blocks .* modem.guard_s"),
+        (other.symbols() * np.where(np.arange(128) == 9, 1e6, 1), {}, "not symbols"),
+        (other.symbols() * 1e300, {}, "absurdly large"),
         (other.symbols()[:, 4:], {}, "8 x 124 symbols"),
         (other.symbols() + np.random.default_rng(0).normal(0, 0.4, (8, 128)), {}, "not symbols"),
     ]:

@@ -16,7 +16,8 @@ from numpy.lib import format as npy
 
 from uwadata.arrays import Array
 from uwadata.errors import UserError, existing_file, reading
-from uwadata.formats.storage import check_size
+from uwadata.formats.archive import members_of
+from uwadata.formats.storage import check_size, open_hdf5
 from uwadata.formats.tables import read_table
 from uwadata.formats.variables.hdf5 import hdf5_variables
 from uwadata.formats.variables.mat5 import mat5_variables
@@ -53,7 +54,7 @@ def _variables(path: Path, files: ExitStack, as_matlab: bool) -> Iterator[Variab
         return _npy_variables(path)
     if h5py.is_hdf5(path):
         is_matlab = as_matlab or start.startswith(b"MATLAB")
-        return hdf5_variables(path, files.enter_context(h5py.File(path, "r")), is_matlab)
+        return hdf5_variables(path, files.enter_context(open_hdf5(path)), is_matlab)
     if start[124:] in (b"\x00\x01IM", b"\x01\x00MI"):
         return mat5_variables(path, "<" if start.endswith(b"IM") else ">")
     if suffix in TEXT_SUFFIXES:
@@ -88,7 +89,7 @@ def _npz_variables(path: Path, files: ExitStack) -> Iterator[Variable]:
                 raise ValueError(f"'{member.filename}' is longer than its header says")
         return values
 
-    for member in archive.infolist():
+    for member in members_of(archive):
         if member.filename.endswith(".npy"):
             name = member.filename.removesuffix(".npy").replace("/", ".")
             with archive.open(member) as file:

@@ -60,6 +60,8 @@ class Sent:
 
 def seeded(modem: Modem, seed: int) -> Sent:
     """What `waveform` plays."""
+    if seed < 0:
+        raise UserError(f"The seed is {seed}, and must be 0 or more.")
     if modem.has_default_chirp and modem.preamble_samples < _PLAYED_CHIRP:
         room = (modem.preamble_interval_s or np.inf) * modem.bandwidth_hz
         modem = modem.model_copy(update={"chirp_s": min(_PLAYED_CHIRP, room) / modem.bandwidth_hz})

@@ -68,8 +68,8 @@ def with_blocks(modem: Modem, n_blocks: int) -> Modem:
 
 def _as_packets(symbols: Array, modem: Modem) -> Complexes:
     """With the axes (packet, block, subcarrier). MATLAB's are often the other way round."""
-    if not np.isfinite(symbols).all():
-        raise UserError("some of its symbols are NaN or infinite.")
+    if not (abs(symbols) < np.finfo(np.float32).max).all():
+        raise UserError("some of its symbols are NaN, infinite or absurdly large.")
     axes = [axis for axis in (-1, 0, 1)[: symbols.ndim] if symbols.shape[axis] == modem.subcarriers]
     if not axes or symbols.ndim > 3:
         raise UserError(
@@ -170,6 +170,8 @@ def _fitted(data: Complexes, roles: Ints, modem: Modem) -> tuple[str, Complexes,
     is_sure = data[..., roles == Role.DATA].size >= _FEWEST_TO_TELL
     for name in BITS_PER_SYMBOL if is_sure else [modem.constellation]:
         for trial in _with_pilots(roles, data, modem):
+            if Role.DATA not in trial:
+                continue
             gains, shape = _gains_and_shape(data, trial == Role.DATA, BITS_PER_SYMBOL[name])
             fits = are_points(data / (gains[..., None] * shape), BITS_PER_SYMBOL[name])
             is_odd = (trial == Role.DATA) & ~fits.all(axis=(0, 1))

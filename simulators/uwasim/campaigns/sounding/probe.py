@@ -70,6 +70,12 @@ class Probe:
     high_hz: float
 
     def __post_init__(self) -> None:
+        _check_samples(self.samples, self.rate_hz)
+        if not 0 <= self.low_hz < self.high_hz <= self.rate_hz / 2:
+            raise UserError(
+                f"The probe's band, {self.low_hz:g} to {self.high_hz:g} Hz, must rise and lie "
+                f"below half of its sample rate of {self.rate_hz:g} Hz."
+            )
         _check_gain(self.bandwidth_hz, self.duration_s)
 
     def __str__(self) -> str:
@@ -169,6 +175,7 @@ class Probe:
         >>> round(uwabench.Probe.of(samples, 48_000).bandwidth_hz, -2)
         4000.0
         """
+        _check_samples(samples, rate_hz)
         return cls(samples, rate_hz, *_occupied_band(samples, rate_hz))
 
     @property
@@ -238,6 +245,15 @@ def _occupied_band(samples: Floats, rate_hz: float) -> tuple[float, float]:
     plateau = (power**2).sum() / power.sum()
     inside = np.flatnonzero(power >= plateau / 4)
     return float(inside[0] * rate_hz / n_fft), float(inside[-1] * rate_hz / n_fft)
+
+
+def _check_samples(samples: Floats, rate_hz: float) -> None:
+    is_real = np.ndim(samples) == 1 and np.isrealobj(samples) and np.isfinite(samples).all()
+    if not (is_real and np.any(samples) and 0 < rate_hz < math.inf):
+        raise UserError(
+            "A probe needs one vector of real, finite passband samples that are not all zero, and "
+            "a sample rate above zero."
+        )
 
 
 def _check_gain(bandwidth_hz: float, duration_s: float) -> None:
