@@ -85,7 +85,7 @@ def whole_file(path: PathLike) -> Iterator[Path]:
 
 
 def _remove_abandoned(path: Path) -> None:
-    """A writer that was killed outright leaves its scratch file, which is hidden and may be huge."""
+    """A writer that was killed outright leaves its scratch file, which is hidden and large."""
     for scratch in path.parent.glob(f".{glob.escape(path.name)}.{'[0-9a-f]' * 8}.partial"):
         with suppress(OSError):
             if time.time() - scratch.stat().st_mtime > _ABANDONED_S:

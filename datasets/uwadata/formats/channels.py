@@ -117,8 +117,7 @@ class MatFile:
     def array(self, name: str, *axes: str) -> Variable:
         """An array with the named axes, in MATLAB's order. It is not read yet."""
         variable = self._variable(name)
-        is_numeric = variable.is_real or variable.is_complex
-        if not is_numeric or len(variable.shape) != len(axes) or variable.size == 0:
+        if not variable.is_numeric or len(variable.shape) != len(axes) or variable.size == 0:
             raise self.invalid(f"{variable} should be numbers by {' x '.join(axes)}")
         return variable
 

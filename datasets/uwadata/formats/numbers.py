@@ -33,7 +33,7 @@ def read_numbers(
 
 
 def _unnamed(variables: Sequence[Variable], option: str) -> Array:
-    arrays = [v for v in variables if holds_numbers(v) and v.size > 1]
+    arrays = [v for v in variables if v.is_numeric and v.size > 1]
     by_name = {v.name.lower().partition(" (")[0]: v for v in arrays}  # less any unit
     for real, imag in _PARTS:
         if {real, imag} <= by_name.keys() and by_name[real].shape == by_name[imag].shape:
@@ -43,17 +43,13 @@ def _unnamed(variables: Sequence[Variable], option: str) -> Array:
     return the_one(arrays[:1] if is_table else arrays, variables, option).read()
 
 
-def holds_numbers(variable: Variable) -> bool:
-    return variable.is_real or variable.is_complex
-
-
 def called(variables: Sequence[Variable], name: str) -> Variable:
     """The array of numbers that a user means by `name`."""
     found = matching(variables, name)
     if len(found) != 1:
         how_many = "several variables" if found else "no variable"
         raise UserError(f"it has {how_many} called '{name}'. It holds {listed(variables)}.")
-    if not holds_numbers(found[0]):
+    if not found[0].is_numeric:
         raise UserError(f"{found[0]} is not a plain array of numbers. Save it as one.")
     return found[0]
 

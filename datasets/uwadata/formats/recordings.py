@@ -13,7 +13,7 @@ from uwadata.arrays import Array
 from uwadata.errors import UserError, about, existing_file, unknown_name
 from uwadata.formats.audio import Audio, open_audio
 from uwadata.formats.long_text import COMPLEX_SAMPLES, open_long_text
-from uwadata.formats.numbers import called, holds_numbers, the_one
+from uwadata.formats.numbers import called, the_one
 from uwadata.formats.variables import Variable, open_variables
 from uwadata.formats.variables.opening import BINARY_SUFFIXES, TEXT_SUFFIXES
 from uwadata.output import PathLike
@@ -41,10 +41,9 @@ def open_recording(
     over. MAT files before v7.3, and NPZ files, are loaded whole, up to 8 GiB. All others are read
     a stretch at a time.
 
-    Args:
-        rate_hz: An array's sample rate, unless a variable such as 'fs' beside it holds that.
-        variable: The array's name where the file holds several, or one column's name in text.
-        rate_option, variable_option: How a user gives those two, for the messages that ask.
+    `rate_hz` is an array's sample rate, unless a variable such as 'fs' beside it holds that.
+    `variable` is the array's name where the file holds several, or one column's name in text. The
+    two options are how a user gives those, for the messages that ask.
     """
     path = existing_file(path)
     if rate_hz is not None and not 0 < rate_hz < math.inf:
@@ -116,7 +115,7 @@ class _Samples:
 def _could_be_samples(array: Variable) -> bool:
     length = max(array.shape, default=0)
     fits = len(array.lengths) <= 2 and _LEAST_SAMPLES <= length <= array.size
-    return holds_numbers(array) and fits and array.size <= length * min(MAX_CHANNELS, length - 1)
+    return array.is_numeric and fits and array.size <= length * min(MAX_CHANNELS, length - 1)
 
 
 def _among_variables(

@@ -65,7 +65,7 @@ def find_cirs(variables: Sequence[Variable], options: ImportOptions) -> tuple[Va
     """The variable that holds the CIRs, or its real and imaginary parts, or nothing."""
     if options.cir:
         return _chosen(variables, options.cir, options.imag)
-    arrays = [v for v in variables if (v.is_real or v.is_complex) and not names.is_condition(v)]
+    arrays = [v for v in variables if v.is_numeric and not names.is_condition(v)]
     partner = {v: imag for v in arrays if (imag := _imaginary_part(v, arrays))}
     candidates = [v for v in arrays if v not in partner.values()]
     if not (exact := [v for v in candidates if names.is_called(v, "cir")]):
@@ -134,7 +134,7 @@ def _chosen(variables: Sequence[Variable], cir: str, imag: str | None) -> tuple[
     if not (first := names.named(variables, cir)):
         return ()
     second = names.named(variables, imag) if imag else _imaginary_part(first, variables)
-    if not (first.is_real or first.is_complex):
+    if not first.is_numeric:
         raise UserError(f"{first} does not hold numbers, so it cannot be the CIRs.")
     if second is None and imag:
         raise UserError(f"there is no variable '{imag}'. There are: {listed(variables, 30)}.")

@@ -43,11 +43,9 @@ _N_MICROPHONES = 2
 def decode_site(transmissions: Iterable[tuple[int, Sequence[Path]]]) -> Dataset:
     """One row for each packet and microphone. The description counts what was left out.
 
-    Args:
-        transmissions: Each one's number, and its files: the microphones', then the packets'.
-
-    A transmission is the dataset's `packet`, and its four packets are the `block`s. There is no
-    `time_s`, as the files do not say how far apart the transmissions were.
+    Each transmission comes as its number and its files: the microphones', then the packets'. It
+    is the dataset's `packet`, and its four packets are the `block`s. There is no `time_s`, as the
+    files do not say how far apart the transmissions were.
     """
     kept: list[Reception] = []
     left_out: Counter[str] = Counter()

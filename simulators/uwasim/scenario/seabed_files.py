@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from uwadata.errors import UserError, about
-from uwadata.formats.soundings import KEY, read_soundings
+from uwadata.formats.bathymetry import KEY, read_soundings
 from uwasim.propagation.bathymetry import Bathymetry
 from uwasim.propagation.bellhop.bty import read_bty
 from uwasim.support.settings import Toml

@@ -12,7 +12,7 @@ from uwadata.formats.recordings import open_recording
 from uwasim import Modem
 from uwasim.campaigns.decoding import evidence
 from uwasim.campaigns.decoding.decode import read_sent
-from uwasim.campaigns.decoding.labelling import decode_recording
+from uwasim.campaigns.decoding.labelling import decode_recording, find_preambles
 from uwasim.link.synchronisation import synchronise
 
 RATE = 24_000
@@ -156,7 +156,7 @@ def test_packets_with_pilots_of_their_own_are_not_each_tried_with_all(
     recording, modem = heard(other, [*map(other.packet, grids)]), Modem(**other.keys | CHIRP)
     sent = read_sent(tmp_path / "sent.npy", modem)[1]
     with open_recording(recording) as audio:
-        packets = decode_recording(audio, sent).packets
+        packets = decode_recording(audio, sent, find_preambles(audio, sent)).packets
     assert [p.reception.columns["ber"].mean() for p in packets] == pytest.approx([0] * 12, abs=0.05)
     assert len(calls) < 36  # of up to 144
 

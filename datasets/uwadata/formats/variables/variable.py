@@ -101,6 +101,10 @@ class Variable:
         return self.dtype.kind == "c"
 
     @property
+    def is_numeric(self) -> bool:
+        return self.is_real or self.is_complex
+
+    @property
     def is_text(self) -> bool:
         return self.dtype.kind == "U"
 

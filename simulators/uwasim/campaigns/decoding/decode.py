@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError, about, existing_file
-from uwadata.formats.numbers import holds_numbers, read_numbers
+from uwadata.formats.numbers import read_numbers
 from uwadata.formats.recordings import RECORDING_SUFFIXES, is_sound_file, open_recording
 from uwadata.formats.storage import is_dataset_file
 from uwadata.formats.variables import matching, open_variables
@@ -189,10 +189,10 @@ def _holds_symbols(path: Path, modem: Modem, variable: str | None) -> bool:
         return False
     with open_variables(path) as variables:
         everything = [*variables.values()]
-        arrays = filter(holds_numbers, matching(everything, variable) if variable else everything)
         return any(
             (array.is_complex and array.size > 1)
             or modem.subcarriers in array.shape
             or array.size > _MOST_CHANNELS * max(array.shape, default=1)
-            for array in arrays
+            for array in (matching(everything, variable) if variable else everything)
+            if array.is_numeric
         )

@@ -133,9 +133,8 @@ class Examiner:
 def _correlations(soft: Complexes, data: Floats, bits_per_symbol: int) -> Floats:
     """Of soft symbols with each row of `data`, in phase and across. Noise gives unit variance."""
     size = abs(soft)
-    soft = soft / np.maximum(
-        size, 2 * np.sort(size)[len(size) * 3 // 4] + 1e-30
-    )  # so that no tone rules
+    upper_quartile = np.sort(size)[len(size) * 3 // 4]
+    soft = soft / np.maximum(size, 2 * upper_quartile + 1e-30)  # so that no tone rules
     turned = np.stack([soft, -1j * soft]).astype(np.complex64).view(np.float32)
     on_axes = turned[:, ::2] if bits_per_symbol == 1 else turned * 0.5**0.5
     return np.asarray(turned @ data.T / np.sqrt(np.vecdot(on_axes, on_axes) + 1e-30)[:, None])

@@ -7,9 +7,8 @@ import numpy as np
 import scipy.fft
 
 from uwadata.arrays import Bools
-from uwadata.errors import UserError
 from uwadata.formats.audio import Audio
-from uwadata.formats.storage import MAX_LOADED_BYTES
+from uwadata.formats.storage import check_size
 from uwadata.progress import track
 from uwasim.campaigns.decoding.arrival import Arrival, find_on_channels, payload_numbers
 from uwasim.campaigns.decoding.passband import check_rate
@@ -57,25 +56,15 @@ def find_preambles(audio: Audio, sent: Sent) -> list[list[Detection]]:
     ]
 
 
-def decode_recording(
-    audio: Audio, sent: Sent, preambles: list[list[Detection]] | None = None
-) -> Heard:
-    """Find, synchronise and label the packets of `sent`.
-
-    Args:
-        preambles: What `find_preambles` gave, or those of its arrivals at which alone to look.
-    """
-    preambles = find_preambles(audio, sent) if preambles is None else preambles
+def decode_recording(audio: Audio, sent: Sent, preambles: list[list[Detection]]) -> Heard:
+    """Synchronise and label the packets of `sent`, given each channel's `preambles`."""
     # A combiner would only be misled by a channel that hears nothing.
     channels = [c for c, each in enumerate(preambles) if each or sent.modem.combiner == "none"]
     found = find_on_channels(audio, channels, preambles, sent) if any(preambles) else []
     own = without_strangers(found, sent)
     whole = [arrival for arrival in own if arrival.is_whole]
-    if 8 * len(whole) * len(channels) * sent.modem.n_rows * sent.modem.n_pilots > MAX_LOADED_BYTES:
-        raise UserError(
-            f"The {len(whole):,} packets in {audio.name} would fill more than "
-            f"{MAX_LOADED_BYTES // 2**30} GiB. Split the recording."
-        )
+    n_bytes = 8 * len(whole) * len(channels) * sent.modem.n_rows * sent.modem.n_pilots
+    check_size(f"The {len(whole):,} packets in {audio.name}", n_bytes, "Split the recording.")
     pairs = list(zip(whole, payload_numbers(whole, sent), strict=True))
     packets = [labelled(arrival, sent.payloads[n]) for arrival, n in track(pairs, "Decoding")]
     heard = {c for a in whole for c, f in zip(channels, a.finds, strict=True) if f.place.n_heard}

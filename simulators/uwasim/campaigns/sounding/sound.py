@@ -11,7 +11,7 @@ from uwadata.dataset import Dataset
 from uwadata.errors import UserError
 from uwadata.formats.audio import Audio
 from uwadata.formats.recordings import open_recording
-from uwadata.formats.storage import MAX_LOADED_BYTES
+from uwadata.formats.storage import check_size
 from uwadata.output import PathLike
 from uwadata.progress import track
 from uwadata.provenance import Kind, Provenance
@@ -100,11 +100,11 @@ def sound(
                 f"No whole transmission of {probe} was found in {recording}. Check the probe and "
                 f"the direction of its sweep, or raise --max-speed from {max_speed_m_s:g} m/s."
             )
-        if 8 * len(found) * audio.n_channels * search.n_taps > MAX_LOADED_BYTES:
-            raise UserError(
-                f"The {len(found):,} transmissions in {recording} would fill more than "
-                f"{MAX_LOADED_BYTES // 2**30} GiB. Split the recording, or lower --taps."
-            )
+        check_size(
+            f"The {len(found):,} transmissions in {recording}",
+            8 * len(found) * audio.n_channels * search.n_taps,
+            "Split the recording, or lower --taps.",
+        )
         estimate = Estimator(audio, search, crowded)
         packets = [estimate(transmission) for transmission in track(found, "Estimating")]
     clipped = np.array([[sounding.clipped for sounding in packet] for packet in packets])
