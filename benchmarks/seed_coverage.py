@@ -11,7 +11,7 @@ import typer
 
 import uwabench
 from uwabench.scoring.bootstrap import ALPHA, StudentT
-from uwabench.scoring.estimates import log_score
+from uwabench.scoring.estimates import mean_log_scores
 from uwabench.scoring.seeds import pooled
 
 N_UNITS, N_TASKS = 25, 2
@@ -50,6 +50,7 @@ def made_up_tasks(rng, spreads, n_seeds):
             results={
                 name: SimpleNamespace(
                     seeds=range(n_seeds),
+                    n_seeds=n_seeds,
                     sums={"absolute": each.mean(axis=0)},
                     by_seed={"absolute": each} if n_seeds > 1 else {},
                 )
@@ -65,10 +66,10 @@ def rates(spreads, n_seeds, trials):
     rng = np.random.default_rng(0)
     draws = [made_up_tasks(rng, spreads, n_seeds) for _ in range(trials)]
     student = StudentT.of([task.unit for task in draws[0]])
-    pairs = [[log_score(tasks, name, "mae") for name in "ab"] for tasks in draws]
+    pairs = [mean_log_scores(tasks, "mae").estimate for tasks in draws]
     return (
-        np.mean([abs(each.value) < student.margin(each)[1] for pair in pairs for each in pair]),
-        np.mean([student.p_value(a - b) > ALPHA for a, b in pairs]),
+        np.mean([abs(pair.value) < student.margin(pair) for pair in pairs]),
+        np.mean([student.p_values(pair) > ALPHA for pair in pairs]),
     )
 
 
@@ -84,14 +85,16 @@ def trained(model: str = "mlp-cir", seeds: int = 60, trials: int = 500):
     (suite,) = uwabench.run("quick", models=model, seeds=seeds, jobs=1).suites
     rng, student = np.random.default_rng(0), StudentT.of([task.unit for task in suite.tasks])
 
-    def score(group):
-        results = [pooled(t, [t.results[model].repeats[n] for n in group]) for t in suite.tasks]
-        tasks = [t.with_entries({model: r}) for t, r in zip(suite.tasks, results, strict=True)]
-        return log_score(tasks, model, "mae")
+    def entry(task, group):
+        return pooled(task, [task.results[model].repeats[n] for n in group])
+
+    def scores(a, b):
+        tasks = [t.with_entries({"a": entry(t, a), "b": entry(t, b)}) for t in suite.tasks]
+        return mean_log_scores(tasks, "mae").estimate
 
     for size in (1, 2, 3, 5):
         deals = (rng.choice(seeds, (2, size), replace=False) for _ in range(trials))
-        ties = np.mean([student.p_value(score(a) - score(b)) > ALPHA for a, b in deals])
+        ties = np.mean([student.p_values(scores(a, b)) > ALPHA for a, b in deals])
         print(f"{model}: two groups of {size} tie in {ties:.0%} of trials")
 
 

@@ -1,12 +1,14 @@
 """A hash of our own code, so that nothing that was kept outlives a change to what computed it."""
 
-import ast
 import hashlib
+import re
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
 _PACKAGES = ("uwabench", "uwasim")  # uwadata holds values, and computes none
+# Parsing the files would add a tenth of a second to every command that ranks.
+_IMPORT = re.compile(r"from (uwa[\w.]+) import (\([^)]*|.*)")
 
 
 @cache
@@ -34,8 +36,11 @@ def _file_of(module: str) -> Path | None:
 @cache
 def _imports(file: Path) -> list[str]:
     """Ours are all written as `from module import name`, where the name may be a module too."""
-    nodes = [n for n in ast.walk(ast.parse(file.read_bytes())) if isinstance(n, ast.ImportFrom)]
-    return [f"{n.module}{end}" for n in nodes for end in ("", *(f".{a.name}" for a in n.names))]
+    return [
+        f"{module}{end}"
+        for module, names in _IMPORT.findall(file.read_text("utf-8"))
+        for end in ("", *(f".{name}" for name in re.findall(r"\w+", names)))
+    ]
 
 
 @cache

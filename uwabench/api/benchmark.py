@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 from numbers import Integral
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from uwabench.report.board import Leaderboard
 from uwabench.report.folder import check_folder, holds_another_run, write_folder
@@ -14,17 +15,13 @@ from uwabench.report.text import printable
 from uwabench.results.archive import RESULTS_FILE, read_records
 from uwabench.results.merging import merge
 from uwabench.results.shipped import ShippedResults, shipped_suites
-from uwabench.running.cache import open_cache
-from uwabench.running.calls import parse_model
-from uwabench.running.entrants import own_name
-from uwabench.running.evaluation import evaluate
-from uwabench.running.lineup import Lineup
 from uwabench.scoring.records import SuiteRecord, TaskRecord
-from uwabench.tasks.catalogue import Catalogue, DataChoice, by_name
-from uwabench.tasks.stress import Sweeps
-from uwabench.tasks.suites import build_suites
 from uwadata.errors import UserError, unknown_name
 from uwadata.output import PathLike
+
+if TYPE_CHECKING:
+    from uwabench.tasks.catalogue import DataChoice
+    from uwabench.tasks.stress import Sweeps
 
 Runs = Leaderboard | PathLike | Sequence[PathLike]
 
@@ -35,13 +32,13 @@ def run(
     tasks: str | Sequence[str] = (),
     *,
     models: object = (),
-    data: DataChoice = (),
+    data: "DataChoice" = (),
     out: PathLike | None = None,
     seed: int = 0,
     seeds: int = 1,
     dev: bool = False,
     packets: int | None = None,
-    sweeps: Sweeps | None = None,
+    sweeps: "Sweeps | None" = None,
     settings: Mapping[str, object] | None = None,
     jobs: int | None = None,
     cluster: str | None = None,
@@ -76,6 +73,13 @@ def run(
     >>> board = run("core", models="model.py:Net(width=64)", seeds=3)  # doctest: +SKIP
     >>> board.overall[["model", "mae", "mae_low", "mae_high"]]  # doctest: +SKIP
     """
+    # These bring the simulator, which `leaderboard` and `compare` should not wait for.
+    from uwabench.running.cache import open_cache
+    from uwabench.running.evaluation import evaluate
+    from uwabench.running.lineup import Lineup
+    from uwabench.tasks.catalogue import Catalogue, by_name
+    from uwabench.tasks.suites import build_suites
+
     if out is not None:
         check_folder(Path(out))
     elif resume:
@@ -88,15 +92,10 @@ def run(
     )
     suites = build_suites([tasks] if isinstance(tasks, str) else tasks, catalogue, sweeps or {})
     with open_cache(out, resume) as cache:
-        how = (
-            lineup,
-            ShippedResults(),
-            cache,
-            range(int(seed), int(seed) + int(seeds)),
-            jobs,
-            cluster,
+        shipped, chosen = ShippedResults(), range(int(seed), int(seed) + int(seeds))
+        board = Leaderboard(
+            [evaluate(suite, lineup, shipped, cache, chosen, jobs, cluster) for suite in suites]
         )
-        board = Leaderboard([evaluate(suite, *how) for suite in suites])
         if out is not None:
             write_folder(board, Path(out))
     return board
@@ -133,6 +132,9 @@ def entry_named(name: str, suites: Sequence[SuiteRecord]) -> str:
     known = {model: None for task in tasks for model in task.results}
     spelt, file = name, ""
     if name not in known:
+        from uwabench.running.calls import parse_model
+        from uwabench.running.entrants import own_name
+
         with contextlib.suppress(UserError):
             file, call = parse_model(name)
             spelt = own_name(str(call)) if file else str(call)

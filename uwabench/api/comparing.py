@@ -24,9 +24,7 @@ def compare(run: Runs | None, first: str, second: str) -> Comparison:
     --------
     >>> compare("results", "Net(width=64)", "hybrid").table  # doctest: +SKIP
     """
-    suites = shipped_suites() if run is None else suites_of(run)
-    shipped = ShippedResults()
-    suites = [_completed(suite, shipped) for suite in suites]
+    suites = shipped_suites() if run is None else _completed(suites_of(run))
     pair = [_found(name, suites) for name in (first, second)]
     if pair[0] == pair[1]:
         raise UserError(f"Name two different models, not {pair[0]} twice.")
@@ -40,12 +38,16 @@ def compare(run: Runs | None, first: str, second: str) -> Comparison:
     return Comparison(shared, *pair)
 
 
-def _completed(suite: SuiteRecord, shipped: ShippedResults) -> SuiteRecord:
-    """With the shipped entries that have all of its tasks."""
-    pairs = zip(suite.tasks, on_every_task([*map(shipped, suite.tasks)]), strict=True)
-    return suite.with_tasks(
-        [t.with_entries({**more, **t.absences, **t.results}) for t, more in pairs]
-    )
+def _completed(suites: Sequence[SuiteRecord]) -> list[SuiteRecord]:
+    """Each with the shipped entries that have all of its tasks."""
+    shipped, completed = ShippedResults(), []
+    for suite in suites:
+        pairs = zip(suite.tasks, on_every_task([*map(shipped, suite.tasks)]), strict=True)
+        tasks = [
+            task.with_entries({**more, **task.absences, **task.results}) for task, more in pairs
+        ]
+        completed.append(suite.with_tasks(tasks))
+    return completed
 
 
 def _only(task: TaskRecord, models: Sequence[str]) -> TaskRecord:

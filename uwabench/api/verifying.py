@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from importlib import metadata
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +23,7 @@ from uwabench.running.entrants import Model, resolve_model
 from uwabench.running.evaluation import evaluate
 from uwabench.running.lineup import Lineup
 from uwabench.scoring.records import MEANS, Result, SuiteRecord, TaskRecord
-from uwabench.scoring.tables import task_table
+from uwabench.scoring.tables import Rows, ranked_rows
 from uwabench.tasks.catalogue import Catalogue
 from uwabench.tasks.suites import build_suites
 from uwadata.errors import UserError
@@ -162,20 +163,21 @@ def _recomputed(
             f"Not verified: it is ranked as '{claimed.league}', but is '{again.league}'."
         )
     both = record.with_tasks([task.with_entries({"submitted": claimed, "recomputed": again})])
-    rows = task_table(both).set_index("model")
+    (rows,), _ = ranked_rows(both)
+    metric = task.spec.metric.name
     return {
         "task": task.name,
-        "metric": task.spec.metric.name,
-        **{name: rows[task.spec.metric.name][name] for name in ("submitted", "recomputed")},
+        "metric": metric,
+        **{name: getattr(rows[name], metric) for name in ("submitted", "recomputed")},
         "change": max(*changes_by_seed(task, again, claimed), *_changes(rows, claimed, again)),
     }
 
 
-def _changes(rows: pd.DataFrame, claimed: Result, again: Result) -> Iterator[float]:
+def _changes(rows: Rows, claimed: Result, again: Result) -> Iterator[float]:
     """Of every other score that a table shows, but for the timings."""
     columns = list(dict.fromkeys([*MEANS, *_SHARES, "size"]))
-    scores = rows.loc[["submitted", "recomputed"], columns].astype(float)
-    before, now = (dict(zip(columns, row, strict=True)) for row in scores.to_numpy())
+    scores = np.array([attrgetter(*columns)(rows[n]) for n in ("submitted", "recomputed")], float)
+    before, now = (dict(zip(columns, row, strict=True)) for row in scores)
     scales = {**now, "bias": now["mae"], **dict.fromkeys(_SHARES, 1.0)}
     triples = [(before[name], now[name], scales[name]) for name in columns]
     triples += zip(claimed.fold_mae, again.fold_mae, again.fold_mae, strict=True)

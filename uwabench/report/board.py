@@ -2,44 +2,83 @@
 
 import io
 from collections.abc import Sequence
-
-import pandas as pd
+from typing import TYPE_CHECKING
 
 from uwabench.report import terminal
-from uwabench.report.plots.looks import Looks, looks_of
 from uwabench.report.standings import Standings
 from uwabench.scoring.records import SuiteRecord
+from uwabench.scoring.tables import OVERALL_COLUMNS, TASK_COLUMNS, data_frame
 from uwadata.errors import UserError, unknown_name
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Leaderboard:
-    """Results by suite. Each suite has its own ranks."""
+    """The results that `run`, `leaderboard` and `score` return. Each suite has its own ranks.
+
+    Printing it shows every suite's tables, as the commands do.
+
+    Parameters
+    ----------
+    suites
+        The record of each suite, as a results file holds it.
+
+    Attributes
+    ----------
+    table
+        A data frame with a row for each task and model, as in leaderboard.csv.
+    overall
+        A data frame with a row for each suite and model, as in overall.csv.
+
+    Examples
+    --------
+    >>> data = uwabench.simulate("space08-sim", packets=2, jobs=1)
+    >>> board = uwabench.run("future/sea", models="dummy", data={"sea": data}, jobs=1)
+    >>> board.table.set_index("model")["task"]["dummy"]
+    'future/sea'
+    """
 
     def __init__(self, suites: Sequence[SuiteRecord]) -> None:
         self.suites = list(suites)
         self.standings = [Standings(suite) for suite in suites]
 
     @property
-    def table(self) -> pd.DataFrame:
-        """One row for each task and model, as in leaderboard.csv."""
-        return pd.concat([each.by_task for each in self.standings], ignore_index=True)
+    def table(self) -> "pd.DataFrame":
+        """A row for each task and model. One with no result has its `status` and `reason`."""
+        return data_frame((row for each in self.standings for row in each.task_rows), TASK_COLUMNS)
 
     @property
-    def overall(self) -> pd.DataFrame:
-        """One row for each suite and model."""
-        return pd.concat([each.overall for each in self.standings], ignore_index=True)
+    def overall(self) -> "pd.DataFrame":
+        """A row for each suite and model. One that lacks a task has no score and no rank."""
+        return data_frame((row for each in self.standings for row in each.overall), OVERALL_COLUMNS)
 
-    @property
-    def looks(self) -> Looks:
-        """Each model's colour and marker, in every suite. The user's own choose first."""
-        entries = [entry for each in self.standings for entry in each.entries.values()]
-        return looks_of(e.name for e in sorted(entries, key=lambda e: (not e.is_own, e.name)))
+    def predictions(self, task: str, model: str) -> "pd.DataFrame":
+        """Give what a model predicted for each row that a task tested.
 
-    def predictions(self, task: str, model: str) -> pd.DataFrame:
-        """Each tested row's `fold`, `row`, `ber`, `ber_predicted`, position and conditions.
+        Shipped results keep no predictions, so the model must have been run.
 
-        In `adaptation` a row is a frame, with the `mode` sent, its `goodput` and if it `failed`.
+        Parameters
+        ----------
+        task, model
+            Their names, as in `table`. Of several seeds, the first is given.
+
+        Returns
+        -------
+        A data frame with each tested row's `fold`, its `row` in the dataset, `ber`,
+        `ber_predicted`, its position and its conditions. A model that gives intervals adds
+        `ber_low` and `ber_high`. In `adaptation` a row is a frame, with the `mode` that was sent,
+        its `goodput` in bit/s and whether it `failed`.
+
+        Examples
+        --------
+        >>> data = uwabench.simulate("space08-sim", packets=2, jobs=1)
+        >>> board = uwabench.run("future/sea", models="dummy", data={"sea": data}, jobs=1)
+        >>> list(board.predictions("future/sea", "dummy"))[:4]
+        ['fold', 'row', 'ber', 'ber_predicted']
         """
+        import pandas as pd
+
         tasks = {each.name: each for suite in self.suites for each in suite.tasks}
         if task not in tasks:
             raise unknown_name("task", task, tasks)
@@ -56,6 +95,7 @@ class Leaderboard:
         return table.assign(**{name: v for name, v in record.columns.items() if name not in table})
 
     def print(self) -> None:
+        """Show every suite's tables in the terminal, with your own models highlighted."""
         for each in self.standings:
             terminal.print_standings(each, terminal.console())
 

@@ -6,19 +6,19 @@ from typing import Any, NamedTuple
 from uwabench.report.sheet import Column
 from uwabench.report.standings import rank_text
 from uwabench.report.text import limits, number_text
+from uwabench.scoring.tables import Row
 
 
 class Score(NamedTuple):
-    """It is shown where some row has a value in the tables' column `name`."""
+    """It is shown where some row's `text` is not blank."""
 
-    name: str
     column: Column
-    text: Callable[[Any], str]
+    text: Callable[[Row], str]
 
 
 def _number(name: str, form: str, heading: str, meaning: str, is_detail: bool = False) -> Score:
     column = Column(heading, meaning, is_detail=is_detail)
-    return Score(name, column, lambda row: number_text(getattr(row, name), form))
+    return Score(column, lambda row: number_text(getattr(row, name), form))
 
 
 def _detail(name: str, form: str, heading: str, meaning: str) -> Score:
@@ -28,11 +28,10 @@ def _detail(name: str, form: str, heading: str, meaning: str) -> Score:
 def _interval(name: str, form: str, heading: str = "95% interval", **options: Any) -> Score:
     low, high = f"{name}_low", f"{name}_high"
     column = Column(heading, **options)
-    return Score(low, column, lambda row: limits(getattr(row, low), getattr(row, high), form))
+    return Score(column, lambda row: limits(getattr(row, low), getattr(row, high), form))
 
 
 RANK = Score(
-    "rank",
     Column(
         "Rank",
         "A model shares the rank above, marked =, unless a model there is significantly better. "

@@ -4,7 +4,7 @@ import csv
 import io
 import math
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
@@ -13,6 +13,7 @@ import numpy as np
 
 from uwabench.report.standings import Standings
 from uwabench.report.text import inert
+from uwabench.scoring.estimates import per_packet
 from uwabench.scoring.records import MEANS, TaskRecord
 from uwadata.arrays import Floats
 from uwasim.support.settings import parse_value
@@ -23,24 +24,32 @@ CSV_COLUMNS = ["suite", "task", "kind", "score", "condition", "low", "median", "
 
 @dataclass(frozen=True)
 class Groups:
-    """A task's packets, grouped by one condition. Each list has an item for each group."""
+    """A task's packets, grouped by one condition. Each field has an item for each group."""
 
     spans: list[tuple[float, float, float]]  # the condition's least, median and greatest value
     packets: list[int]
-    scores: dict[str, list[float]]  # by model
-    sway: float  # how much the BER differs between the groups
+    scores: Floats  # results by groups
+    ber: Floats
+
+    @property
+    def sway(self) -> float:
+        """How much the BER differs between the groups."""
+        return float(np.std(self.ber))
 
 
 def mean_scores(task: TaskRecord, column: str) -> dict[str, float]:
-    means = _sums(task, column).sum(axis=1) / task.sums["rows"].sum()
+    means = (
+        per_packet(task, task.results.values(), MEANS[column]).sum(axis=1) / task.sums["rows"].sum()
+    )
     return dict(zip(task.results, means.tolist(), strict=True))
 
 
 def by_condition(task: TaskRecord, column: str) -> dict[str, Groups]:
     """For each condition that varies."""
-    sums, found = _sums(task, column), {}
+    by_model = per_packet(task, task.results.values(), MEANS[column])
+    sums, found = np.vstack([by_model, task.sums["rows"], task.conditions["ber"]]), {}
     for name, values in task.conditions.items():
-        order = np.argsort(values)[: np.isfinite(values).sum()]
+        order = values.argsort()[: np.count_nonzero(np.isfinite(values))]
         ordered = values[order].tolist()
         # A mean over a packet's rows leaves a constant with some rounding.
         if not ordered or math.isclose(ordered[0], ordered[-1], rel_tol=1e-6):
@@ -48,23 +57,10 @@ def by_condition(task: TaskRecord, column: str) -> dict[str, Groups]:
         starts = _starts(ordered)
         parts = [ordered[start:end] for start, end in pairwise([*starts, len(ordered)])]
         sizes = [len(part) for part in parts]
-        scores, rows, ber = (
-            np.add.reduceat(each[..., order], starts, axis=-1)
-            for each in (sums, task.sums["rows"], task.conditions["ber"])
-        )
-        found[name] = Groups(
-            spans=[(part[0], median(part), part[-1]) for part in parts],
-            packets=sizes,
-            scores=dict(zip(task.results, (scores / rows).tolist(), strict=True)),
-            sway=float((ber / sizes).std()),
-        )
+        totals = np.add.reduceat(sums[:, order], starts, axis=1)
+        spans = [(part[0], median(part), part[-1]) for part in parts]
+        found[name] = Groups(spans, sizes, totals[:-2] / totals[-2], totals[-1] / sizes)
     return found
-
-
-def _sums(task: TaskRecord, column: str) -> Floats:
-    """Models by packets."""
-    sums = [result.sums[MEANS[column]] for result in task.results.values()]
-    return np.array(sums, float).reshape(-1, len(task.unit))
 
 
 def _starts(ordered: list[float]) -> list[int]:
@@ -85,26 +81,31 @@ def swept(task: TaskRecord) -> tuple[str, object] | None:
 
 def conditions_csv(standings: Standings) -> str:
     """A row for each group of each task's packets, and a column for each model."""
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow([*CSV_COLUMNS, *map(inert, standings.models)])
+    lines = [_quoted([*CSV_COLUMNS, *standings.models])]
     for task in standings.suite.tasks:
-        about = [standings.suite.name, task.name, task.data[0].kind, standings.headline.column]
-        start = list(map(inert, about))
-        writer.writerows([*start, *row] for row in _rows(task, standings))
-    return text.getvalue()
+        lines += _lines(task, standings)
+    return "\n".join(lines) + "\n"
 
 
-def _rows(task: TaskRecord, standings: Standings) -> Iterator[list[object]]:
-    column, models = standings.headline.column, standings.models
+def _lines(task: TaskRecord, standings: Standings) -> Iterator[str]:
+    column, models = standings.headline.column, list(task.results)
+    about = _quoted([standings.suite.name, task.name, task.data[0].kind, column])
+    # One format for a whole line is several times as fast as one for each number.
+    scores = "".join(",%.4g" if model in models else "," for model in standings.models)
+    order = [models.index(model) for model in standings.models if model in models]
     if setting := swept(task):
         key, value = setting
-        span = [value if isinstance(value, int | float) else inert(str(value))] * 3
-        means = mean_scores(task, column)
-        scores = (f"{means[model]:.4g}" if model in means else "" for model in models)
-        yield [inert(key), *span, len(task.unit), *scores]
+        means = list(mean_scores(task, column).values())
+        span = _quoted([key, *[value if isinstance(value, int | float) else str(value)] * 3])
+        yield f"{about},{span},{len(task.unit)}" + scores % tuple(means[k] for k in order)
+    numbers = f",%.6g,%.6g,%.6g,%d{scores}"
     for name, groups in by_condition(task, column).items():
-        columns = [groups.scores.get(model) for model in models]
-        for k, (limits, packets) in enumerate(zip(groups.spans, groups.packets, strict=True)):
-            scores = (f"{each[k]:.4g}" if each else "" for each in columns)
-            yield [inert(name), *(f"{limit:.6g}" for limit in limits), packets, *scores]
+        start, by_group = f"{about},{_quoted([name])}", groups.scores[order].T.tolist()
+        for limits, packets, values in zip(groups.spans, groups.packets, by_group, strict=True):
+            yield start + numbers % (*limits, packets, *values)
+
+
+def _quoted(cells: Iterable[object]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerow(inert(cell) if isinstance(cell, str) else cell for cell in cells)
+    return text.getvalue().removesuffix("\r\n")

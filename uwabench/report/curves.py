@@ -67,11 +67,15 @@ def by_condition(standings: Standings, looks: Looks) -> Iterator[Figure]:
     for task in tasks:
         found = conditions.by_condition(task, standings.headline.column).items()
         plots = [
-            _Curves(glossary.quantity(name), [span[1] for span in groups.spans], groups.scores)
-            for name, groups in sorted(found, key=lambda each: -each[1].sway)
+            _Curves(
+                glossary.quantity(name),
+                [median for _, median, _ in groups.spans],
+                dict(zip(task.results, groups.scores.tolist(), strict=True)),
+            )
+            for name, groups in sorted(found, key=lambda each: -each[1].sway)[:n_panels]
         ]
         caption = f"{task.name}, tested on {task.data[0].kind} data."
-        yield from _line_figure(standings, looks, plots[:n_panels], caption, task.name)
+        yield from _line_figure(standings, looks, plots, caption, task.name)
 
 
 def plotted_tasks(standings: Standings) -> list[TaskRecord]:

@@ -2,12 +2,10 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
-
-import pandas as pd
 
 from uwabench.report.glossary import reference_text
 from uwabench.scoring.records import SuiteRecord
+from uwabench.scoring.tables import Row
 
 OWN_TAG = "yours"
 
@@ -29,7 +27,7 @@ class Entry:
         return bool(re.fullmatch(r"https?://\S+", self.link))
 
 
-def entry_of(row: Any, suite: SuiteRecord) -> Entry:
+def entry_of(row: Row, suite: SuiteRecord) -> Entry:
     """From a row of the overall table."""
     said = (
         task.results[row.model].description for task in suite.tasks if row.model in task.results
@@ -37,6 +35,5 @@ def entry_of(row: Any, suite: SuiteRecord) -> Entry:
     description = reference_text(row.model, suite) if row.league == "reference" else next(said, "")
     tag = OWN_TAG if row.own else ""
     if row.origin == "submitted":
-        tag = "verified" if pd.notna(row.verified) and row.verified else "not verified"
-    author, link = (text if isinstance(text, str) else "" for text in (row.author, row.link))
-    return Entry(row.model, description, bool(row.own), tag, author, link)
+        tag = "verified" if row.verified else "not verified"
+    return Entry(row.model, description, row.own, tag, row.author or "", row.link or "")

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +12,9 @@ from uwabench.report import curves, transfers
 from uwabench.report.plots import panels, scales
 from uwabench.report.plots.figure import Figure, Panel
 from uwabench.report.plots.heat_map import heat_map
-from uwabench.report.plots.looks import Looks
+from uwabench.report.plots.looks import Looks, looks_of
 from uwabench.report.plots.panels import Axes
-from uwabench.report.plots.shapes import Picture
+from uwabench.report.plots.shapes import Picture, Point
 from uwabench.report.standings import Standings
 
 _N_LEADERS = 4
@@ -29,18 +31,25 @@ def featured(standings: Standings) -> list[str]:
     ]
 
 
+def looks_in(suites: Sequence[Standings]) -> Looks:
+    """Each model's colour and marker, in every suite. The user's own choose first."""
+    entries = [entry for each in suites for entry in each.entries.values()]
+    return looks_of(e.name for e in sorted(entries, key=lambda e: (not e.is_own, e.name)))
+
+
 def _ranking(standings: Standings, looks: Looks) -> Iterator[Figure]:
     name, headline = standings.headline.column, standings.headline
     rows: list[tuple[str, Sequence[float] | None]] = []
-    for league, table in standings.shown.dropna(subset=name).groupby("league", sort=False):
-        rows += [(str(league)[0].upper() + str(league)[1:], None)]
-        values = table[[name, f"{name}_low", f"{name}_high"]].to_numpy(float).tolist()
-        rows += zip(table["model"], values, strict=True)
+    limited = attrgetter(name, f"{name}_low", f"{name}_high")
+    scored = [row for row in standings.shown if not math.isnan(getattr(row, name))]
+    for league, members in groupby(scored, attrgetter("league")):
+        rows += [(league[0].upper() + league[1:], None)]
+        rows += [(row.model, limited(row)) for row in members]
     every = [value for _, values in rows for value in values or ()]
     x = curves.score_scale(standings, every, f"{headline.title}, {headline.direction}")
     if rows:
         picture = panels.intervals(x, rows, looks, standings.suite.name)
-        has_bars = bool(standings.shown[f"{name}_low"].notna().any())
+        has_bars = any(not math.isnan(limited(row)[1]) for row in scored)
         caption = f"Markers are overall scores on {standings.suite.kinds} data."
         yield _lone_panel(picture, caption + " Bars are 95% intervals." * has_bars)
 
@@ -83,24 +92,25 @@ def _predictions(standings: Standings, looks: Looks) -> Iterator[Figure]:
 
 
 def _goodput_against_mae(standings: Standings, looks: Looks) -> Iterator[Figure]:
-    table = standings.by_task[standings.by_task["goodput"] > 0]
-    share = 100 * table["goodput"] / table.groupby("task")["goodput"].transform("max")
-    sites = {task.name: task.data[0].name for task in standings.suite.tasks}
+    sites: list[tuple[str, dict[str, Point]]] = []
+    for task in standings.suite.tasks:
+        if rows := [row for row in standings.by_task[task.name].values() if row.goodput > 0]:
+            best = max(row.goodput for row in rows)
+            points = {row.model: (row.mae, 100 * row.goodput / best) for row in rows}
+            sites.append((task.data[0].name, points))
 
     def draw(models: Sequence[str]) -> list[Panel]:
-        chosen = table.assign(share=share)[table["model"].isin(models)]
-        x = scales.logarithmic("MAE of the predicted BER", chosen["mae"])
-        y = scales.linear("Goodput (% of the best)", chosen["share"])
-        drawn = []
-        for task, rows in chosen.groupby("task", sort=False):
-            points = {
-                model: (mae, y) for model, mae, y in rows[["model", "mae", "share"]].to_numpy()
-            }
-            axes = Axes(x, y, sites[str(task)])
-            drawn.append(Panel(axes.title, panels.points_and_levels(axes, points, looks)))
-        return drawn
+        chosen = [(site, {m: p for m, p in each.items() if m in models}) for site, each in sites]
+        every = [point for _, points in chosen for point in points.values()]
+        x = scales.logarithmic("MAE of the predicted BER", (mae for mae, _ in every))
+        y = scales.linear("Goodput (% of the best)", (share for _, share in every))
+        return [
+            Panel(site, panels.points_and_levels(Axes(x, y, site), points, looks))
+            for site, points in chosen
+            if points
+        ]
 
-    if (table["mae"] > 0).any():
+    if any(mae > 0 for _, points in sites for mae, _ in points.values()):
         caption = "A marker is a predictor. A level line is a policy, which predicts no BER."
         yield Figure(draw, f"{caption} The data are {standings.suite.kinds}.")
 

@@ -1,19 +1,22 @@
 """A run's folder. Each file that goes there bears a mark, and no unmarked file is replaced."""
 
+import csv
+import io
 import os
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 from pathlib import Path
-
-import pandas as pd
+from typing import Any
 
 from uwabench.report import markup, suite_files
 from uwabench.report.board import Leaderboard
+from uwabench.report.figures import looks_in
 from uwabench.report.page import render_page
 from uwabench.report.paper_tables import paper_tables
 from uwabench.report.suite_files import WRITTEN_BY
 from uwabench.report.text import inert
 from uwabench.results.archive import RESULTS, RESULTS_FILE, write_records
-from uwabench.scoring.tables import OVERALL_COLUMNS, TASK_COLUMNS
+from uwabench.scoring.tables import OVERALL_COLUMNS, TASK_COLUMNS, Row
 from uwadata.errors import UserError
 from uwadata.output import whole_files
 
@@ -48,15 +51,18 @@ def write_folder(board: Leaderboard, folder: Path, *, with_results: bool = True)
     """Replace all that an earlier run left in `folder`, or on any failure none of it."""
     check_folder(folder)  # again, as hours may have passed
     files: dict[str, str | bytes] = {
-        "leaderboard.csv": _csv(board.table),
-        "overall.csv": _csv(board.overall),
+        "leaderboard.csv": _csv(
+            [r for each in board.standings for r in each.task_rows], TASK_COLUMNS
+        ),
+        "overall.csv": _csv([r for each in board.standings for r in each.overall], OVERALL_COLUMNS),
         "index.html": render_page(board),
     }
+    looks = looks_in(board.standings)
     for standings in board.standings:
-        files |= suite_files.suite_files(standings, board.looks)
+        files |= suite_files.suite_files(standings, looks)
         if sheets := paper_tables(standings):
-            files["paper-tables.md"] = markup.markdown(sheets, standings.notes, WRITTEN_BY)
-            files["paper-tables.tex"] = markup.latex(sheets, standings.notes, WRITTEN_BY)
+            files["paper-tables.md"] = markup.markdown(sheets, standings.footnotes, WRITTEN_BY)
+            files["paper-tables.tex"] = markup.latex(sheets, standings.footnotes, WRITTEN_BY)
     _refuse_others(folder, files)
     outdated = [name for name in _MARKS if with_results or name != RESULTS_FILE]
     outdated += [name for name in _inner(folder) if _is_ours(folder, name)]
@@ -92,7 +98,15 @@ def _is_ours(folder: Path, name: str) -> bool:
         return mark.encode() in file.read(300)
 
 
-def _csv(table: pd.DataFrame) -> str:
-    texts = table.select_dtypes(exclude=["number", "bool"])
-    safe = texts.map(lambda value: inert(value) if isinstance(value, str) else value)
-    return table.assign(**safe).to_csv(index=False, float_format="%.6g", lineterminator="\n")
+def _csv(rows: Sequence[Row], names: Sequence[str]) -> str:
+    columns = [_csv_cells([*map(attrgetter(name), rows)]) for name in names]
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([names, *zip(*columns, strict=True)])
+    return text.getvalue()
+
+
+def _csv_cells(column: list[Any]) -> list[Any]:
+    if column and isinstance(column[0], float):
+        return [f"{value:.6g}" if value == value else "" for value in column]
+    safe = {value: inert(value) for value in set(column) if isinstance(value, str)}
+    return [*map(safe.get, column, column)]

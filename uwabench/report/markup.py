@@ -1,18 +1,22 @@
-"""Sheets as Markdown and as LaTeX. Whatever a user wrote stays text."""
+"""Sheets as Markdown and LaTeX, and their rows as HTML. Whatever a user wrote stays text."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from html import escape
 
-from uwabench.report.entries import OWN_TAG
-from uwabench.report.sheet import Cell, Row, Sheet, tagged
+from uwabench.report.entries import OWN_TAG, Entry
+from uwabench.report.plots.heat_map import shade
+from uwabench.report.sheet import Cell, Cells, Sheet, tagged
 from uwabench.report.text import printable
 
+_MD = str.maketrans({mark: rf"\{mark}" for mark in "\\`*_[]<>|&$~!#"})
 _TEX_WORDS = {"\\": "backslash", "~": "asciitilde", "^": "asciicircum", "|": "bar"}
 _TEX_WORDS |= {"<": "less", ">": "greater"}
 _TEX = str.maketrans(
     {mark: rf"\text{word}{{}}" for mark, word in _TEX_WORDS.items()}
     | {mark: rf"\{mark}" for mark in "&%$#_{}"}
 )
+_DASH_BEFORE_DASH = re.compile("-(?=-)")
 _AT_MOST_A_LINE = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"
 
 
@@ -35,13 +39,48 @@ def latex(sheets: Sequence[Sheet], notes: Sequence[str], mark: str) -> str:
     return "\n".join(lines) + "\n"
 
 
+def html_row(
+    row: Cells, roles: Sequence[str], bars: Mapping[str, Sequence[float]], is_map: bool
+) -> str:
+    """An open <tr>. `roles` are the columns' classes, and the "key" names the row.
+
+    A page has tens of thousands of cells, so no template makes them, and they go unclosed.
+    """
+    name, _, entry, _ = row[roles.index("key")]
+    whose = "" if is_map else f' data-model="{escape(name)}"'
+    parts = [f'<tr{whose} class="own">' if entry and entry.is_own else f"<tr{whose}>"]
+    for (text, bold, _, skill), role in zip(row, roles, strict=True):
+        if role == "key":
+            parts.append(_html_name(name, entry))
+        elif skill is not None:
+            parts.append(f'<td style="background: {shade(skill)}">{escape(text)}')
+        else:
+            start = '<td class="detail">' if role == "detail" else "<td>"
+            parts.append(f"{start}<b>{escape(text)}</b>" if bold else start + escape(text))
+            if role == "over-bars":
+                parts.append(_html_bar(bars.get(name)))
+    return "".join(parts)
+
+
 def heading_lines(heading: str) -> list[str]:
     """A task's long name, broken after each of its parts."""
     return re.sub(r"/|\.(?=[a-z])| (?=\()", "\\g<0>\n", printable(heading)).splitlines() or [""]
 
 
+def _html_name(name: str, entry: Entry | None) -> str:
+    title = f' title="{escape(entry.description)}"' if entry and entry.description else ""
+    tag = entry and entry.tag
+    label = f' <span class="tag {tag.replace(" ", "-")}">{tag}</span>' if tag else ""
+    return f'<th scope="row"{title}><span class="name">{escape(name)}{label}</span></th>'
+
+
+def _html_bar(places: Sequence[float] | None) -> str:
+    style = ' style="--low: {}%; --at: {}%; --high: {}%"'.format(*places) if places else ""
+    return f'<span class="bar"{style}></span>'
+
+
 def _md(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&$~!#])", r"\\\1", printable(text))
+    return printable(text).translate(_MD)
 
 
 def _md_paragraph(text: str) -> str:
@@ -49,13 +88,13 @@ def _md_paragraph(text: str) -> str:
     return re.sub(r"^(\d*)([-+=.)])", r"\1\\\2", _md(text).lstrip())
 
 
-def _md_row(row: Row) -> str:
+def _md_row(row: Cells) -> str:
     texts = ((_md(tagged(cell)).strip(), cell.bold) for cell in row)
     return f"| {' | '.join(f'**{text}**' if bold and text else text for text, bold in texts)} |"
 
 
 def _tex(text: str) -> str:
-    return re.sub("-(?=-)", "-{}", printable(text).translate(_TEX))
+    return _DASH_BEFORE_DASH.sub("-{}", printable(text).translate(_TEX))
 
 
 def _tex_table(sheet: Sheet, legend: str) -> Iterator[str]:

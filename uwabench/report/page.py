@@ -15,14 +15,15 @@ import jinja2
 
 from uwabench.report import glossary, published, text
 from uwabench.report.board import Leaderboard
-from uwabench.report.markup import heading_lines
-from uwabench.report.plots.heat_map import shade
+from uwabench.report.figures import looks_in
+from uwabench.report.markup import heading_lines, html_row
 from uwabench.report.plots.svg import svg
 from uwabench.report.section import Section
 
 
 def render_page(board: Leaderboard) -> str:
-    order, looks = {name: k for k, name in enumerate(glossary.SUITE_QUESTIONS)}, board.looks
+    order = {name: k for k, name in enumerate(glossary.SUITE_QUESTIONS)}
+    looks = looks_in(board.standings)
     in_order = sorted(board.standings, key=lambda each: order.get(each.suite.name, len(order)))
     parts: Any = _environment().get_template("parts.html").module
     sections = [Section(each, looks, parts) for each in in_order]
@@ -50,6 +51,6 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    helpers = (text.number_text, text.counted, text.listed, heading_lines, shade, svg, zip)
+    helpers = (text.number_text, text.counted, text.listed, heading_lines, html_row, svg, zip)
     environment.globals |= {helper.__name__: helper for helper in helpers} | {"glossary": glossary}
     return environment

@@ -8,7 +8,7 @@ from scipy import special
 from uwabench.report import published
 from uwabench.report.entries import Entry
 from uwabench.report.rankings import MODEL
-from uwabench.report.sheet import Cell, Column, Row, Sheet
+from uwabench.report.sheet import Cell, Cells, Column, Sheet
 from uwabench.report.standings import Standings
 from uwabench.report.text import BLANK, number_text
 from uwabench.scoring.records import TaskRecord
@@ -63,7 +63,7 @@ def paper_tables(standings: Standings) -> list[Sheet]:
         columns = dict([*columns.items()][: len(next(iter(theirs.values())))])
         tables.append(table(f"Table {number}. {published.TITLES[number]}", columns, theirs))
     covered = {model for theirs in published.PUBLISHED.values() for model in theirs}
-    entries = standings.shown[standings.shown["league"] != "reference"]["model"]
+    entries = [row.model for row in standings.shown if row.league != "reference"]
     if others := [model for model in entries if model not in covered]:
         title = "Models that the paper does not have"
         tables.append(table(title, in_domain | transfer, dict.fromkeys(others, ())))
@@ -93,7 +93,7 @@ def _rows(
     random: TaskRecord,
     whole: TaskRecord,
     theirs: Mapping[str, Sequence[float]],
-) -> list[Row]:
+) -> list[Cells]:
     rows = {model: [Cell(model, entry=entry)] for model, entry in models.items()}
     for metric, sign, at, form in (("fold_mae", 1, 0, "#.2g"), ("fold_pearson", -1, 2, ".2f")):
         for task in (random, whole):

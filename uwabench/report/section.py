@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from uwabench.report.sheet import Sheet
 from uwabench.report.standings import Standings, rank_text
 from uwabench.report.text import counted, number_text
 from uwabench.scoring.records import DataRecord
+from uwabench.scoring.tables import Row
 
 _LONGEST_BAR = 3  # times the median
 
@@ -42,19 +44,19 @@ class Section:
         return rankings.overall(self.standings)
 
     @cached_property
-    def ranked(self) -> list[Any]:
-        return [row for row in self.standings.rows if rank_text(row)]
+    def ranked(self) -> list[Row]:
+        return [row for row in self.standings.shown if rank_text(row)]
 
     @property
-    def leaders(self) -> list[Any]:
+    def leaders(self) -> list[Row]:
         """Those who share the first rank of the first league."""
         return [row for row in self.ranked if (row.rank, row.league) == (1, self.ranked[0].league)]
 
-    def score_text(self, row: Any) -> str:
+    def score_text(self, row: Row) -> str:
         headline = self.standings.headline
         return number_text(getattr(row, headline.column), headline.form)
 
-    def place_text(self, row: Any) -> str:
+    def place_text(self, row: Row) -> str:
         rivals = sum(other.league == row.league for other in self.ranked)
         apart = ", among the models ranked apart" * (row.league != "CIR only")
         return f"{'ties for' if row.tied else 'takes'} rank {row.rank} of {rivals}{apart}"
@@ -67,20 +69,24 @@ class Section:
     def bars(self) -> dict[str, list[float]]:
         """Each model's lower limit, score and upper limit, in per cent of a common scale."""
         name = "gain" if self.standings.headline.column == "goodput" else "mae"
-        table = self.standings.shown.set_index("model")[[f"{name}_low", name, f"{name}_high"]]
-        values = table.dropna().astype(float)
-        scale = scales.linear("", np.ravel(values))
+        limited = attrgetter(f"{name}_low", name, f"{name}_high")
+        rows = [row for row in self.standings.shown if not np.isnan(limited(row)).any()]
+        if not rows:
+            return {}
+        values = np.array([*map(limited, rows)])
+        scale = scales.linear("", values.ravel())
         if name == "mae":  # from zero, and one wild model must not flatten the rest
-            most = min(values.max().max(), _LONGEST_BAR * values["mae"].median())
+            most = min(values.max(), _LONGEST_BAR * np.median(values[:, 1]))
             scale = scales.Scale("", 0, most or 1, {})
-        return dict(zip(values.index, (100 * scale.share(values)).round(1).tolist(), strict=True))
+        places = (100 * scale.share(values)).round(1).tolist()
+        return {row.model: each for row, each in zip(rows, places, strict=True)}
 
     @property
     def gaps(self) -> dict[str, str]:
         """Why a model has no overall score."""
         return {
             row.model: f"No overall score, as it lacks {counted(row.tasks_missing, 'task')}"
-            for row in self.standings.rows
+            for row in self.standings.shown
             if row.tasks_missing
         }
 

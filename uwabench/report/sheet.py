@@ -23,7 +23,7 @@ class Cell(NamedTuple):
     shade: float | None = None  # the skill, in a heat map
 
 
-Row = Sequence[Cell]
+Cells = Sequence[Cell]
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Sheet:
 
     title: str
     columns: Sequence[Column]
-    blocks: Mapping[str, Sequence[Row]]
+    blocks: Mapping[str, Sequence[Cells]]
     legend: str = ""
 
     def only(self, kept: Sequence[int]) -> "Sheet":

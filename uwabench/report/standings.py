@@ -1,17 +1,21 @@
 """A suite's tables, and the wording that every kind of report shares."""
 
+import math
+import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from itertools import filterfalse
 
-import pandas as pd
+import numpy as np
 
 from uwabench.report.entries import Entry, entry_of
-from uwabench.scoring import tables
 from uwabench.scoring.bootstrap import FEWEST_UNITS
+from uwabench.scoring.estimates import least_mean
 from uwabench.scoring.records import DataRecord, SuiteRecord
 from uwabench.scoring.seeds import seed_notes
+from uwabench.scoring.tables import Row, Rows, ranked_rows
 
 LEAGUE_TITLES = {
     "CIR only": "Models that see the CIR",
@@ -38,6 +42,9 @@ class Headline:
 # By the metric that ranks. The others lead with the MAE.
 HEADLINES = {"goodput": Headline("goodput", "Goodput (bit/s)", ".0f", higher_is_better=True)}
 FEWEST_TO_CORRELATE = 4
+_SHIPPED = "Baseline scores come with the package. Their timings were measured on another machine."
+# A sentence that tells the user what to do. Results files store their notes with such sentences.
+_ADVICE = re.compile(r"(Give|Name|Report|Run|Use) |.* --[a-z]")
 
 
 @dataclass(frozen=True)
@@ -49,45 +56,53 @@ class Standings:
         return HEADLINES.get(self.suite.metric.name, Headline())
 
     @cached_property
-    def by_task(self) -> pd.DataFrame:
-        return tables.task_table(self.suite)
+    def _ranked(self) -> tuple[list[Rows], Rows]:
+        return ranked_rows(self.suite)
 
     @cached_property
-    def overall(self) -> pd.DataFrame:
-        return tables.overall_table(self.suite, self.by_task)
+    def by_task(self) -> dict[str, Rows]:
+        return dict(zip((task.name for task in self.suite.tasks), self._ranked[0], strict=True))
 
     @cached_property
-    def by_group(self) -> pd.DataFrame:
-        return tables.group_table(self.suite, self.headline.column)
+    def task_rows(self) -> list[Row]:
+        return [row for rows in self.by_task.values() for row in rows.values()]
 
     @cached_property
-    def by_name(self) -> pd.DataFrame:
-        """The headline figure, models by tasks."""
-        table = self.by_task.pivot(index="model", columns="task", values=self.headline.column)
-        return table[[task.name for task in self.suite.tasks]]
+    def overall(self) -> list[Row]:
+        return list(self._ranked[1].values())
 
     @cached_property
-    def shown(self) -> pd.DataFrame:
+    def shown(self) -> list[Row]:
         """The overall rows of models that have any result."""
-        return self.overall[self.overall["model"].isin(self.by_group.index)]
-
-    @cached_property
-    def rows(self) -> list[Any]:
-        """Those of `shown`, as tuples, which are far quicker to read than a data frame."""
-        return list(self.shown.itertuples())
-
-    @cached_property
-    def task_rows(self) -> list[Any]:
-        return list(self.by_task.itertuples())
+        return [row for row in self.overall if row.tasks_missing < len(self.suite.tasks)]
 
     @cached_property
     def models(self) -> list[str]:
         """Those with any result, in the order of the overall table."""
-        return list(self.shown["model"])
+        return [row.model for row in self.shown]
+
+    @cached_property
+    def task_scores(self) -> dict[str, list[float]]:
+        """For each task, the headline figure of each of `models`, or NaN."""
+        return {
+            task: [
+                getattr(rows.get(model), self.headline.column, math.nan) for model in self.models
+            ]
+            for task, rows in self.by_task.items()
+        }
+
+    @cached_property
+    def group_scores(self) -> dict[str, list[float]]:
+        """The same for each kind of task: a geometric mean, or NaN where a task is missing."""
+        logs = defaultdict(list)
+        for task in self.suite.tasks:
+            scores = np.maximum(self.task_scores[task.name], least_mean(task))
+            logs[task.spec.group].append(np.log(scores))
+        return {group: np.exp(np.mean(each, axis=0)).tolist() for group, each in logs.items()}
 
     @cached_property
     def entries(self) -> dict[str, Entry]:
-        return {str(row.model): entry_of(row, self.suite) for row in self.overall.itertuples()}
+        return {row.model: entry_of(row, self.suite) for row in self.overall}
 
     @property
     def data_text(self) -> str:
@@ -113,7 +128,7 @@ class Standings:
         notes = list(self.suite.notes)
         if self.suite.kinds != (tested := " and ".join(self.tested_kinds)):
             notes.append(f"Every task tests on {tested} data. The others serve only for training.")
-        if (self.by_task["units"] < FEWEST_UNITS).any():
+        if any(row.units < FEWEST_UNITS for row in self.task_rows):
             notes.append(
                 f"Where a test set has fewer than {FEWEST_UNITS} runs of packets there are no "
                 "intervals and no tests for ties, so the order may be chance."
@@ -122,41 +137,53 @@ class Standings:
 
     @cached_property
     def notes(self) -> list[str]:
-        notes = [*self.caveats, *seed_notes(self.suite)]
-        if (self.by_task["origin"] == "shipped").any():
-            notes.append(
-                "Baseline scores come with the package. Their timings were measured on another "
-                "machine."
-            )
-        return notes + self._agreement()
-
-    def _agreement(self) -> list[str]:
-        """How far MAE and goodput put the models that have both in the same order."""
-
-        def alike(table: pd.DataFrame) -> float:
-            both = table[["mae", "goodput"]].dropna()
-            return -float(both.corr("spearman", FEWEST_TO_CORRELATE).to_numpy()[0, 1])
-
-        if pd.isna(overall := alike(self.overall)):
-            return []
-        each = pd.Series([alike(rows) for _, rows in self.by_task.groupby("task")])
-        span = f", and from {each.min():z.2f} to {each.max():z.2f} by site" * (len(each) > 1)
-        return [
-            f"The {self.overall['mae'].count()} predictors' ranks by MAE and by goodput have a "
-            f"correlation of {overall:z.2f}{span}."
-        ]
+        shipped = [_SHIPPED] * any(row.origin == "shipped" for row in self.task_rows)
+        return [*self.caveats, *seed_notes(self.suite), *shipped, *self._agreement()]
 
     @cached_property
     def problems(self) -> list[str]:
         """Which models have no result, where and why."""
-        absent = self.by_task[self.by_task["status"] != "ok"]
-        models = defaultdict(list)
-        for (model, status, reason), rows in absent.groupby(["model", "status", "reason"]):
-            where = ", ".join(rows["task"]) if len(rows) <= 2 else f"{len(rows)} tasks"
-            models[f"{status} on {where}. {reason}"].append(str(model))
+        tasks, models = defaultdict(list), defaultdict(list)
+        for row in self.task_rows:
+            if row.status != "ok":
+                tasks[row.model, row.status, row.reason].append(row.task)
+        for (model, status, reason), names in sorted(tasks.items()):
+            where = ", ".join(names) if len(names) <= 2 else f"{len(names)} tasks"
+            models[f"{status} on {where}. {reason}"].append(model)
         return [f"{', '.join(names)} {problem}" for problem, names in models.items()]
 
+    @cached_property
+    def footnotes(self) -> list[str]:
+        """For a paper: the notes and problems, without what speaks to the user of a command."""
+        notes = (note for note in (*self.notes, *self.problems) if note != _SHIPPED)
+        by_sentence = (re.split(r"(?<=\.) (?=[A-Z])", note) for note in notes)
+        return [
+            " ".join([first, *filterfalse(_ADVICE.match, rest)]) for first, *rest in by_sentence
+        ]
 
-def rank_text(row: Any) -> str:
+    def _agreement(self) -> list[str]:
+        """How far MAE and goodput put the models that have both in the same order."""
+        if math.isnan(overall := _rank_correlation(self.overall)):
+            return []
+        each = [_rank_correlation(rows.values()) for rows in self.by_task.values()]
+        low, high = np.fmin.reduce(each), np.fmax.reduce(each)
+        span = f", and from {low:z.2f} to {high:z.2f} by site" * (len(each) > 1)
+        n_predictors = sum(not math.isnan(row.mae) for row in self.overall)
+        return [
+            f"The {n_predictors} predictors' ranks by MAE and by goodput have a correlation of "
+            f"{overall:z.2f}{span}."
+        ]
+
+
+def rank_text(row: Row) -> str:
     """Such as 3, or 3= for a tie."""
-    return "" if pd.isna(row.rank) else f"{row.rank}{'=' if row.tied else ''}"
+    return "" if row.rank is None else f"{row.rank}{'=' if row.tied else ''}"
+
+
+def _rank_correlation(rows: Iterable[Row]) -> float:
+    """Spearman's, of a low MAE with a high goodput. `scipy.stats` would take a second to import."""
+    pairs = np.array([(-r.mae, r.goodput) for r in rows if not math.isnan(r.mae + r.goodput)])
+    if len(pairs) < FEWEST_TO_CORRELATE or not np.ptp(pairs, axis=0).all():
+        return math.nan
+    centred_ranks = np.sign(pairs[:, None] - pairs).sum(axis=1)
+    return float(np.corrcoef(centred_ranks.T)[0, 1])

@@ -40,16 +40,16 @@ def suite_files(standings: Standings, looks: Looks) -> dict[str, str | bytes]:
 def _tables(standings: Standings) -> Iterator[tuple[str, str]]:
     suite = standings.suite
     tables = {"overall": [rankings.overall(standings).without_details()]}
-    if standings.by_group.shape[1] > 1:
+    if len(standings.group_scores) > 1:
         tables["by-kind"] = rankings.by_kind(standings).in_parts(_MOST_COLUMNS)
     if len(suite.tasks) > 1:
         tables["by-task"] = rankings.by_task(standings).in_parts(_MOST_COLUMNS)
-    stem, notes = f"tables/{_slug(suite.name)}", [*standings.notes, *standings.problems]
+    stem = f"tables/{_slug(suite.name)}"
     for name, sheets in tables.items():
         titled = [replace(sheet, title=f"{sheet.title} (suite {suite.name})") for sheet in sheets]
         for suffix, write in ((".md", markup.markdown), (".tex", markup.latex)):
             path = f"{stem}-{name}{suffix}"
-            yield path, write(titled, notes, mark_of(PurePosixPath(path)))
+            yield path, write(titled, standings.footnotes, mark_of(PurePosixPath(path)))
     yield f"{stem}-by-condition.csv", conditions.conditions_csv(standings)
 
 

@@ -1,9 +1,6 @@
 """How numbers and users' names are written, in every kind of report."""
 
-import math
 from collections.abc import Sequence
-from numbers import Real
-from typing import Any
 
 BLANK = "-"
 
@@ -35,13 +32,9 @@ def listed(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
-def number_text(value: Any, form: str = "#.3g") -> str:
-    return BLANK if _is_missing(value) else f"{value:{form}}".rstrip(".")
+def number_text(value: float | None, form: str = "#.3g") -> str:
+    return BLANK if value is None or value != value else format(value, form).rstrip(".")
 
 
 def limits(low: float, high: float, form: str = "#.3g") -> str:
-    return BLANK if _is_missing(low) else f"{number_text(low, form)} to {number_text(high, form)}"
-
-
-def _is_missing(value: Any) -> bool:
-    return not isinstance(value, float | Real) or math.isnan(value)
+    return BLANK if low != low else f"{number_text(low, form)} to {number_text(high, form)}"

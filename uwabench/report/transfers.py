@@ -3,12 +3,12 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
 
 from uwabench.report.sheet import Cell, Column, Sheet
 from uwabench.report.standings import Standings
 from uwabench.report.text import number_text
 from uwabench.scoring.records import TaskRecord
+from uwabench.scoring.tables import Row
 
 LEGEND = "Cells give the MAE. They are blue where the model beats dummy, and red where it loses."
 
@@ -19,12 +19,14 @@ def transfer_sheets(standings: Standings) -> dict[str, Sheet]:
     if all(origin == target for origin in matrix for target in matrix[origin]):
         return {}
     targets = list(dict.fromkeys(target for tasks in matrix.values() for target in tasks))
-    rows = {(row.task, row.model): row for row in standings.task_rows}
     columns = [Column("Trained on", is_text=True), *map(Column, targets)]
 
     def sheet(model: str) -> Sheet:
         cells = [
-            [Cell(origin), *(_cell(rows.get((tasks.get(to), model))) for to in targets)]
+            [
+                Cell(origin),
+                *(_cell(standings.by_task.get(tasks.get(to, ""), {}).get(model)) for to in targets),
+            ]
             for origin, tasks in matrix.items()
         ]
         return Sheet(model, columns, {"": cells}, LEGEND)
@@ -32,7 +34,7 @@ def transfer_sheets(standings: Standings) -> dict[str, Sheet]:
     return {model: sheet(model) for model in standings.models}
 
 
-def _cell(row: Any) -> Cell:
+def _cell(row: Row | None) -> Cell:
     if row is None:
         return Cell("")
     return Cell(number_text(row.mae), shade=row.skill if math.isfinite(row.skill) else None)

@@ -46,7 +46,7 @@ def read_records(path: Path, kind: type[Kept], max_bytes: float = math.inf) -> l
 
     def fetch(reference: tuple[str, int, list[int]]) -> Array:
         dtype, start, shape = reference
-        return np.reshape(pools[dtype][start : start + math.prod(shape)], shape)
+        return pools[dtype][start : start + math.prod(shape)].reshape(shape)
 
     try:
         return [kind.model_validate(each, context=fetch) for each in document["suites"]]

@@ -5,6 +5,7 @@ NAME.npz, and in NAME.code the fingerprint of the code that is known to give tho
 """
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, reduce
 from pathlib import Path
 
@@ -24,7 +25,9 @@ def shipped_suites() -> list[SuiteRecord]:
     """Every shipped suite with its submitted entries, less any model whose code has changed."""
     models = shipped_models()
     outdated = [name for name in models if is_outdated(name)]
-    scores = {name: scores_of(name) for name in models if name not in outdated}
+    current = [name for name in models if name not in outdated]
+    with ThreadPoolExecutor(2) as pool:  # one decompresses while the other parses
+        scores = dict(zip(current, pool.map(scores_of, current), strict=True))
     note = f"Not shown, as the code has changed since the scores: {', '.join(outdated)}."
     entries, unreadable = submitted_entries()
     notes = [note] * bool(outdated) + unreadable

@@ -15,7 +15,6 @@ from pydantic import AfterValidator, ConfigDict, Field, ValidationError
 
 from uwabench.results.compact import read_scores
 from uwabench.results.soundness import flaw_in
-from uwabench.running.lineup import unused_name
 from uwabench.running.sources import file_hash
 from uwabench.scoring.records import Record, Result, SuiteRecord
 from uwadata.errors import UserError
@@ -40,6 +39,8 @@ def _web_address(link: str) -> str:
 
 
 def _own_name(name: str) -> str:
+    from uwabench.running.lineup import unused_name  # late, as it brings all that runs models
+
     stem = name.partition("(")[0].strip().lower()
     if unused_name(stem) != stem:
         raise ValueError("it must not be that of a built-in model")

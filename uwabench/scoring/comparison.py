@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from uwabench.scoring.bootstrap import StudentT, holm
-from uwabench.scoring.estimates import has_score, log_score
+from uwabench.scoring.bootstrap import StudentT, holm, on_one_thread
+from uwabench.scoring.estimates import mean_log_scores
 from uwabench.scoring.records import SuiteRecord, TaskRecord
 
 COLUMNS = [
@@ -30,11 +30,12 @@ def comparison_table(suite: SuiteRecord, first: str, second: str) -> pd.DataFram
         "kind": kinds,
         "task": {task.name: [task] for task in suite.tasks},
     }
-    rows = [
-        {"suite": suite.name, "level": level, "name": name, **_compared(tasks, first, second)}
-        for level, parts in levels.items()
-        for name, tasks in parts.items()
-    ]
+    with on_one_thread():
+        rows = [
+            {"suite": suite.name, "level": level, "name": name, **_compared(tasks, first, second)}
+            for level, parts in levels.items()
+            for name, tasks in parts.items()
+        ]
     table = pd.DataFrame(rows, columns=COLUMNS)
     tests = table.dropna(subset="p_value").groupby("level")["p_value"]
     return table.assign(p_holm=tests.transform(lambda each: holm(each.to_numpy())))
@@ -43,10 +44,12 @@ def comparison_table(suite: SuiteRecord, first: str, second: str) -> pd.DataFram
 def _compared(tasks: Sequence[TaskRecord], *models: str) -> dict[str, Any]:
     metric = tasks[0].spec.metric.name
     row = {"tasks": len(tasks), "metric": metric}
-    if not all(has_score(tasks, model, metric) for model in models):
+    scores = mean_log_scores(tasks, metric)
+    if not set(models) <= set(scores.models):
         return row
-    first, second = (log_score(tasks, model, metric) for model in models)
-    student, gap = StudentT.of([task.unit for task in tasks]), first - second
-    logs = [first.value, second.value, gap.value, *(gap.value + student.margin(gap))]
+    student = StudentT.of([task.unit for task in tasks])
+    pair = scores.estimate[[scores.models.index(model) for model in models]]
+    gap = pair[[0]] - pair[[1]]
+    logs = [*pair.value, *gap.value, *student.limits(gap).ravel()]
     names = ("first", "second", "ratio", "ratio_low", "ratio_high")
-    return row | dict(zip(names, np.exp(logs), strict=True), p_value=float(student.p_value(gap)))
+    return row | dict(zip(names, np.exp(logs), strict=True), p_value=student.p_values(pair)[0])

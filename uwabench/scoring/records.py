@@ -34,7 +34,8 @@ MEANS = {  # the columns that are means over rows, and the sums that they come f
 
 
 def _fetch(value: Any, reading: Reading) -> Array:
-    return np.asarray(reading.context(value) if reading.context else value)
+    array: Array = (reading.context or np.asarray)(value)
+    return array
 
 
 def _stow(array: Array, writing: Writing) -> Any:

@@ -76,8 +76,8 @@ def seed_notes(suite: SuiteRecord) -> list[str]:
         "training.": len(single) < len(entries),
         f"One seed only: {', '.join(single)}. Their intervals and ties hold for that one "
         "training, and another may differ by more. Use --seeds 3 to compare methods.": single,
-        f"Every seed gave the same answers: {', '.join(unmoved)}. If its training is random, "
-        "give it as a class that takes 'seed', and not as a ready object.": unmoved,
+        f"Every seed gave the same answers: {', '.join(unmoved)}. Give a model whose "
+        "training is random as a class that takes 'seed', and not as a ready object.": unmoved,
     }
     return [note for note, applies in notes.items() if applies]
 

@@ -1,18 +1,31 @@
 """The two tables of a suite: every model on every task, and every model overall."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from typing import Any, get_args
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from math import nan
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
-import pandas as pd
 
 from uwabench.scoring import bootstrap
-from uwabench.scoring.bootstrap import Estimate, StudentT
-from uwabench.scoring.estimates import has_score, log_mean, log_score, task_weights
-from uwabench.scoring.records import MEANS as MEANS
-from uwabench.scoring.records import League, Result, SuiteRecord, TaskRecord
-from uwadata.arrays import Floats
+from uwabench.scoring.bootstrap import StudentT
+from uwabench.scoring.estimates import (
+    GeometricMean,
+    LogScores,
+    correlation,
+    least_mean,
+    log_scores,
+    per_packet,
+    task_weights,
+)
+from uwabench.scoring.records import MEANS, League, Result, SuiteRecord, TaskRecord
+from uwabench.tasks.families import Metric
+from uwadata.arrays import Array, Floats
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 LEAGUES = get_args(League)
 AVERAGED = ["pearson", "log_error", "bias", "coverage", "interval_score", "fit_s", "predict_us"]
@@ -36,176 +49,204 @@ OVERALL_COLUMNS = [
     *("dev", "origin", *ENTRY_COLUMNS),
 ]
 
-Row = dict[str, Any]
 
+@dataclass(slots=True)
+class Row:
+    """A model on a task, or overall. The fields are the columns of both tables.
 
-def task_table(suite: SuiteRecord) -> pd.DataFrame:
-    """A row for each task and model. A model with no result there has its status and reason."""
-    rows = [
-        {"suite": suite.name, "dev": suite.dev, **row}
-        for task in suite.tasks
-        for row in _task_rows(task)
-    ]
-    return _typed(pd.DataFrame(rows, columns=TASK_COLUMNS))
-
-
-def overall_table(suite: SuiteRecord, by_task: pd.DataFrame) -> pd.DataFrame:
-    """A row for each model. Its `mae` and `goodput` are geometric means, with families alike.
-
-    A model that lacks any task has no mean and no rank.
+    The reports read rows, as pandas would take longer to import than the ranking takes.
     """
-    weights = task_weights(suite.tasks)
-    student = StudentT.of([task.unit for task in suite.tasks])
-    dummy = weights @ [log_mean(task, task.sums["dummy"])[0] for task in suite.tasks]
-    sites = [
-        task.name if task.spec.family == "stress" else task.data[0].name for task in suite.tasks
-    ]
-    rows, losses, averaged = {}, {}, [*AVERAGED, "failed_share"]
-    for model, own in by_task.groupby("model", sort=False):
-        scored = own[own["status"] == "ok"]
-        row = {"suite": suite.name, "kind": suite.kinds, "dev": suite.dev}
-        row |= {name: own[name].iloc[0] for name in ("league", "own")}
-        rows[str(model)] = row | {"model": model, "tasks_missing": len(suite.tasks) - len(scored)}
-        rows[str(model)] |= _about(
-            [t.results[m] for t in suite.tasks if (m := str(model)) in t.results]
-        )
-        if len(scored) < len(suite.tasks):
-            continue
-        logs = {
-            name: log_score(suite.tasks, str(model), name)
-            for name in GEOMETRIC
-            if has_score(suite.tasks, str(model), name)
-        }
-        for name, log in logs.items():
-            limits = np.exp(log.value + student.margin(log))
-            rows[str(model)] |= _limited(name, np.exp(log.value), limits)
-        if has_score(suite.tasks, str(model), suite.metric.name):
-            losses[str(model)] = _loss(suite.tasks, str(model))
-        rows[str(model)] |= {
-            **dict(zip(averaged, weights @ scored[averaged].to_numpy(float), strict=True)),
-            "skill": 1 - np.exp(logs["mae"].value - dummy),
-            "worst_site_mae": scored["mae"].groupby(np.array(sites)).mean().max(),
-        }
-    ranked = _ranked(rows, losses, student, suite.metric.baseline)
-    return _typed(pd.DataFrame(ranked, columns=OVERALL_COLUMNS))
+
+    suite: str
+    dev: bool
+    kind: str
+    model: str
+    league: League
+    own: bool
+    # Only on a task
+    task: str = ""
+    family: str = ""
+    trained_on_kind: str = ""
+    data_identity: str = ""
+    folds: int = 0
+    units: int = 0
+    status: str = "ok"
+    reason: str | None = None
+    seed: int | None = None
+    pearson_low: float = nan
+    pearson_high: float = nan
+    # Only overall
+    tasks_missing: int = 0
+    worst_site_mae: float = nan
+    # In both
+    rank: int | None = None
+    tied: bool | None = None
+    rank_best: int | None = None
+    rank_worst: int | None = None
+    mae: float = nan
+    mae_low: float = nan
+    mae_high: float = nan
+    skill: float = nan
+    pearson: float = nan
+    log_error: float = nan
+    bias: float = nan
+    coverage: float = nan
+    interval_score: float = nan
+    fit_s: float = nan
+    predict_us: float = nan
+    goodput: float = nan
+    goodput_low: float = nan
+    goodput_high: float = nan
+    gain: float = nan
+    gain_low: float = nan
+    gain_high: float = nan
+    failed_share: float = nan
+    origin: str | None = None
+    seeds: int | None = None
+    size: int | None = None
+    author: str | None = None
+    link: str | None = None
+    verified: bool | None = None
 
 
-def group_table(suite: SuiteRecord, column: str) -> pd.DataFrame:
-    """The geometric mean of a column, models by families, and NaN where a task is missing."""
-    models = dict.fromkeys(model for task in suite.tasks for model in task.results)
-    logs = pd.DataFrame(
-        [
-            {m: log_mean(t, r.sums[MEANS[column]])[0] for m, r in t.results.items()}
-            for t in suite.tasks
-        ],
-        index=[task.spec.group for task in suite.tasks],
-        columns=list(models),
-        dtype=float,
-    )
-    families = logs.groupby(level=0, sort=False)
-    return families.mean().where(families.count().eq(families.size(), axis=0)).apply(np.exp).T
+Rows = Mapping[str, Row]  # by model
 
 
-def _task_rows(task: TaskRecord) -> list[Row]:
-    about = {
+def ranked_rows(suite: SuiteRecord) -> tuple[list[Rows], Rows]:
+    """Those of each task, and the overall ones, each in the order of the ranking.
+
+    A model with no result on a task has its status and reason there, and no overall score or rank.
+    """
+    by_task, means = [], {name: GeometricMean() for name in (*GEOMETRIC, suite.metric.name)}
+    with bootstrap.on_one_thread():
+        for task, weight in zip(suite.tasks, task_weights(suite.tasks), strict=True):
+            logs = {name: log_scores(task, name) for name in means}
+            by_task.append(_task_rows(suite, task, logs))
+            for name, mean in means.items():
+                mean.add(logs[name], weight)
+        return by_task, _overall_rows(suite, by_task, {n: m.result() for n, m in means.items()})
+
+
+def data_frame(rows: Iterable[Row], columns: Sequence[str]) -> "pd.DataFrame":
+    import pandas as pd
+
+    table = pd.DataFrame(map(attrgetter(*columns), rows), columns=list(columns))
+    whole = table.columns.intersection(["rank", "rank_best", "rank_worst", "seed", "seeds", "size"])
+    return table.astype(dict.fromkeys(whole, "Int64") | {"tied": "boolean", "verified": "boolean"})
+
+
+def _task_rows(suite: SuiteRecord, task: TaskRecord, logs: Mapping[str, LogScores]) -> Rows:
+    about: dict[str, Any] = {
         "task": task.name,
         "family": task.spec.group,
-        "kind": task.data[0].kind,
         "trained_on_kind": " and ".join(task.trained_on),
         "data_identity": task.data[0].identity,
         "folds": task.n_folds,
-        "units": len(np.unique(task.unit)),
+        "units": len(set(task.unit.tolist())),
     }
-    student = StudentT.of([task.unit])
-    rows = {model: absence.model_dump() for model, absence in task.absences.items()}
-    rows |= {model: _metrics(task, model, student) for model in task.results}
-    rows = {model: {**about, "model": model, **row} for model, row in rows.items()}
-    metric = task.spec.metric
-    losses = {m: _loss([task], m) for m in task.results if has_score([task], m, metric.name)}
-    return _ranked(rows, losses, student, metric.baseline)
-
-
-def _metrics(task: TaskRecord, model: str, student: StudentT) -> Row:
-    result = task.results[model]
-    sums = task.sums | result.sums
-    totals = bootstrap.resampled(np.stack(list(sums.values())), task.unit)
-    mean = dict(zip(sums, totals / totals[list(sums).index("rows")], strict=True))
-    mae, dummy = mean["absolute"][0], mean["dummy"][0]
-    with np.errstate(divide="ignore", invalid="ignore"):
-        variances = (mean["pp"] - mean["p"] ** 2) * (mean["yy"] - mean["y"] ** 2)
-        pearson = ((mean["py"] - mean["p"] * mean["y"]) / np.sqrt(variances)).clip(-1, 1)
-    # A constant that differs from fold to fold would show a correlation that is not there.
-    pearson *= np.nan if np.isnan(result.fold_pearson).all() else 1
-    fisher = Estimate(_fisher(pearson))
-    if "pearson" in result.by_seed:
-        deviations = Estimate.deviations(_fisher(result.by_seed["pearson"])[:, None])
-        fisher = Estimate.with_seeds(fisher.values, deviations, len(deviations))
-    row = {metric: mean[name][0] for metric, name in MEANS.items() if name in mean}
-    for name in row.keys() & GEOMETRIC:
-        margin = student.margin(log_score([task], model, name))
-        row |= _limited(name, row[name], row[name] * np.exp(margin))
-    return {
-        **row,
-        **_limited("pearson", pearson[0], np.tanh(fisher.value + student.margin(fisher))),
-        **result.model_dump(include={"league", "seed", "fit_s"}),
-        **_about([result]),
-        "skill": 1 - mae / dummy if dummy else np.nan,
-        "predict_us": result.predict_s_a_row and 1e6 * result.predict_s_a_row,
-        "status": "ok",
+    rows = {
+        model: Row(suite.name, suite.dev, task.data[0].kind, model, each.league, each.own, **about)
+        for model, each in (task.absences | task.results).items()
     }
+    for model in task.absences.keys() - task.results.keys():
+        row, absence = rows[model], task.absences[model]
+        row.status, row.reason, row.seed = absence.status, absence.reason, absence.seed
+    for model, result in task.results.items():
+        row = rows[model]
+        _describe(row, [result])
+        row.seed = result.seed
+        if result.fit_s is not None:
+            row.fit_s = result.fit_s
+        if result.predict_s_a_row is not None:
+            row.predict_us = 1e6 * result.predict_s_a_row
+
+    student, n_rows = StudentT.of([task.unit]), task.sums["rows"].sum(dtype=float)
+    for column, name in MEANS.items():
+        if scored := {m: result for m, result in task.results.items() if name in result.sums}:
+            means = per_packet(task, scored.values(), name).sum(axis=1) / n_rows
+            _fill(rows, scored, column, means)
+            if column in GEOMETRIC:
+                factor = np.exp(student.margin(logs[column].estimate))
+                _fill_limits(rows, scored, column, means / factor, means * factor)
+            if column == "mae" and (dummy := _dummy_mae(task)):
+                _fill(rows, scored, "skill", 1 - means / dummy)
+    pearson, fisher = correlation(task)
+    _fill(rows, task.results, "pearson", pearson)
+    _fill_limits(rows, task.results, "pearson", *np.tanh(student.limits(fisher)))
+    return _ranked(rows, logs[suite.metric.name], student, suite.metric)
 
 
-def _fisher(pearson: Floats) -> Floats:
-    return np.asarray(np.arctanh(pearson.astype(float).clip(-1, 1) * (1 - 1e-12)))
+def _overall_rows(
+    suite: SuiteRecord, by_task: Sequence[Rows], logs: Mapping[str, LogScores]
+) -> Rows:
+    rows, kinds = {}, suite.kinds
+    for model, first in ((m, row) for each in by_task for m, row in each.items()):
+        if model not in rows:
+            rows[model] = Row(suite.name, suite.dev, kinds, model, first.league, first.own)
+    for model, row in rows.items():
+        results = [task.results[model] for task in suite.tasks if model in task.results]
+        row.tasks_missing = len(suite.tasks) - len(results)
+        if results:
+            _describe(row, results)
+
+    student, weights = StudentT.of([task.unit for task in suite.tasks]), task_weights(suite.tasks)
+    for column in GEOMETRIC:
+        models, estimate = logs[column].models, logs[column].estimate
+        _fill(rows, models, column, np.exp(estimate.value))
+        _fill_limits(rows, models, column, *np.exp(student.limits(estimate)))
+    whole = logs["mae"].models
+
+    def on_tasks(column: str) -> Floats:
+        return np.array([[getattr(each[model], column) for model in whole] for each in by_task])
+
+    for column in (*AVERAGED, "failed_share"):
+        _fill(rows, whole, column, weights @ on_tasks(column))
+    dummy = weights @ np.log([max(_dummy_mae(task), least_mean(task)) for task in suite.tasks])
+    _fill(rows, whole, "skill", 1 - np.exp(logs["mae"].values[:, 0] - dummy))
+    sites = np.array([t.name if t.spec.family == "stress" else t.data[0].name for t in suite.tasks])
+    mae = on_tasks("mae")
+    by_site = [mae[sites == site].mean(axis=0) for site in set(sites)]
+    _fill(rows, whole, "worst_site_mae", np.max(by_site, axis=0))
+    return _ranked(rows, logs[suite.metric.name], student, suite.metric)
 
 
-def _about(results: Sequence[Result]) -> Row:
+def _dummy_mae(task: TaskRecord) -> float:
+    return float(task.sums["dummy"].sum(dtype=float) / task.sums["rows"].sum(dtype=float))
+
+
+def _describe(row: Row, results: Sequence[Result]) -> None:
     """Whose an entry is. Over several tasks it has its largest size and its fewest seeds."""
-    if not results:
-        return {}
-    return {
-        **results[0].model_dump(include={"origin", "own", "author", "link", "verified"}),
-        "seeds": min((each.n_seeds for each in results if each.n_seeds), default=None),
-        "size": max((each.size for each in results if each.size is not None), default=None),
-    }
+    first = results[0]
+    row.origin, row.own, row.verified = first.origin, first.own, first.verified
+    row.author, row.link = first.author, first.link
+    row.seeds = min([len(each.seeds) for each in results if each.seeds], default=None)
+    row.size = max([each.size for each in results if each.size is not None], default=None)
 
 
-def _loss(tasks: Sequence[TaskRecord], model: str) -> Estimate:
-    """The logarithm of the tasks' own metric, turned so that lower is better."""
-    metric = tasks[0].spec.metric
-    log = log_score(tasks, model, metric.name)
-    return -log if metric.higher_is_better else log
-
-
-def _ranked(
-    rows: Mapping[str, Row], losses: Mapping[str, Estimate], student: StudentT, baseline: str | None
-) -> list[Row]:
-    """The rows in order, with their ranks and their gains over any `baseline`."""
+def _ranked(rows: Rows, scores: LogScores, student: StudentT, metric: Metric) -> Rows:
+    """The rows in order, with their ranks and their gains over the metric's baseline, if any."""
+    models, losses = scores.models, -scores.estimate if metric.higher_is_better else scores.estimate
+    if metric.baseline in models:
+        lead = losses[[models.index(metric.baseline)]] - losses
+        _fill(rows, models, "gain", np.expm1(lead.value))
+        _fill_limits(rows, models, "gain", *np.expm1(student.limits(lead)))
     leagues = defaultdict(list)
-    for model, loss in losses.items():
-        leagues[rows[model]["league"]].append(model)
-        if baseline and baseline in losses:
-            lead = losses[baseline] - loss
-            limits = np.expm1(lead.value + student.margin(lead))
-            rows[model].update(_limited("gain", np.expm1(lead.value), limits))
+    for number, model in enumerate(models):
+        leagues[rows[model].league].append(number)
     leagues.pop("reference", None)
-    for models in leagues.values():
-        ranks = bootstrap.ranks(Estimate.stack([losses[model] for model in models]), student)
-        for model, *values in zip(models, *vars(ranks).values(), strict=True):
-            rows[model].update(zip(RANK_COLUMNS, values, strict=True))
-
-    def place(model: str) -> tuple[int, float]:
-        loss = float(losses[model].value) if model in losses else np.inf
-        return LEAGUES.index(rows[model]["league"]), loss
-
-    return [rows[model] for model in sorted(rows, key=place)]
+    for numbers in leagues.values():
+        for column, values in bootstrap.ranks(losses[numbers], student).items():
+            _fill(rows, [models[number] for number in numbers], column, values)
+    loss = dict(zip(models, losses.value.tolist(), strict=True))
+    order = sorted(rows, key=lambda m: (LEAGUES.index(rows[m].league), loss.get(m, np.inf)))
+    return {model: rows[model] for model in order}
 
 
-def _limited(name: str, value: float | Floats, limits: Floats) -> Row:
-    return {name: value, f"{name}_low": limits[0], f"{name}_high": limits[1]}
+def _fill(rows: Rows, models: Iterable[str], column: str, values: Array) -> None:
+    for model, value in zip(models, values.tolist(), strict=True):
+        setattr(rows[model], column, value)
 
 
-def _typed(table: pd.DataFrame) -> pd.DataFrame:
-    whole = table.columns.intersection(["rank", "rank_best", "rank_worst", "seed", "seeds", "size"])
-    types = dict.fromkeys(whole, "Int64") | dict.fromkeys(AVERAGED + POLICY_COLUMNS, "float64")
-    return table.astype(types | {"tied": "boolean", "verified": "boolean", "own": bool})
+def _fill_limits(rows: Rows, models: Iterable[str], column: str, low: Floats, high: Floats) -> None:
+    _fill(rows, models, f"{column}_low", low)
+    _fill(rows, models, f"{column}_high", high)

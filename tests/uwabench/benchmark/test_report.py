@@ -2,6 +2,8 @@ import base64
 import gzip
 import json
 import re
+import subprocess
+import sys
 from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
@@ -15,7 +17,6 @@ from uwabench.report.board import Leaderboard
 from uwabench.report.folder import write_folder
 from uwabench.report.page import render_page
 from uwabench.report.paper_tables import not_worse_than_best, paper_tables
-from uwabench.results.shipped import shipped_suites
 from uwabench.scoring.records import Absence
 from uwadata.formats.storage import write_dataset
 
@@ -164,8 +165,22 @@ def test_the_first_releases_results_still_display():
     assert list(Path("out/figures").glob("*-ranking.pdf"))
 
 
-def test_core_keeps_to_its_share_of_a_page_of_one_and_a_half_megabytes():
-    """Ranking all the shipped suites would take ten seconds."""
-    suites = {suite.name: suite for suite in shipped_suites()}
-    share = len(suites["core"].tasks) / sum(len(suite.tasks) for suite in suites.values())
-    assert len(render_page(Leaderboard([suites["core"]])).encode()) < share * 1.5e6
+def test_the_page_of_all_the_shipped_suites_keeps_to_one_and_a_half_megabytes():
+    assert len(render_page(leaderboard()).encode()) < 1.5e6
+
+
+def test_the_leaderboard_imports_no_library_that_only_a_run_needs():
+    code = "import sys, uwabench.api.benchmark; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"pandas", "scipy.stats", "sklearn", "joblib"} & set(modules)
+
+
+def test_a_papers_tables_state_the_facts_and_give_no_advice(toy):
+    board = run(models="tree-cir", data=toy(), dev=True, out="out", jobs=1)
+    for suffix in ("md", "tex"):
+        table = Path(f"out/tables/custom-overall.{suffix}").read_text()
+        assert "One seed only: tree-cir" in table
+        assert "These are development data" in table
+        for advice in ("seeds 3", "Report the scores"):
+            assert advice in repr(board)
+            assert advice not in table

@@ -7,6 +7,7 @@ from scipy import signal, stats
 from uwabench.api.benchmark import run
 from uwabench.scoring import bootstrap
 from uwabench.tasks.families import FAMILIES, Metric
+from uwabench.tasks.task import MAX_UNITS
 
 
 class Formula:
@@ -82,7 +83,7 @@ def test_no_mean_skips_a_missing_task(toy):
     row = board.overall.set_index("model").loc["NeedsManyRows"]
     assert row.tasks_missing == 2
     assert row[["mae", "rank", "skill", "worst_site_mae"]].isna().all()
-    assert board.standings[0].by_group.loc["NeedsManyRows"].isna().all()
+    assert np.isnan([scores[1] for scores in board.standings[0].group_scores.values()]).all()
 
 
 def test_each_family_weighs_the_same_overall(toy):
@@ -132,6 +133,10 @@ def test_models_learn_and_are_scored_on_the_target_that_a_task_declares(toy, mon
     assert board.table["mae"].tolist() == pytest.approx([0.01, 80 / 128], abs=0.01)
 
 
+def test_scoring_tells_datasets_apart_as_tasks_number_their_units():
+    assert bootstrap.UNITS_A_DATASET == MAX_UNITS
+
+
 def test_holm_steps_down():
     # 0.01 <= 0.05/4 and 0.015 <= 0.05/3, but 0.03 > 0.05/2, which also saves 0.04 <= 0.05.
     adjusted = bootstrap.holm(np.array([0.04, 0.01, 0.03, 0.015]))
@@ -158,9 +163,9 @@ def drifting_log_mae(rng, n_models, n_units, drift):
 )
 def test_intervals_cover_and_equal_models_tie(n_units, drift, least_cover, most_errors):
     log_mae, student = drifting_log_mae(np.random.default_rng(0), 3000, n_units, drift)
-    models = [*map(bootstrap.Estimate, log_mae)]
-    cover = np.mean([abs(each.value - 1 / 8) < student.margin(each)[1] for each in models])
-    sixes = [bootstrap.Estimate.stack(models[n : n + 6]) for n in range(0, len(models), 6)]
-    errors = np.mean([bootstrap.ranks(six, student).rank.max() > 1 for six in sixes])
+    models = bootstrap.Estimate(log_mae, np.zeros((len(log_mae), 3)))
+    cover = np.mean(abs(models.value - 1 / 8) < student.margin(models))
+    sixes = [models[range(n, n + 6)] for n in range(0, len(log_mae), 6)]
+    errors = np.mean([bootstrap.ranks(six, student)["rank"].max() > 1 for six in sixes])
     assert least_cover <= cover <= 0.97
     assert errors <= most_errors

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 from typing import Any
 
@@ -41,7 +42,7 @@ class Axes:
     width: float = 200
     height: float = 160
 
-    @property
+    @cached_property
     def left(self) -> float:
         return max([_LEAST_LEFT, *(round(24 + text_width(t)) for t in self.y.ticks.values())])
 
@@ -87,9 +88,12 @@ def curves(
     """A line for each model, with the first on top and a gap where a score is missing."""
     lines, across = [], axes.across(x)
     for model, down in zip(scores, axes.down([*scores.values()]), strict=True):
-        stretches = groupby(zip(across, down, strict=True), lambda point: math.isnan(point[1]))
-        runs = [list(run) for is_gap, run in stretches if not is_gap]
-        look, points = looks[model], [point for run in runs for point in run]
+        look, points = looks[model], list(zip(across, down, strict=True))
+        runs = [points]
+        if math.isnan(sum(down)):
+            stretches = groupby(points, lambda point: math.isnan(point[1]))
+            runs = [list(run) for is_gap, run in stretches if not is_gap]
+            points = [point for run in runs for point in run]
         shapes = [look.line(run) for run in runs if len(run) > 1]
         lines.append(Group([*shapes, look.marks(points)], model=model))
     band = []

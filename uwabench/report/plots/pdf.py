@@ -2,8 +2,8 @@
 
 import warnings
 import zlib
-from collections.abc import Iterable, Sequence
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -18,6 +18,7 @@ from uwabench.report.plots.shapes import (
     Picture,
     Point,
     Shape,
+    written,
 )
 from uwabench.report.text import printable
 
@@ -74,27 +75,25 @@ class _Page:
                 return f"{width} w [{' '.join(map(str, dashes))}] 0 d {_polyline(points)} S"
             case Marks(points, _, outline, is_filled):
                 mark = f"{_polyline(outline)} {'b' if is_filled else 's'}"
-                return " ".join(f"q 1 0 0 1 {x:.2f} {y:.2f} cm {mark} Q" for x, y in points)
+                return written(f"q 1 0 0 1 %.2f %.2f cm {mark} Q ", points)
             case Dots(points, _, width, opacity):
                 self.opacities.add(opacity)
-                dots = (f"{x:.1f} {y:.1f} m {x + 0.1:.1f} {y:.1f} l S" for x, y in points)
-                return f"/O{opacity} gs {width} w 1 J {' '.join(dots)}"
+                dots = written(
+                    "%.1f %.1f m %.1f %.1f l S ", [(x, y, x + 0.1, y) for x, y in points]
+                )
+                return f"/O{opacity} gs {width} w 1 J {dots}"
             case Box(x, y, width, height):
                 return f"{x:.2f} {y:.2f} {width:.2f} {height:.2f} re f"
             case Label():
                 return self._text(shape)
 
     def _text(self, label: Label) -> str:
-        steps, width = [], 0.0
-        for mark in printable(label.text):
-            name = f"{'B' if label.is_bold else 'R'}{ord(mark)}"
-            letter = self.letters[name] = _letter(mark, label.is_bold)
-            steps.append(f"/{name} Do 1 0 0 1 {letter.advance:.0f} 0 cm")
-            width += letter.advance
+        steps, width, letters = _spelt(label.text, label.is_bold)
+        self.letters |= letters
         size = f"{_FONT_SCALE * TEXT_SIZE / _EM:.5f}"
         axes = f"0 -{size} -{size} 0" if label.is_turned else f"{size} 0 0 -{size}"
         start = f"1 0 0 1 {-width * _ANCHORS[label.anchor]:.0f} 0 cm"
-        return f"{axes} {label.x:.2f} {label.y:.2f} cm {start} {' '.join(steps)}"
+        return f"{axes} {label.x:.2f} {label.y:.2f} cm {start} {steps}"
 
 
 @cache
@@ -103,8 +102,16 @@ def _colour(code: str) -> str:
     return f"{levels} rg {levels} RG"
 
 
-def _polyline(points: Iterable[Point]) -> str:
-    return " ".join(f"{x:.2f} {y:.2f} {'l' if k else 'm'}" for k, (x, y) in enumerate(points))
+def _polyline(points: Sequence[Point]) -> str:
+    return written("%.2f %.2f l ", points).replace("l", "m", 1)
+
+
+@lru_cache(maxsize=1024)
+def _spelt(text: str, is_bold: bool) -> tuple[str, float, dict[str, _Letter]]:
+    """The commands that draw a text, its width, and the letters that they name."""
+    names = [(f"{'B' if is_bold else 'R'}{ord(m)}", _letter(m, is_bold)) for m in printable(text)]
+    steps = " ".join(f"/{name} Do 1 0 0 1 {letter.advance:.0f} 0 cm" for name, letter in names)
+    return steps, sum(letter.advance for _, letter in names), dict(names)
 
 
 @cache
@@ -143,7 +150,7 @@ def _step(command: str, *points: complex) -> str:
 
 
 def _stream(content: str, entries: str = "") -> bytes:
-    packed = zlib.compress(content.encode())
+    packed = zlib.compress(content.encode(), level=3)
     head = f"<<{entries} /Filter /FlateDecode /Length {len(packed)}>>\nstream\n"
     return head.encode() + packed + b"\nendstream"
 

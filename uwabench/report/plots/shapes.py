@@ -1,6 +1,8 @@
 """What a picture is made of. Lengths are in CSS pixels, and y runs down from the top."""
 
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import chain
 from typing import Literal, NamedTuple
 
 Point = tuple[float, float]
@@ -13,6 +15,12 @@ LETTER_WIDTH = 0.6 * TEXT_SIZE  # on the safe side, as the reader's font is not 
 _WIDTHS = dict.fromkeys("fijlrt-.,()/ ", 0.6) | dict.fromkeys("mwMW", 1.5)  # in usual letters
 
 
+def written(form: str, points: Sequence[Sequence[float]]) -> str:
+    """`form` filled in with each point in turn. One format for all is far faster than a loop."""
+    return form * len(points) % (*chain.from_iterable(points),)
+
+
+@lru_cache(maxsize=1024)
 def text_width(text: str) -> float:
     return LETTER_WIDTH * sum(_WIDTHS.get(mark, 1.15 if mark.isupper() else 1) for mark in text)
 

@@ -1,6 +1,5 @@
 """A picture as SVG. Every colour is a `color` attribute, which the page's dark theme can change."""
 
-from collections.abc import Iterable
 from functools import cache
 from html import escape
 from itertools import pairwise
@@ -16,6 +15,7 @@ from uwabench.report.plots.shapes import (
     Picture,
     Point,
     Shape,
+    written,
 )
 from uwabench.report.text import printable
 
@@ -42,14 +42,15 @@ def _element(shape: Shape) -> str:
         case Line(points, colour, width, dashes):
             dashed = f' stroke-dasharray="{" ".join(map(str, dashes))}"' if dashes else ""
             return _path(
-                f"M{_pairs(points)}", colour, f'fill="none" stroke-width="{width}"{dashed}'
+                "M" + written(" %.1f %.1f", points),
+                colour,
+                f'fill="none" stroke-width="{width}"{dashed}',
             )
         case Marks(points, colour, outline, is_filled):
-            around = _around(outline)
-            steps = "".join(f"M{x:.1f} {y:.1f}{around}" for x, y in points)
+            steps = written("M%.1f %.1f@", points).replace("@", _around(outline))
             return _path(steps, colour, "" if is_filled else 'fill="none"')
         case Dots(points, colour, width, opacity):
-            steps = "".join(f"M{x:.0f} {y:.0f}h0" for x, y in sorted(points))
+            steps = written("M%.0f %.0fh0", sorted(points))
             style = f'stroke-width="{width}" stroke-linecap="round" opacity="{opacity}"'
             return _path(steps, colour, style)
         case Box(x, y, width, height, colour):
@@ -65,11 +66,7 @@ def _path(steps: str, colour: str, style: str) -> str:
     return f'<path d="{steps}" color="{colour}" stroke="currentColor" {style}/>'
 
 
-def _pairs(points: Iterable[Point], decimals: int = 1) -> str:
-    return " ".join(f"{round(x, decimals):g} {round(y, decimals):g}" for x, y in points)
-
-
 @cache
 def _around(outline: tuple[Point, ...]) -> str:
     steps = ((x - x0, y - y0) for (x0, y0), (x, y) in pairwise(((0, 0), *outline)))
-    return f"m{_pairs(steps, 2)}z"
+    return f"m{' '.join(f'{round(x, 2):g} {round(y, 2):g}' for x, y in steps)}z"
