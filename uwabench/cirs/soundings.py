@@ -39,7 +39,7 @@ def for_modem(
             f"The probe's level must be within {_MOST_LEVEL_DB:g} dB of the modem's, and "
             f"{probe_level_db:g} dB is not. Give the difference between the two levels."
         )
-    chosen = load_modem(modem or Modem(carrier_hz=carrier_hz, bandwidth_hz=rate_hz), settings or {})
+    chosen = chosen_modem(soundings, modem, settings)
     facts, band = chosen.link_facts, (chosen.carrier_hz, chosen.bandwidth_hz)
     if chosen.carrier_map is not None:  # which may use only a part of the modem's band
         band = facts["carrier_hz"], facts["sample_rate_hz"]
@@ -58,6 +58,15 @@ def for_modem(
         probe_duration_s=soundings.columns["probe_duration_s"] * stretch,
         **facts,
     )
+
+
+def chosen_modem(
+    data: Dataset, modem: Modem | PathLike | None, settings: Mapping[str, object] | None
+) -> Modem:
+    """The modem that is named, or else the default one in the band of the soundings `data`."""
+    if not modem:
+        modem = Modem(carrier_hz=data.columns["carrier_hz"][0], bandwidth_hz=data.sample_rate_hz[0])
+    return load_modem(modem, settings or {})
 
 
 def _probe_of(soundings: Dataset) -> tuple[float, float, int]:
@@ -80,10 +89,7 @@ def _bins(
     """The bins of a sounding's FFT that make up the modem's band, rising."""
     offset_hz = middle_hz - carrier_hz
     if abs(offset_hz) + (0.5 - UNUSED_EDGE) * width_hz > rate_hz / 2:
-        used, sounded = (
-            band_text(middle_hz, width_hz),
-            band_text(carrier_hz, rate_hz),
-        )
+        used, sounded = band_text(middle_hz, width_hz), band_text(carrier_hz, rate_hz)
         raise UserError(
             f"The modem uses {used}, but the probe sounded only {sounded}. "
             "Set modem.carrier_hz and modem.bandwidth_hz."

@@ -74,6 +74,11 @@ class BuiltInPredictor(_Regressor):
         raise NotImplementedError
 
     @property
+    def uses_earlier_blocks(self) -> bool:
+        """Whether `answers` reads `previous`."""
+        return False
+
+    @property
     def own_region(self) -> Arrays:
         """The `familiar_region` of any training data that the model brings."""
         return {}
@@ -81,7 +86,7 @@ class BuiltInPredictor(_Regressor):
     def answers(self, X: Rows, previous: Ints | None = None) -> Arrays:
         """The columns that `uwabench predict` writes, from one pass over the rows.
 
-        `previous` holds the row of the block before each one, or -1, for models that use it.
+        `previous` holds the row of the block before each one, or -1.
         """
         return {"ber_predicted": self.predict(X)}
 

@@ -8,6 +8,7 @@ from sklearn.utils import Tags
 
 from uwabench.cirs.conversion import as_received
 from uwabench.cirs.taps import NOISE_TAPS, by_batches, first_and_last, placed_taps, tap_power
+from uwabench.models.sharing import shared
 from uwadata.arrays import Array, Bools, Floats, Ints
 from uwadata.columns import WAVEFORM_FEATURES
 from uwadata.dataset import Rows
@@ -28,6 +29,7 @@ def arrivals(X: Rows) -> Bools:
     return by_batches(found, X)
 
 
+@shared
 def cir_features(X: Rows) -> Floats:
     """The SNR in dB and the delay spread in ms, as rows by 2.
 

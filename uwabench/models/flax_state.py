@@ -1,6 +1,8 @@
-"""A Flax network as plain arrays by name, and the step of training that all our networks take."""
+"""What our networks share in JAX: weights by name, the step of training, and compiled code."""
 
-from collections.abc import Callable, Hashable, Mapping
+import warnings
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -8,6 +10,7 @@ import jax
 import jax.numpy as jnp
 import optax
 from flax import nnx
+from jax.experimental.compilation_cache import compilation_cache
 
 Weights = dict[str, Any]
 
@@ -60,3 +63,19 @@ class TrainState(NamedTuple):
         rate = jnp.maximum(least_rate, warm_up / (self.step + warm_up))
         average = optax.incremental_update(weights, self.average, rate)
         return TrainState(weights, average, state, self.step + 1)
+
+
+@contextmanager
+def sharing_compiled(folder: str) -> Iterator[None]:
+    """Within this, JAX loads whatever another process has already compiled into `folder`."""
+    usual = jax.config.values["jax_compilation_cache_dir"]
+    compilation_cache.set_cache_dir(folder)
+    compilation_cache.reset_cache()
+    try:
+        with warnings.catch_warnings():
+            # An entry that is half written, or a full disk, costs only the time to compile.
+            warnings.filterwarnings("ignore", "Error .* persistent compilation cache")
+            yield
+    finally:
+        compilation_cache.set_cache_dir(usual)
+        compilation_cache.reset_cache()

@@ -26,7 +26,7 @@ def present_labels(X: Rows, ber: Floats) -> Floats:
     return X.past_ber[:, 0] if isinstance(X, Inputs) and X.past_ber is not None else ber
 
 
-def fit_forecast(estimate: Callable[[Rows], Floats], X: Rows, ber: Floats) -> Arrays:
+def fit_forecast(estimate: Callable[[], Floats], X: Rows, ber: Floats) -> Arrays:
     """The weights that give the least MAE, after the first stage's `estimate` of the present.
 
     Rows that have no history need none.
@@ -35,7 +35,7 @@ def fit_forecast(estimate: Callable[[Rows], Floats], X: Rows, ber: Floats) -> Ar
         return {}
     from scipy.optimize import minimize  # which predicting can do without
 
-    averages, median = _averages(estimate(X), X), np.median(ber)
+    averages, median = _averages(estimate(), X), np.median(ber)
     middles, scale = np.median(averages, axis=0), np.abs(ber - median).mean() + 1e-9
     terms = np.column_stack([np.ones(len(ber)), averages - middles])
 

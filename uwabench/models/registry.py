@@ -5,13 +5,14 @@ import inspect
 import pkgutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 from uwabench.source_code import code_digest
 from uwadata.errors import UserError, unknown_name
 from uwadata.provenance import digest
 
 SEED_NAMES = ("seed", "random_state")
+_AS_POLICY = "uwabench.models.policies.adapter"  # through which any predictor earns its goodput
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class BuiltIn:
     target: str
     description: str
     arguments: Mapping[str, Any] = field(default_factory=dict)
-    uses_jax: bool = False
+    network: Literal["cnn", "hybrid"] | None = None  # the one that it trains with JAX
     in_paper: bool = False
     needs_raw_cirs: bool = False  # its formulas would misread another form
     deterministic: bool = False  # no seed changes its answers
@@ -35,7 +36,8 @@ class BuiltIn:
     def fingerprint(self) -> str:
         """A hash of all the code and the weights that the model's answers come from."""
         module = f"uwabench.models.{self.target.partition(':')[0]}"
-        return digest(code_digest(module), self.target, dict(self.arguments))[:16]
+        code = [code_digest(module), code_digest(_AS_POLICY)]
+        return digest(code, self.target, dict(self.arguments))[:16]
 
     def changed(self, changes: Mapping[str, object]) -> "BuiltIn":
         """The same model with other values for some of its settings."""
@@ -74,7 +76,7 @@ BUILT_IN = {
             "classical:Classical",
             f"{_REGRESSORS[regressor]} on {_FEATURES[features]}",
             {"regressor": regressor, "features": features},
-            uses_jax=features == "cnn",
+            network="cnn" if features == "cnn" else None,
             in_paper=True,
             deterministic=regressor in ("linear", "knn") and features != "cnn",
         )
@@ -84,7 +86,7 @@ BUILT_IN = {
     "cnn": BuiltIn(
         "cnn.estimator:Cnn",
         "The paper's convolutional network on the CIR",
-        uses_jax=True,
+        network="cnn",
         in_paper=True,
         settings="cnn.settings:CnnSettings",
     ),
@@ -108,14 +110,14 @@ BUILT_IN = {
     "hybrid": BuiltIn(
         "physics.hybrid:Hybrid",
         "A network that corrects the analytic error rate",
-        uses_jax=True,
+        network="hybrid",
         needs_raw_cirs=True,
         settings="physics.settings:HybridSettings",
     ),
     "pretrained": BuiltIn(
         "physics.pretrained:Pretrained",
         "hybrid, trained on simulated links",
-        uses_jax=True,
+        network="hybrid",
         needs_raw_cirs=True,
     ),
 }

@@ -74,16 +74,12 @@ class Facts:
         return {name for name, value in given.items() if value is not None and value is not False}
 
     def modem_of(self, data: Dataset) -> "Modem | None":
-        """The modem that is named, or the default one in the band of soundings."""
+        """The modem that these facts speak of, if any."""
         if self.modem is None and self.probe_level_db is None:
             return None
-        from uwasim.link.modem import Modem
-        from uwasim.scenario.reading import load_modem
+        from uwabench.cirs.soundings import chosen_modem
 
-        modem = self.modem or Modem(
-            carrier_hz=data.columns["carrier_hz"][0], bandwidth_hz=data.sample_rate_hz[0]
-        )
-        return load_modem(modem, self.settings or {})
+        return chosen_modem(data, self.modem, self.settings)
 
     def applied_to(self, data: Dataset) -> Dataset:
         """`data` with these facts in its columns, and its rows as impulse responses."""

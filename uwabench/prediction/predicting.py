@@ -63,9 +63,11 @@ def predict(
     stated, ready = Facts(**facts), _ready(model)
     stored = load_data(data, jobs=jobs)
     dataset = stated.applied_to(stored)
-    previous = _previous_rows(dataset) if earlier_blocks else None
+    previous = None
     if isinstance(ready, TrainedModel):
         ready.check(stored, stated, dataset)
+        if earlier_blocks and ready.predictor.uses_earlier_blocks:
+            previous = _previous_rows(dataset)
         answers = ready.answers(inputs_for(dataset, ready.predictor), previous)
     else:
         answers = _own_answers(ready, inputs_for(dataset, ready))

@@ -42,8 +42,8 @@ class Model:
         return isinstance(self.build, BuiltIn)
 
     @property
-    def uses_jax(self) -> bool:
-        return isinstance(self.build, BuiltIn) and self.build.uses_jax
+    def network(self) -> str | None:
+        return self.build.network if isinstance(self.build, BuiltIn) else None
 
     @property
     def needs_raw_cirs(self) -> bool:

@@ -2,7 +2,6 @@
 
 import copy
 import sysconfig
-import time
 import traceback
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -15,8 +14,8 @@ from uwabench.cirs.inputs import Inputs
 from uwabench.models.answers import Prediction, predicted_ber, predicted_interval
 from uwabench.models.policies.playing import Links
 from uwabench.models.policies.policy import Policy
+from uwabench.models.sharing import unshared_clock_s
 from uwabench.models.size import size_of
-from uwabench.models.training import training_clock_s
 from uwabench.running.entrants import Model
 from uwabench.tasks.episodes import Episodes
 from uwadata.arrays import Floats
@@ -83,18 +82,18 @@ def fit_and_play(
 
 
 def _answered(model: Model, predictor: Any, X: Inputs, fit_s: float) -> Prediction:
-    start = time.perf_counter()
+    start = unshared_clock_s()
     ber = predicted_ber(predictor, X)
-    predict_s = time.perf_counter() - start
+    predict_s = unshared_clock_s() - start
     if not model.is_built_in:
         check_rows_are_independent(predictor, X, ber)
     return Prediction(ber, predicted_interval(predictor, X), fit_s, predict_s, size_of(predictor))
 
 
 def _timed(work: Any, *arguments: object) -> float:
-    start = training_clock_s()
+    start = unshared_clock_s()
     work(*arguments)
-    return training_clock_s() - start
+    return unshared_clock_s() - start
 
 
 def training_pair(model: Model, data: Dataset, target: str = "ber") -> tuple[Inputs, Floats]:

@@ -10,7 +10,7 @@ from uwabench.scoring.records import League
 
 ORACLE, LAST_BER = "oracle", "last-ber"  # references: they read labels, and so are not entries
 PAPER_MODELS = [name for name, model in BUILT_IN.items() if model.in_paper]
-SLOW_MODELS = [name for name, model in BUILT_IN.items() if model.uses_jax and name != "pretrained"]
+SLOW_MODELS = [name for name, model in BUILT_IN.items() if model.network and name != "pretrained"]
 # The suites that do not run every built-in model unless asked to.
 USUAL_ENTRIES = {
     "paper": PAPER_MODELS,

@@ -1,8 +1,10 @@
 """Getting the predictions of many models on many tasks from as few fits as possible."""
 
 import os
-from collections.abc import Iterator, Sequence
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -11,7 +13,7 @@ import numpy as np
 from joblib.externals.loky import process_executor
 
 from uwabench.cirs.inputs import Inputs
-from uwabench.models.training import shared_training
+from uwabench.models.sharing import sharing
 from uwabench.running.adapting import play_fold
 from uwabench.running.cache import Cache, Fit
 from uwabench.running.entrants import Model
@@ -38,11 +40,8 @@ class Job:
     train: tuple[Subset, ...]
     target: str
     seed: int
+    network: str | None
     work: dict[Model, dict[Place, Fold]] = field(default_factory=dict)
-
-    @property
-    def uses_jax(self) -> bool:
-        return any(model.uses_jax for model in self.work)
 
 
 def predict_cells(
@@ -71,7 +70,7 @@ def predict_cells(
 
 
 def _jobs(missing: dict[Place, Fit]) -> list[Job]:
-    """Longest first. Built-in models share a job, as some share a CNN, and a user's never does.
+    """Built-in models share a job, as they share features and a CNN, and a user's never does.
 
     Nor does a user's model adapt twice in one job, since a copy would share its class's state.
     """
@@ -79,43 +78,62 @@ def _jobs(missing: dict[Place, Fit]) -> list[Job]:
     for place, (model, fold, target, seed) in missing.items():
         adapts = model.adapts and fold.shots is not None
         train = fold.train if adapts else fold.labelled
-        company = model.uses_jax if model.is_built_in else (model.name, adapts and place)
+        company = model.network if model.is_built_in else (model.name, adapts and place)
         key = (company, target, seed, *(part.checksum for part in train))
-        job = jobs.setdefault(key, Job(train, target, seed))
+        job = jobs.setdefault(key, Job(train, target, seed, model.network))
         job.work.setdefault(model, {})[place] = fold
-    return sorted(jobs.values(), key=lambda job: (not job.uses_jax, -sum(map(len, job.train))))
+    return _in_order(jobs.values())
+
+
+def _in_order(jobs: Iterable[Job]) -> list[Job]:
+    """Longest first, but the other workers train `hybrid` while the first one compiles the CNN."""
+    longest = sorted(jobs, key=lambda job: -sum(map(len, job.train)))
+    cnns, hybrids, others = (
+        [job for job in longest if job.network == network] for network in ("cnn", "hybrid", None)
+    )
+    return [*cnns[:1], *hybrids, *cnns[1:], *others]
 
 
 def _done(
     todo: Sequence[Job], jobs: int | None, cluster: str | None
 ) -> Iterator[dict[Place, Outcome]]:
-    here = [job for job in todo if not all(model.can_be_sent for model in job.work)]
-    if cluster or (len(todo) > 1 and (jobs or joblib.cpu_count()) != 1):
-        sent = [job for job in todo if all(model.can_be_sent for model in job.work)]
-        yield from parallel_map(_do_in_worker, sent, jobs, cluster, in_order=False)
-    else:
-        here = list(todo)
-    for job in here:
-        if job.uses_jax:  # asked for one process, joblib would stay in this one
-            yield from joblib.Parallel(2, "loky")([joblib.delayed(_do_in_worker)(job)])
+    # Compiled code is not kept, as it suits only the processor that it was made on.
+    with tempfile.TemporaryDirectory(prefix="uwabench-", ignore_cleanup_errors=True) as folder:
+        do_in_worker = partial(_do_in_worker, compiled=None if cluster else folder)
+        here = [job for job in todo if not all(model.can_be_sent for model in job.work)]
+        if cluster or (len(todo) > 1 and (jobs or joblib.cpu_count()) != 1):
+            sent = [job for job in todo if all(model.can_be_sent for model in job.work)]
+            yield from parallel_map(do_in_worker, sent, jobs, cluster, in_order=False)
         else:
-            yield _do(job)
+            here = list(todo)
+        for job in here:
+            if job.network:  # asked for one process, joblib would stay in this one
+                yield from joblib.Parallel(2, "loky")([joblib.delayed(do_in_worker)(job)])
+            else:
+                yield _do(job)
 
 
-def _do_in_worker(job: Job) -> dict[Place, Outcome]:
-    if job.uses_jax:
-        # JAX's rounding follows its number of threads, which it reads when it first computes.
-        os.environ["PJRT_NPROC"] = "1"
+def _do_in_worker(job: Job, compiled: str | None) -> dict[Place, Outcome]:
+    """`compiled` is the folder through which the workers of one machine share what JAX compiles."""
     # Loky takes growth of 300 MB for a leak. JAX alone is more, and a new worker compiles again.
     process_executor._MAX_MEMORY_LEAK_SIZE = _MAX_WORKER_GROWTH_BYTES
-    return _do(job)
+    if not job.network:
+        return _do(job)
+    # JAX's rounding follows its number of threads, which it reads when it first computes.
+    os.environ["PJRT_NPROC"] = "1"
+    # On some Intel processors, XLA logs a false error for all the compiled code that it loads.
+    os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
+    from uwabench.models.flax_state import sharing_compiled
+
+    with sharing_compiled(compiled) if compiled else nullcontext():
+        return _do(job)
 
 
 def _do(job: Job) -> dict[Place, Outcome]:
     parts = [part.data for part in job.train]
     train = concatenate(parts) if len(parts) > 1 else parts[0]
     outcomes: dict[Place, Outcome] = {}
-    with shared_training():
+    with sharing():
         for model, folds in job.work.items():
             played = {place: f for place, f in folds.items() if isinstance(f, EpisodeFold)}
             outcomes |= {place: play_fold(model, job.seed, train, f) for place, f in played.items()}

@@ -10,7 +10,6 @@ from uwabench.tasks.data import cached
 from uwabench.tasks.episodes import FITTED_BITS
 from uwabench.tasks.task import MAX_UNITS, Fold, Subset, Task, TaskData
 from uwadata.dataset import concatenate
-from uwadata.errors import UserError
 from uwadata.provenance import digest
 from uwasim.campaigns.episodes import EpisodeCampaign, frame_settings
 from uwasim.campaigns.simulation import Simulation
@@ -43,7 +42,7 @@ def adaptation(catalogue: Catalogue, data: str) -> tuple[Fold, ...]:
     practice = _episodes(catalogue, data, "training", TRAINING_EPISODES)
     test = _episodes(catalogue, data, "test", TEST_EPISODES)
     uncoded = {"modem.constellation": _FITTED.constellation, "modem.code_rate": None}
-    settings = _settings(_scenario(catalogue, data), "single frames") | uncoded
+    settings = _settings(catalogue.scenario(data), "single frames") | uncoded
     frames = catalogue.source(data, packets=_at_most(catalogue, SINGLE_FRAMES), settings=settings)
     tested = Subset(test, np.arange(MODES.index(_FITTED), len(test.data), len(MODES)))
     return (EpisodeFold((Subset.whole(frames),), tested, practice=Subset.whole(practice)),)
@@ -53,7 +52,7 @@ def frames_in_own_mode(catalogue: Catalogue, data: str) -> TaskData:
     """All the episodes as one dataset, with a row a frame in the site's own constellation."""
     counts = {"training": TRAINING_EPISODES, "test": TEST_EPISODES}
     parts = [_episodes(catalogue, data, *each) for each in counts.items()]
-    own = load_recipe(_scenario(catalogue, data)).nominal().modem.constellation
+    own = load_recipe(catalogue.scenario(data)).nominal().modem.constellation
     mode = [each.constellation for each in MODES].index(own)
     frames = concatenate([part.data[mode :: len(MODES)] for part in parts])
     source = TaskData.of(data, frames, weather=f"episodes of {data}")
@@ -65,22 +64,13 @@ def frames_in_own_mode(catalogue: Catalogue, data: str) -> TaskData:
 
 def _episodes(catalogue: Catalogue, data: str, purpose: str, standard: int) -> TaskData:
     size = (_at_most(catalogue, standard), _at_most(catalogue, N_FRAMES))
-    planned = campaign(_scenario(catalogue, data), purpose, *size, catalogue.seed)
+    planned = campaign(catalogue.scenario(data), purpose, *size, catalogue.seed)
     source = TaskData.of(data, cached(planned, catalogue.jobs, catalogue.cluster))
     return replace(source, unit=source.unit.min() + source.packet)
 
 
 def _at_most(catalogue: Catalogue, standard: int) -> int:
     return min(standard, catalogue.packets or standard)
-
-
-def _scenario(catalogue: Catalogue, data: str) -> ScenarioSource:
-    if not catalogue.is_scenario(data):
-        raise UserError(
-            f"'{data}' is not a scenario, and only a simulation can send every mode through one "
-            "channel. Give a built-in site or a scenario's .toml file."
-        )
-    return catalogue.scenario(data)
 
 
 def campaign(

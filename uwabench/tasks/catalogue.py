@@ -82,6 +82,11 @@ class Catalogue:
         return is_scenario(self.given.get(name, name))
 
     def scenario(self, name: str) -> ScenarioSource:
+        if not self.is_scenario(name):
+            raise UserError(
+                f"'{name}' is not a scenario, and this task must simulate its channels afresh. "
+                "Give a built-in site or a scenario's .toml file."
+            )
         given = self.given.get(name, name)
         return given if isinstance(given, Mapping) else str(given)
 

@@ -5,14 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from scipy.stats import binom
 
 from uwabench.tasks import splits
 from uwabench.tasks.catalogue import Catalogue
 from uwabench.tasks.task import Fold, Subset, TaskData
 from uwadata.dataset import Dataset
 from uwadata.errors import unknown_name
-from uwasim.campaigns.aquaapp import packet_modem
 from uwasim.scenario.sites import site_names
 
 TRAININGS = ("sites", "phones")
@@ -35,6 +33,8 @@ def from_simulation(catalogue: Catalogue, data: str, training: str) -> tuple[Fol
 
 
 def _phones(catalogue: Catalogue, subcarriers: int, blocks: int) -> TaskData:
+    from uwasim.campaigns.aquaapp import packet_modem  # late, as it brings the whole decoder
+
     modem = packet_modem(_LOWEST, subcarriers, blocks, has_prefix=False)
     return catalogue.source("phones-sim", settings={"modem": modem.model_dump(exclude_unset=True)})
 
@@ -55,6 +55,8 @@ def counting_noise(data: Dataset) -> float:
 
     The counted BER stands in for that chance. The mean deviation of a binomial is de Moivre's.
     """
+    from scipy.stats import binom  # slow to import
+
     ber, n_bits = data.columns["ber"], data.columns["n_bits"]
     above = np.floor(ber * n_bits + 1e-9) + 1
     return float(np.mean(2 * above * (1 - ber) * binom.pmf(above, n_bits, ber) / n_bits))

@@ -6,7 +6,7 @@ from uwabench.tasks import splits
 from uwabench.tasks.catalogue import Catalogue
 from uwabench.tasks.generalisation import with_shots
 from uwabench.tasks.task import Fold, TaskData
-from uwadata.errors import UserError, unknown_name
+from uwadata.errors import unknown_name
 from uwasim.scenario.recipe import load_recipe
 
 SITES = ("space08-sim", "vehicle-sim", "vertical-sim")  # where the receivers differ most
@@ -48,8 +48,6 @@ def _labelled(catalogue: Catalogue, data: str, receiver: str) -> TaskData:
     """One name for the draws gives every receiver the same channels, bits and noise."""
     if receiver not in RECEIVERS:
         raise unknown_name("receiver", receiver, RECEIVERS)
-    if not catalogue.is_scenario(data):
-        raise UserError(f"'{data}' is not a scenario, so other receivers cannot label it.")
     own = load_recipe(catalogue.scenario(data))
     array = {"geometry.hydrophones": max(own.nominal().geometry.hydrophones, 2)}
     settings = {"draws": f"receivers of {own.table['draws']}", **array, **RECEIVERS[receiver]}

@@ -74,7 +74,7 @@ def test_a_sample_of_every_models_scores_comes_out_again(common_cache):
     (suite,) = run("quick", models=list(MODELS), data="kwaug14-sim", jobs=1).suites
     (task,) = suite.tasks
     for name in MODELS:
-        is_chaotic = resolve_model(name).uses_jax or name.startswith(("mlp", "tree"))
+        is_chaotic = resolve_model(name).network or name.startswith(("mlp", "tree"))
         results = (shipped.scores_of(name)[task.identity], task.results[name])
         then, now = (by_unit(task, each, "absolute")[0].sum() for each in results)  # of seed 0
         assert now == pytest.approx(then, rel=0.12 if is_chaotic else 0.02), f"{name}. {RENEW}"

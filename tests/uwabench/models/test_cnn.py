@@ -9,7 +9,7 @@ from uwabench.models.classical import Classical
 from uwabench.models.cnn.estimator import Cnn, CnnFeatures
 from uwabench.models.cnn.settings import CnnSettings
 from uwabench.models.cnn.windows import windows
-from uwabench.models.training import shared_training
+from uwabench.models.sharing import sharing
 from uwadata import concatenate
 
 
@@ -59,7 +59,7 @@ def test_models_on_the_same_rows_and_seed_share_one_network(toy_link, monkeypatc
     monkeypatch.setattr("uwabench.models.cnn.network._LEAST_STEPS_A_ROUND", 1)
     data = toy_link(8)
     X = Inputs.of(data, packets=True)
-    with shared_training() as shared:
+    with sharing() as shared:
         alone = Cnn(seed=1).fit(X, data.ber).predict(X)
         Cnn(seed=2).fit(X, data.ber)
         Cnn(seed=1).fit(X[1:], data.ber[1:])

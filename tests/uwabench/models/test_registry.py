@@ -85,6 +85,7 @@ def test_built_in_models_survive_pickling_and_take_the_seed():
         ("models/cnn/network.py", {"cnn", "knn-cnn"}, {"hybrid"}),
         ("models/training.py", {"cnn", "mlp-cir", "hybrid", "boosted"}, set()),
         ("models/physics/pretrained.npz", {"pretrained"}, {"hybrid", "cnn"}),
+        ("models/policies/playing.py", set(MODELS), set()),
         ("report/page.py", set(), set(MODELS)),
     ],
 )

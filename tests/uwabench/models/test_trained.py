@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from uwabench import CirFeatures, Eesm, Inputs, WaveformFeatures
 from uwabench.models.base import MODEL_FILE
 from uwabench.models.registry import MODELS
-from uwabench.models.training import shared_training
+from uwabench.models.sharing import sharing
 from uwabench.prediction.predicting import predict
 from uwabench.prediction.trained import load_model, train
 from uwadata.errors import UserError
@@ -37,7 +37,7 @@ def rewrite(path, about=(), **arrays):
 def test_every_model_of_the_paper_predicts_the_same_from_its_file(toy_link, tmp_path, monkeypatch):
     monkeypatch.setattr("uwabench.models.cnn.network._LEAST_STEPS_A_ROUND", 1)
     data, unseen = toy_link(8), toy_link(2, seed=1)
-    with shared_training():
+    with sharing():
         for name in PAPER_MODELS:
             model = train(data, name)
             model.save(tmp_path / name)

@@ -1,7 +1,6 @@
 """The CNN as a scikit-learn regressor and as a featuriser. JAX is imported on first use."""
 
 import dataclasses
-import hashlib
 import json
 from typing import Any, Self
 
@@ -14,7 +13,8 @@ from uwabench.cirs.conversion import as_received
 from uwabench.models.base import Arrays, BuiltInPredictor, checked_labels
 from uwabench.models.cnn.settings import CnnSettings
 from uwabench.models.cnn.windows import window_width, windows
-from uwabench.models.training import train_once, validation_rows
+from uwabench.models.sharing import shared
+from uwabench.models.training import validation_rows
 from uwadata.arrays import Floats
 from uwadata.dataset import Rows
 
@@ -29,25 +29,9 @@ class Cnn(BuiltInPredictor):
         self.seed = seed
 
     def fit(self, X: Rows, y: ArrayLike) -> Self:
-        from uwabench.models.cnn.network import train_network
-
-        ber, held = checked_labels(X, y), validation_rows(X)
-        X, settings = as_received(X), CnnSettings(**self.changes or {})
-        digest = hashlib.sha256()
-        for values in (X.cir, X.n_taps, ber, held):
-            digest.update(np.ascontiguousarray(values).data)
-        width = window_width(X)
-        weights = train_once(
-            (digest.digest(), settings, self.seed),
-            lambda: train_network(windows(X, width, settings), ber, held, settings, self.seed),
+        self.arrays_ = _trained(
+            X, checked_labels(X, y), CnnSettings(**self.changes or {}), self.seed
         )
-        # With its settings beside it, a saved network outlives a change of the defaults.
-        shape = {
-            "width": width,
-            "settings": json.dumps(dataclasses.asdict(settings)),
-            "placed": True,
-        }
-        self.arrays_ = weights | {name: np.asarray(value) for name, value in shape.items()}
         return self
 
     def predict(self, X: Rows) -> Floats:
@@ -75,6 +59,19 @@ def cnn_features(arrays: Arrays, X: Rows) -> Floats:
     return _outputs(arrays, X)[1]
 
 
+@shared
+def _trained(X: Rows, ber: Floats, settings: CnnSettings, seed: int) -> Arrays:
+    from uwabench.models.cnn.network import train_network
+
+    held, X = validation_rows(X), as_received(X)
+    width = window_width(X)
+    weights = train_network(windows(X, width, settings), ber, held, settings, seed)
+    # With its settings beside it, a saved network outlives a change of the defaults.
+    shape = {"width": width, "settings": json.dumps(dataclasses.asdict(settings)), "placed": True}
+    return weights | {name: np.asarray(value) for name, value in shape.items()}
+
+
+@shared
 def _outputs(arrays: Arrays, X: Rows) -> tuple[Floats, Floats]:
     from uwabench.models.cnn.network import apply_network
 

@@ -117,18 +117,20 @@ class Boosted(BuiltInPredictor):
         for number, (tree,) in enumerate(trees._predictors):
             self.arrays_ |= prefixed(str(number), _tree_arrays(tree.nodes))
         self.arrays_["n_trees"] = np.asarray(trees.n_iter_)
-        self.arrays_ |= fit_forecast(self.predict, X, ber)
+        self.arrays_ |= fit_forecast(lambda: self._present(features), X, ber)
         return self
 
     def predict(self, X: Rows) -> Floats:
         check_is_fitted(self)
-        features = summaries(X, is_former(self.arrays_))
+        present = self._present(summaries(X, is_former(self.arrays_)))
+        ahead = forecast(self.arrays_, present, X)
+        return present if ahead is None else ahead[:, 0]
+
+    def _present(self, features: Floats) -> Floats:
         root = features[:, 0] + self.arrays_["start"]
         for number in range(self.arrays_["n_trees"]):
             root += tree_values(unprefixed(str(number), self.arrays_), features)
-        present = np.clip(root, 0, 1) ** 2
-        ahead = forecast(self.arrays_, present, X)
-        return np.asarray(present if ahead is None else ahead[:, 0])
+        return np.asarray(np.clip(root, 0, 1) ** 2)
 
 
 def summaries(X: Rows, is_former: bool = False) -> Floats:

@@ -56,23 +56,25 @@ class Hybrid(BuiltInPredictor):
     def settings(self) -> HybridSettings:
         return HybridSettings(**self.changes or {})
 
+    @property
+    def uses_earlier_blocks(self) -> bool:
+        return "net/row_change/kernel" in getattr(self, "arrays_", {})
+
     def fit(self, X: Rows, y: ArrayLike) -> Self:
         ber = checked_labels(X, y)
         self.fit_together([Examples(X, present_labels(X, ber), validation_rows(X))], usual_lead(X))
-        self.arrays_ |= fit_forecast(self.predict, X, ber)
+        self.arrays_ |= fit_forecast(lambda: self.predict(X), X, ber)
         return self
 
     def fit_together(self, parts: Iterable[Examples], lead_taps: int) -> Self:
         """Fit on tables that cannot be joined, as CIRs from pilots and from a probe cannot."""
+        from uwabench.models.physics.descent import rounds
+
         each = [
             (ber, held, *hybrid_inputs(X, lead_taps, previous)) for X, ber, held, previous in parts
         ]
         ber, held, *arrays = map(np.concatenate, zip(*each, strict=True))
-        return self._fit(HybridInputs(*arrays), ber, held, lead_taps)
-
-    def _fit(self, inputs: HybridInputs, ber: Floats, held: Bools, lead_taps: int) -> Self:
-        from uwabench.models.physics.descent import rounds
-
+        inputs = HybridInputs(*arrays)
         ranges, settings = _feature_ranges(inputs), self.settings
         inputs = _normalised(ranges, inputs, settings.fallback_rate)
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uwabench.cirs.taps import NOISE_TAPS
+from uwabench.models import CORES_GIVEN
 from uwadata.arrays import Array, Complexes, Ints
 from uwadata.columns import USUAL_RECEIVER
 from uwadata.dataset import Rows
@@ -79,9 +80,10 @@ def by_link(
         rows, n_taps, link = batch
         return function(scaled(X.cir[rows, :n_taps], link.n_taps), link, rows)
 
-    if len(batches) < _FEWEST_FOR_THREADS:
+    n_threads = min(CORES_GIVEN or os.cpu_count() or 1, _MOST_THREADS)
+    if n_threads == 1 or len(batches) < _FEWEST_FOR_THREADS:
         return np.concatenate([*map(answer, batches)])[np.argsort(order)]
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+    with ThreadPoolExecutor(n_threads) as pool:
         return np.concatenate([*pool.map(answer, batches)])[np.argsort(order)]
 
 

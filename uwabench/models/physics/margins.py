@@ -19,6 +19,7 @@ from uwabench.models.physics.features import (
 )
 from uwabench.models.physics.link import bits_per_block
 from uwabench.models.physics.subcarriers import histogram
+from uwabench.models.sharing import shared
 from uwadata.arrays import Floats, Ints
 from uwadata.dataset import Rows
 from uwasim.link.constellations import neighbours_a_bit, qam_geometry
@@ -44,6 +45,7 @@ class HybridInputs(NamedTuple):
         return HybridInputs(*(values[rows] for values in self))
 
 
+@shared
 def hybrid_inputs(
     X: Rows, lead_taps: int, previous: Ints | None = None, is_former: bool = False
 ) -> HybridInputs:

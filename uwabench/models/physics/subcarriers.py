@@ -8,6 +8,7 @@ from uwabench.cirs.spectra import TINY, abs_squared, carrying_data
 from uwabench.models.physics.equalisation import Equalised, by_equalised
 from uwabench.models.physics.former import former_snr
 from uwabench.models.physics.link import by_link, processing_gain
+from uwabench.models.sharing import shared
 from uwadata.arrays import Floats, Ints
 from uwadata.dataset import Rows
 from uwasim.link.constellations import neighbours_a_bit, qam_geometry
@@ -16,6 +17,7 @@ _STEP_DB = 0.5
 SNR_DB = np.arange(-40, 45 + _STEP_DB, _STEP_DB)
 
 
+@shared
 def snr_shares(X: Rows, is_former: bool = False) -> Floats:
     """The share of each row's subcarriers at each of `SNR_DB`."""
     if not is_former:
