@@ -15,10 +15,52 @@ _EXTRAS = ("other_cirs", "past_cirs", "past_ber", "past_age_s")
 
 
 class Inputs(Rows):
-    """`X.cir` and the link facts, with one value a row, or None where they are unknown.
+    """What a predictor is shown of a dataset: the CIRs and the facts of the link.
 
-    It has no place for a row's label, a condition or a recipe. The four arrays below are None
-    unless the model asks for them and the task has them.
+    This is the `X` of `fit(X, y)` and `predict(X)`. It is read-only, and it holds no row's label,
+    no condition and no recipe. `len(X)` and `X[rows]` work as they do for an array.
+
+    Parameters
+    ----------
+    cir
+        The complex CIRs, with shape (rows, taps).
+    columns
+        Any of the attributes below, each as one value or as one value for each row. Only
+        `sample_rate_hz` is required.
+
+    Attributes
+    ----------
+    cir
+        The CIRs as complex64, with shape (rows, taps).
+    sample_rate_hz, n_taps
+        The rate of the taps in Hz, and how many taps are not padding. Like every column, each has
+        shape (rows,). The other columns are None where they are unknown.
+    carrier_hz, n_pilots, equaliser_taps, n_bits, bits_per_symbol
+        The carrier in Hz, the pilots in a block, the taps that the equaliser uses, the bits over
+        which a row's BER is counted, and the bits in a symbol.
+    estimate_age_s, sparse_estimator, banded_depth, n_combined, code_rate
+        Which receiver is in use, as in `Dataset`. None means the usual one.
+    bandwidth_hz, link_snr_db, link_sir_db, erased_noise_power
+        The form of CIRs that are not the receiver's raw estimates, as in `Dataset`.
+    probe_bandwidth_hz, probe_duration_s
+        The probe's band in Hz and its length in seconds, for CIRs from `sound`.
+    packet
+        The packet of each row. A run gives it to `fit`, and not to `predict`.
+    time_snr_db, pilot_snr_db, rms_delay_spread_s
+        The waveform features, for a model that sets `uses_waveform_features`.
+    other_cirs
+        The same block's CIRs on the other hydrophones, with shape (rows, other hydrophones, taps),
+        for a model that sets `uses_other_hydrophones`. It is None in tasks that have none.
+    past_cirs, past_ber, past_age_s
+        The link's history, from the row's own block backwards, for a model that sets
+        `uses_history`. The shapes are (rows, 8, taps), (rows, 64) and (rows, 64). Before the link
+        began, a CIR is zeros and the others are NaN. They are None except in forecasts.
+
+    Examples
+    --------
+    >>> X = uwabench.Inputs(np.ones((3, 64), complex), sample_rate_hz=4000)
+    >>> X[:2].cir.shape, X.carrier_hz
+    ((2, 64), None)
     """
 
     other_cirs: Complexes | None  # (row, other hydrophone, tap), of the same block
@@ -40,7 +82,24 @@ class Inputs(Rows):
         waveform: bool = False,
         hydrophones: bool = False,
     ) -> "Inputs":
-        """The inputs in `data`. Packets are for `fit`, and the others for models that ask."""
+        """Take the inputs out of a dataset.
+
+        Parameters
+        ----------
+        data
+            The dataset.
+        packets
+            Whether to keep the column `packet`, as `fit` needs it to hold out whole packets.
+        waveform
+            Whether to keep the waveform features.
+        hydrophones
+            Whether to add `other_cirs`, where the data say which rows are of one block.
+
+        Examples
+        --------
+        >>> uwabench.Inputs.of(uwabench.load_data("kwaug14-sim", packets=2))
+        <Inputs: 40 rows of 256 taps>
+        """
         names = [*LINK_FACTS, *(["packet"] if packets else []), *(WAVEFORM_FEATURES * waveform)]
         extras = other_hydrophones(data, np.arange(len(data))) if hydrophones else {}
         return cls(data.cir, **{name: data.columns.get(name) for name in names}, **extras)

@@ -24,14 +24,40 @@ def for_modem(
     probe_level_db: float,
     settings: Mapping[str, object] | None = None,
 ) -> Dataset:
-    """The output of `sound`, cut to a modem's band and bearing its link facts, ready to predict.
+    """Turn the CIRs from `sound` into those that a modem would meet, ready to predict from.
 
-    `modem` may be a site or a .toml file with a [modem] table. None is the default modem, moved
-    to the probe's band. `settings` overrides keys, as in {"modem.constellation": "16qam"}.
-    `probe_level_db` is the probe's power over the modem's, at the source.
+    Each CIR is cut to the modem's band, and is given the modem's link facts. The probe's columns
+    then describe a probe that has the modem's band and level, and that leaves as much noise.
 
-    The probe's facts become those of one that has the modem's band and level, and leaves as much
-    noise in the CIR.
+    Parameters
+    ----------
+    soundings
+        The dataset that `sound` gave. Its rows must all have one band and one length.
+    modem
+        A `Modem`, a built-in site, or a .toml file with a `[modem]` table. Its band must lie within
+        the probe's. None means the default modem, moved to the probe's band.
+    probe_level_db
+        The probe's transmitted power over the modem's, in dB, from -60 to 60.
+    settings
+        Keys of the modem to change, as in `{"modem.constellation": "16qam"}`.
+
+    Returns
+    -------
+    dataset
+        The same rows, with `cir` at the sample rate of the modem's bandwidth.
+
+    Examples
+    --------
+    >>> soundings = uwabench.Dataset(
+    ...     np.eye(1, 512, 40) * 1j,
+    ...     provenance=uwabench.Provenance("simulated"),
+    ...     sample_rate_hz=8000,
+    ...     carrier_hz=12000,
+    ...     probe_duration_s=0.1,
+    ... )
+    >>> half = {"modem.bandwidth_hz": 4000}
+    >>> uwabench.for_modem(soundings, probe_level_db=0, settings=half).cir.shape
+    (1, 256)
     """
     rate_hz, carrier_hz, n_taps = _probe_of(soundings)
     if not abs(probe_level_db) <= _MOST_LEVEL_DB:

@@ -20,7 +20,28 @@ _LEAST_NOISE = 1e-10  # of the strongest tap, so that a noiseless CIR has a fini
 
 
 def arrivals(X: Rows) -> Bools:
-    """Which taps have more than nine times the noise power, as rows by taps."""
+    """Mark the taps that hold an arrival, which have more than nine times the noise power.
+
+    The noise power is the mean power of the taps before the first arrival.
+
+    Parameters
+    ----------
+    X
+        An `Inputs` or a `Dataset`.
+
+    Returns
+    -------
+    is_arrival
+        Booleans with shape (rows, taps).
+
+    Examples
+    --------
+    >>> cir = np.full((1, 128), 0.01j)
+    >>> cir[0, [32, 40]] = 1
+    >>> X = uwabench.Inputs(cir, sample_rate_hz=4000)
+    >>> np.flatnonzero(uwabench.arrivals(X)[0])
+    array([32, 40])
+    """
 
     def found(cir: Array, n_taps: Ints) -> Bools:
         over_noise, taps = _over_noise(cir, n_taps)
@@ -31,10 +52,29 @@ def arrivals(X: Rows) -> Bools:
 
 @shared
 def cir_features(X: Rows) -> Floats:
-    """The SNR in dB and the delay spread in ms, as rows by 2.
+    """Compute the SNR and the delay spread of each CIR, as Lucas and Wang (2022) define them.
 
-    The SNR is the arrivals' summed power over the noise power of one tap, and the delay spread is
-    the time from the first arrival to the last. In a row with no arrival, the strongest tap counts.
+    The SNR is the summed power of the `arrivals` over the noise power of one tap. The delay spread
+    is the time from the first arrival to the last. In a row with no arrival, the strongest tap
+    gives the SNR and the spread is 0.
+
+    Parameters
+    ----------
+    X
+        An `Inputs` or a `Dataset`.
+
+    Returns
+    -------
+    features
+        An array with shape (rows, 2): the SNR in dB, and the delay spread in ms.
+
+    Examples
+    --------
+    >>> cir = np.full((1, 128), 0.01j)
+    >>> cir[0, [32, 40]] = 1
+    >>> X = uwabench.Inputs(cir, sample_rate_hz=4000)
+    >>> uwabench.cir_features(X).round(1)
+    array([[43.,  2.]])
     """
     X = as_received(X)
     snr_db, spread_taps = by_batches(_snr_and_spread, X).T
@@ -69,7 +109,20 @@ class _FixedFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
 
 class CirFeatures(_FixedFeatures):
-    """`cir_features` as a step of a `Pipeline`."""
+    """`cir_features` as a step of a scikit-learn pipeline.
+
+    It learns nothing. `transform(X)` takes an `Inputs` or a `Dataset`, and gives the SNR in dB and
+    the delay spread in ms, with shape (rows, 2).
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import Ridge
+    >>> from sklearn.pipeline import make_pipeline
+    >>> data = uwabench.load_data("kwaug14-sim", packets=2)
+    >>> model = make_pipeline(uwabench.CirFeatures(), Ridge())
+    >>> model.fit(data, data.ber).predict(data).shape
+    (40,)
+    """
 
     names = CIR_FEATURES
 
@@ -78,7 +131,18 @@ class CirFeatures(_FixedFeatures):
 
 
 class WaveformFeatures(_FixedFeatures):
-    """`waveform_features` as a step of a `Pipeline`, which is then ranked apart."""
+    """The features that need the whole waveform, as a step of a scikit-learn pipeline.
+
+    It learns nothing. `transform(X)` gives the time-domain SNR in dB, the pilot SNR in dB and the
+    rms delay spread in seconds, with shape (rows, 3). A run ranks a pipeline with this step apart
+    from the models that see only the CIR.
+
+    Examples
+    --------
+    >>> data = uwabench.load_data("kwaug14-sim", packets=2)
+    >>> uwabench.WaveformFeatures().transform(data).shape
+    (40, 3)
+    """
 
     names = WAVEFORM_FEATURES
     uses_waveform_features = True

@@ -43,22 +43,50 @@ def predict(
     jobs: int | None = None,
     **facts: Any,
 ) -> pd.DataFrame:
-    """A table with one row for each row of `data`, which needs no labels.
+    """Predict the BER of each row of a dataset, which needs no labels.
 
-    It has `row`, the row's position where known, `ber_predicted`, the 90% interval `ber_low` to
-    `ber_high` where the model gives one, `unfamiliar` where a built-in model was trained, and the
-    true `ber` where the data have it.
+    If the data do not say how their CIRs were measured, a `UserError` asks for the missing `facts`.
 
-    `model` is a name, a file, the result of `train`, or any fitted object with `predict(X)`.
-    `modes`, such as "16qam-3/4" or "all", add each one's BER, chance of failure and goodput, and
-    `best_mode`. Goodput needs `block_s`, the seconds that a row's blocks last with their guards,
-    unless a modem or the data's times give that. With `earlier_blocks`, `hybrid` and `pretrained`
-    also read the blocks that came before a row in its packet.
+    Parameters
+    ----------
+    data
+        A `Dataset`, or anything else that `load_data` takes.
+    model
+        `"pretrained"`, `"q-function"`, a model file, the result of `train`, or any fitted object
+        with `predict(X)`.
+    modes
+        One or more modes to predict for, such as `"16qam-3/4"`. `"all"` means the usual five.
+    block_s
+        The seconds that a row's blocks last with their guards, as one value or with shape (rows,).
+        The goodput of `modes` needs it, unless a modem or the data's times give it.
+    earlier_blocks
+        Whether `pretrained` may also read the CIRs that came before a row in its packet.
+    jobs
+        The number of processes that simulate a scenario. None means one for each core.
+    facts
+        How the CIRs were measured, named as the command's options are. Each overrides the data.
+        The link is given by `bandwidth_hz`, `carrier_hz`, `pilots`, `equaliser_taps` and
+        `constellation`, or by `modem` and its `settings`. The noise is given by `raw`,
+        `noise_power`, `averaged` or `modelled`, with `snr_db` and `sir_db`. Frequency responses
+        need `spectrum`, and CIRs from `sound` need `probe_level_db`.
 
-    `facts` say how the CIRs were measured, as the command's options do: `bandwidth_hz`,
-    `carrier_hz`, `pilots`, `equaliser_taps`, `constellation`, `raw`, `noise_power`, `averaged`,
-    `modelled`, `snr_db`, `sir_db`, `spectrum`, `modem`, `settings` and `probe_level_db`. The error
-    asks for any that are missing.
+    Returns
+    -------
+    table
+        A pandas DataFrame with one row for each row of `data`. It has `row`, the row's position
+        where that is known, and `ber_predicted`. Where they apply, it also has the 90% interval
+        `ber_low` to `ber_high`, the flag `unfamiliar`, and the true `ber`. Each mode adds
+        `ber_MODE`, `failure_MODE` and `goodput_MODE` in bit/s, and then come `best_mode` and
+        `best_goodput`.
+
+    Examples
+    --------
+    >>> data = uwabench.load_data("kwaug14-sim", packets=2)
+    >>> table = uwabench.predict(data)
+    >>> table[["ber_low", "ber_predicted", "ber_high"]].shape
+    (40, 3)
+    >>> uwabench.predict(data, modes="qpsk-1/2").columns[-3:].tolist()
+    ['goodput_qpsk_1_2', 'best_mode', 'best_goodput']
     """
     stated, ready = Facts(**facts), _ready(model)
     stored = load_data(data, jobs=jobs)

@@ -24,7 +24,26 @@ from uwadata.output import PathLike
 
 @dataclass(frozen=True)
 class TrainedModel:
-    """A built-in predictor that is ready to use, and a record of what it has seen."""
+    """A built-in model that is ready for `predict`, as `train` and `load_model` return it.
+
+    Parameters
+    ----------
+    name
+        The built-in model's name, such as `"hybrid"`.
+    predictor
+        The fitted scikit-learn regressor.
+    region
+        A summary of the training rows, by which `predict` marks a row as `unfamiliar`.
+    trained_on
+        A record of the training data, with their `kind`, their number of `rows` and their
+        `identity`. It is empty for a model that was not trained.
+
+    Examples
+    --------
+    >>> model = uwabench.train(uwabench.load_data("kwaug14-sim", packets=2), "eesm")
+    >>> model.name, model.trained_on["kind"], model.trained_on["rows"]
+    ('eesm', 'simulated', 40)
+    """
 
     name: str
     predictor: BuiltInPredictor
@@ -32,7 +51,13 @@ class TrainedModel:
     trained_on: dict[str, Any]
 
     def save(self, path: PathLike) -> None:
-        """Write a file that `load_model` reads."""
+        """Write a model file, which `load_model` and `predict` read. It holds no code.
+
+        Parameters
+        ----------
+        path
+            The file to write. It appears whole or not at all.
+        """
         about = {
             "model": self.name,
             "parameters": self.predictor.get_params(),
@@ -71,9 +96,31 @@ class TrainedModel:
 
 
 def train(data: Data, model: str, *, seed: int = 0, jobs: int | None = None) -> TrainedModel:
-    """Fit the built-in `model` to every row of `data`. `jobs` is for simulating a scenario.
+    """Fit a built-in model to every row of a labelled dataset.
 
-    `pretrained` is fine-tuned, for which a few packets are enough.
+    Parameters
+    ----------
+    data
+        A `Dataset` with the column `ber`, or anything else that `load_data` takes.
+    model
+        The name of a built-in model. `"pretrained"` is fine-tuned, for which a few packets are
+        enough.
+    seed
+        The model's seed.
+    jobs
+        The number of processes that simulate a scenario. None means one for each core.
+
+    Returns
+    -------
+    model
+        A `TrainedModel`, which `predict` takes and whose `save` writes a file.
+
+    Examples
+    --------
+    >>> data = uwabench.load_data("kwaug14-sim", packets=2)
+    >>> model = uwabench.train(data, "eesm")
+    >>> len(uwabench.predict(data, model))
+    40
     """
     if model not in MODELS:
         raise UserError(
@@ -99,7 +146,27 @@ def train(data: Data, model: str, *, seed: int = 0, jobs: int | None = None) -> 
 
 
 def load_model(model: PathLike) -> TrainedModel:
-    """The model in a file from `train`, or a built-in one that needs no training."""
+    """Read a model file, or get a built-in model that needs no training.
+
+    Reading a file runs no code from it.
+
+    Parameters
+    ----------
+    model
+        The path of a file from `train`, or the name `"pretrained"` or `"q-function"`.
+
+    Returns
+    -------
+    model
+        A `TrainedModel`, which `predict` takes.
+
+    Examples
+    --------
+    >>> data = uwabench.load_data("kwaug14-sim", packets=2)
+    >>> uwabench.train(data, "eesm").save("eesm.model")
+    >>> uwabench.load_model("eesm.model").name
+    'eesm'
+    """
     if isinstance(model, str) and model in MODELS:
         predictor = BUILT_IN[model](0)
         if not predictor.needs_training:

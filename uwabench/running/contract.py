@@ -19,9 +19,27 @@ _TRAINING_PACKETS = 6
 
 
 def check_predictor(predictor: object) -> None:
-    """Fit a model on a few simulated packets, and raise a UserError at its first breach.
+    """Check in seconds that a predictor keeps the benchmark's contract.
 
-    `predictor` is anything that `run` takes as a model. It is left as it was.
+    A copy is fitted on six simulated packets, in a process of its own. It must give one finite
+    number for each row, give the same answers again, answer each row from that row alone, and
+    train the same from the same seed. The first breach raises a `UserError` that names it.
+
+    Parameters
+    ----------
+    predictor
+        Anything that `run` takes as a model: a class, an object, a function that returns one, or a
+        name such as `"model.py:MyModel"`. It is left as it was.
+
+    Examples
+    --------
+    >>> class Median:
+    ...     def fit(self, X, y):
+    ...         self.ber = np.median(y)
+    ...
+    ...     def predict(self, X):
+    ...         return np.full(len(X), self.ber)
+    >>> uwabench.check_predictor(Median)
     """
     from uwabench.tasks.data import load_data  # which the model's own process can do without
 

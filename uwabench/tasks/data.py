@@ -33,10 +33,40 @@ def load_data(
     jobs: int | None = None,
     cluster: str | None = None,
 ) -> Dataset:
-    """Load a simulated site, a scenario file, a trial, fetched data, a replay or a file of pairs.
+    """Get a dataset by its name or its path, as the commands do with their argument DATA.
 
-    The keywords are those of `simulate`, and apply to scenarios only, which include arlpy's
-    environments. Simulations are cached.
+    A simulation is kept in the cache, so asking for it again is quick. The parameters from
+    `packets` to `oracle` apply only to scenarios.
+
+    Parameters
+    ----------
+    data
+        A built-in site such as `"space08-sim"`, a scenario's file, an arlpy environment, a supplied
+        trial, fetched recordings, a built-in replay, or a dataset's file. A `Dataset` is returned
+        as it is.
+    packets
+        The number of packets to simulate. None means the scenario's own number.
+    seed
+        The seed of the simulation.
+    settings
+        Keys of the scenario to change, as in `{"sea.wind_m_s": 8}`.
+    oracle
+        Whether to add the column `ber_oracle`, as `simulate` does.
+    jobs
+        The number of processes. None means one for each core.
+    cluster
+        The address of a Dask scheduler, whose workers then simulate.
+
+    Returns
+    -------
+    dataset
+        The `Dataset`, whose `cir` has shape (rows, taps).
+
+    Examples
+    --------
+    >>> data = uwabench.load_data("kwaug14-sim", packets=2)
+    >>> data.cir.shape, data.provenance.kind
+    ((40, 256), 'simulated')
     """
     if isinstance(data, Dataset):
         return data

@@ -15,11 +15,42 @@ FITTED_BITS = 4
 
 @dataclass(frozen=True)
 class Episodes:
-    """Every mode's outcome in every frame of some episodes.
+    """The outcome of every mode in every frame of some episodes, as `Policy.fit` is given them.
 
-    `delivered` and `ber` have the axes (episode, frame, mode), and `X` has a row for each of their
-    values, in that order. `rate_bps` (episode, mode) is the goodput of a mode that never fails.
-    Frames are `interval_s` apart, and the report on one is first known `lag` frames later.
+    Parameters
+    ----------
+    X
+        An `Inputs` with a row for each episode, frame and mode, in that order.
+    delivered
+        Whether the frame was delivered, with shape (episodes, frames, modes).
+    ber
+        The frame's BER before decoding, with shape (episodes, frames, modes).
+    rate_bps
+        The goodput of each mode in bit/s if no frame fails, with shape (episodes, modes).
+    lag
+        How many frames pass before the report on a frame is known, with shape (episodes,).
+    interval_s
+        The seconds from one frame to the next, with shape (episodes,).
+
+    Attributes
+    ----------
+    n_frames
+        The number of frames in each episode.
+    goodput
+        The mode's rate in bit/s where the frame was delivered and 0 elsewhere, with shape
+        (episodes, frames, modes).
+    reported
+        The newest frame whose report is known when each frame is sent, with shape
+        (episodes, frames). It is 0 until the first report comes back.
+
+    Examples
+    --------
+    >>> class BestOnAverage(uwabench.Policy):
+    ...     def fit(self, episodes):
+    ...         self.mode = episodes.goodput.mean(axis=(0, 1)).argmax()
+    ...
+    ...     def choose(self, history):
+    ...         return self.mode
     """
 
     X: Inputs

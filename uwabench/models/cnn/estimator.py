@@ -22,7 +22,28 @@ _MISPLACED = 1.25  # times the BER of the same row in place
 
 
 class Cnn(BuiltInPredictor):
-    """The paper's network. `changes` replaces fields of `CnnSettings`, as in {"kernel": 7}."""
+    """The convolutional network of Lucas and Wang (2022), which is the model `cnn`.
+
+    It is a scikit-learn regressor. In `fit(X, y)` and `predict(X)`, `X` is an `Inputs` or a
+    `Dataset`, and `y` and the answer are BERs with shape (rows,). Training stops when the error on
+    held-out packets stops falling.
+
+    Parameters
+    ----------
+    changes
+        Settings to change, as in `{"kernel": 7}`. They are `first_kernel`, `kernel`, `pool`,
+        `dropout`, `scaling`, `output`, `loss`, `optimiser`, `learning_rate`, `batch_size`,
+        `patience`, `random_phase` and `jitter_taps`.
+    seed
+        The seed of the first weights, the order of the batches, and the dropout.
+
+    Examples
+    --------
+    >>> data = uwabench.load_data("kwaug14-sim", packets=2)
+    >>> cnn = uwabench.Cnn({"first_kernel": 31}, seed=1)
+    >>> cnn.fit(data, data.ber).predict(data).shape  # doctest: +SKIP
+    (40,)
+    """
 
     def __init__(self, changes: dict[str, Any] | None = None, seed: int = 0) -> None:
         self.changes = changes
@@ -40,7 +61,23 @@ class Cnn(BuiltInPredictor):
 
 
 class CnnFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """A `Pipeline` step that trains the CNN in `fit` and then gives its eight features."""
+    """The CNN's eight features, as a step of a scikit-learn pipeline.
+
+    `fit(X, y)` trains a `Cnn` with its default settings. `transform(X)` gives the values of its
+    last hidden layer, with shape (rows, 8).
+
+    Parameters
+    ----------
+    seed
+        The network's seed. None means the run's seed in a run, and 0 elsewhere.
+
+    Examples
+    --------
+    >>> data = uwabench.load_data("kwaug14-sim", packets=2)
+    >>> features = uwabench.CnnFeatures()
+    >>> features.fit_transform(data, data.ber).shape  # doctest: +SKIP
+    (40, 8)
+    """
 
     def __init__(self, seed: int | None = None) -> None:
         self.seed = seed

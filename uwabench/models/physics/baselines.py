@@ -27,7 +27,18 @@ _MOST_TREES = 150
 
 
 class QFunction(BuiltInPredictor):
-    """The mean over subcarriers of the Gaussian error rate at each one's SNR."""
+    """The mean over subcarriers of the Gaussian error rate at each one's SNR: `q-function`.
+
+    It is a scikit-learn regressor. In `fit(X, y)` and `predict(X)`, `X` is an `Inputs` or a
+    `Dataset`, and `y` and the answer are BERs with shape (rows,). It learns nothing, so it can
+    predict without `fit`.
+
+    Examples
+    --------
+    >>> data = uwabench.load_data("kwaug14-sim", packets=2)
+    >>> uwabench.QFunction().predict(data).shape
+    (40,)
+    """
 
     needs_training = False
     uses_other_hydrophones = True
@@ -48,10 +59,20 @@ def mean_error_rate(shares: Floats, bits: Ints, extra_db: float = 0.0) -> Floats
 
 
 class Eesm(BuiltInPredictor):
-    """The Gaussian error rate at the SNR -outer ln mean exp(-snr / inner).
+    """Exponential effective-SNR mapping, which is the model `eesm`.
 
-    Chernoff's bound makes both constants 2 for QPSK and 10 for 16-QAM. Training moves each by a
-    number of decibels, the same for every constellation, to minimise the MAE.
+    The BER is the Gaussian error rate at the effective SNR, `-a ln mean exp(-snr / b)`. Chernoff's
+    bound makes both constants 2 for QPSK and 10 for 16-QAM. Training moves each by a number of
+    decibels, the same for every constellation, to minimise the MAE.
+
+    It is a scikit-learn regressor. In `fit(X, y)` and `predict(X)`, `X` is an `Inputs` or a
+    `Dataset`, and `y` and the answer are BERs with shape (rows,).
+
+    Examples
+    --------
+    >>> data = uwabench.load_data("kwaug14-sim", packets=2)
+    >>> uwabench.Eesm().fit(data, data.ber).predict(data).shape
+    (40,)
     """
 
     arrays_version = 2
@@ -89,9 +110,25 @@ def _mapped(shares: Floats, bits: Ints, offsets_db: Floats) -> Floats:
 
 
 class Boosted(BuiltInPredictor):
-    """Trees that predict the median of sqrt(BER) - sqrt(`q-function`'s BER).
+    """Gradient-boosted trees that correct `QFunction`, which is the model `boosted`.
 
-    The root evens out the counting noise, and the difference carries on where trees go flat.
+    The trees read summaries of the subcarriers' SNRs, and predict how far the square root of the
+    BER lies from that of the formula. The root evens out the counting noise, and the formula still
+    extrapolates where trees cannot. Given the link's history, the model also learns to forecast.
+
+    It is a scikit-learn regressor. In `fit(X, y)` and `predict(X)`, `X` is an `Inputs` or a
+    `Dataset`, and `y` and the answer are BERs with shape (rows,).
+
+    Parameters
+    ----------
+    seed
+        The seed of the trees.
+
+    Examples
+    --------
+    >>> data = uwabench.load_data("kwaug14-sim", packets=2)
+    >>> uwabench.Boosted().fit(data, data.ber).predict(data).shape
+    (40,)
     """
 
     arrays_version = 2

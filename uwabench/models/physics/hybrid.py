@@ -40,9 +40,27 @@ class Examples(NamedTuple):
 
 
 class Hybrid(BuiltInPredictor):
-    """The analytic error rate, corrected by a small network.
+    """The analytic error rate, corrected by a small network, which is the model `hybrid`.
 
-    `changes` replaces fields of `HybridSettings`, as in {"width": 64}.
+    It is a scikit-learn regressor. In `fit(X, y)` and `predict(X)`, `X` is an `Inputs` or a
+    `Dataset`, and `y` and the answer are BERs with shape (rows,). It predicts the median BER, and
+    can give a 90% interval. Given the link's history, it also learns to forecast.
+
+    Parameters
+    ----------
+    changes
+        Settings to change, as in `{"width": 64}`. They are `width`, `batch_size`, `steps_a_round`,
+        `patience`, `learning_rate`, `weight_decay`, `averaging`, `correction_penalty`,
+        `kept_correction`, `fallback_rate`, `adapting_rounds` and `proximal_penalty`.
+    seed
+        The seed of the first weights and of the batches.
+
+    Examples
+    --------
+    >>> data = uwabench.load_data("kwaug14-sim", packets=2)
+    >>> hybrid = uwabench.Hybrid({"width": 64})
+    >>> hybrid.fit(data, data.ber).predict(data).shape  # doctest: +SKIP
+    (40,)
     """
 
     arrays_version = 2
@@ -99,7 +117,17 @@ class Hybrid(BuiltInPredictor):
         return self
 
     def adapt(self, X: Rows, y: ArrayLike) -> Self:
-        """Fine-tune on a few packets. The fewer they are, the less the weights may move."""
+        """Fine-tune the fitted model on a few labelled packets, and return it.
+
+        The fewer the packets are, the less the weights may move.
+
+        Parameters
+        ----------
+        X
+            An `Inputs` or a `Dataset`.
+        y
+            The BER of each row, with shape (rows,).
+        """
         from uwabench.models.physics.descent import rounds
 
         ber, settings = checked_labels(X, y), self.settings
@@ -124,7 +152,18 @@ class Hybrid(BuiltInPredictor):
         return self._quantiles(X)[:, 0]
 
     def predict_interval(self, X: Rows) -> Floats:
-        """Rows by (low, high): the BER that is counted lies between them nine times in ten."""
+        """Give an interval that should hold the counted BER nine times in ten.
+
+        Parameters
+        ----------
+        X
+            An `Inputs` or a `Dataset`.
+
+        Returns
+        -------
+        interval
+            The lower and the upper end for each row, with shape (rows, 2).
+        """
         return self._quantiles(X)[:, 1:]
 
     def answers(self, X: Rows, previous: Ints | None = None) -> Arrays:

@@ -14,7 +14,25 @@ SHIPPED = Path(__file__).with_name("pretrained.npz")
 
 
 class Pretrained(Hybrid):
-    """Ready to predict. `fit` ignores its data and undoes any `adapt`, which fine-tunes."""
+    """A `Hybrid` that comes trained on simulated links, which is the model `pretrained`.
+
+    It can predict at once, and `adapt` fine-tunes it. `fit` ignores its data, and undoes any
+    fine-tuning.
+
+    Parameters
+    ----------
+    changes
+        Settings to change, as for `Hybrid`. They affect fine-tuning, and `fallback_rate` also
+        affects predictions. The network's width stays as it is.
+    seed
+        The seed of the batches in fine-tuning.
+
+    Examples
+    --------
+    >>> data = uwabench.load_data("kwaug14-sim", packets=2)
+    >>> uwabench.Pretrained().predict_interval(data).shape
+    (40, 2)
+    """
 
     needs_training = False
     brings_training_data = True

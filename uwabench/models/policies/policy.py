@@ -16,11 +16,34 @@ from uwadata.errors import UserError
 
 @dataclass(frozen=True)
 class History:
-    """What has come back on one link, with one value for each reported frame, oldest first.
+    """The reports that have come back on one link, oldest first, as `Policy.choose` is given them.
 
-    `mode` is what was sent, `delivered` its acknowledgement, `X` its CIR, and `age_s` how long
-    before the present frame it was sent. `X` is None until the first report. `rate_bps` has one
-    value for each mode: the goodput that it gives if no frame fails.
+    `len(history)` is the number of reports. It is 0 until the first one has come back.
+
+    Parameters
+    ----------
+    mode
+        The mode in which each reported frame was sent, with shape (reports,).
+    delivered
+        Whether each of those frames was delivered, with shape (reports,).
+    X
+        An `Inputs` with the CIR of each of those frames, or None if there is no report yet.
+    age_s
+        How many seconds before the present frame each was sent, with shape (reports,).
+    rate_bps
+        The goodput of each mode in bit/s if no frame fails, with shape (modes,).
+
+    Examples
+    --------
+    >>> history = uwabench.History(
+    ...     mode=np.array([0, 1]),
+    ...     delivered=np.array([True, False]),
+    ...     X=None,
+    ...     age_s=np.array([4.0, 2.0]),
+    ...     rate_bps=np.array([1500.0, 3000.0]),
+    ... )
+    >>> len(history), history.mode[history.delivered]
+    (2, array([0]))
     """
 
     mode: Ints
@@ -34,20 +57,41 @@ class History:
 
 
 class Policy:
-    """The base of a policy for the suite `adaptation`. Write `choose`, and `fit` if it learns.
+    """The base class of a policy, which chooses each frame's mode in the suite `adaptation`.
 
-    >>> class StepUp(Policy):
+    Write `choose`, and also `fit` if the policy learns. Each test episode gets its own copy of the
+    fitted policy, so a policy may keep any state in its attributes.
+
+    Examples
+    --------
+    >>> class StepUp(uwabench.Policy):
     ...     def choose(self, history):
     ...         return 1 if len(history) and history.delivered[-1] else 0
-
-    Each test episode gets a copy of the fitted policy, which may keep any state in itself.
+    >>> board = uwabench.run("adaptation", models=StepUp)  # doctest: +SKIP
     """
 
     def fit(self, episodes: Episodes) -> None:
-        """Learn from the training episodes, in which every mode's outcome is known."""
+        """Learn from the training episodes. By default this does nothing.
+
+        Parameters
+        ----------
+        episodes
+            The `Episodes`, in which the outcome of every mode is known for every frame.
+        """
 
     def choose(self, history: History) -> int:
-        """The mode of the next frame, as an index into `history.rate_bps`."""
+        """Choose the mode of the next frame.
+
+        Parameters
+        ----------
+        history
+            The `History` of this link so far.
+
+        Returns
+        -------
+        mode
+            An index into `history.rate_bps`.
+        """
         raise UserError(f"The policy {type(self).__name__} needs a method choose(history).")
 
     def predict(self, X: Inputs) -> Any:
