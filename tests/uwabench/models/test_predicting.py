@@ -94,6 +94,8 @@ def test_labels_are_scored_only_for_the_link_that_they_are_of(data, cli, tmp_pat
 
 def test_a_model_is_told_the_block_before_in_whatever_order_the_rows_come(data):
     class Told(QFunction):
+        uses_earlier_blocks = True
+
         def answers(self, X, previous=None):
             return {"ber_predicted": np.zeros(len(X)) if previous is None else previous}
 

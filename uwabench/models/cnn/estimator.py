@@ -57,7 +57,7 @@ class Cnn(BuiltInPredictor):
 
     def predict(self, X: Rows) -> Floats:
         check_is_fitted(self)
-        return np.clip(_outputs(self.arrays_, X)[0], 0, 1)
+        return _outputs(self.arrays_, X)[0].clip(0, 1)
 
 
 class CnnFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
