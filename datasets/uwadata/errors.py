@@ -23,6 +23,10 @@ class UserError(ValueError):
     """
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def listed(items: Iterable[object], most: int = 12) -> str:
     """The first `most` of `items` for a message, and how many more there are."""
     texts = [str(item) for item in items]

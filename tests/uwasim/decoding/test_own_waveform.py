@@ -242,9 +242,20 @@ def test_waveform_refuses_what_it_cannot_write_and_loses_no_recording(wav, tmp_p
         (recording, {}, "would be lost"),
         (tmp_path / "tx.mp3", {}, "must end in"),
         (tmp_path / "tx.wav", {"rate_hz": 16_000}, "holds nothing above"),
+        (tmp_path / "tx.wav", {"seed": -1}, "0 or more"),
         (tmp_path / "tx.wav", {"packets": 10**6}, "too many"),
         (tmp_path / "tx.wav", {"settings": {"modem.chirp_s": 0.004}}, "cannot be searched"),
     ]:
         with pytest.raises(UserError, match=cause):
             waveform(MODEM, output, **options)
     assert [*tmp_path.iterdir()] == [recording]
+
+
+def test_a_full_disk_gives_one_message_and_no_waveform(tmp_path, monkeypatch):
+    def fail(*args):
+        raise soundfile.LibsndfileError(2)
+
+    monkeypatch.setattr(soundfile.SoundFile, "write", fail)
+    with pytest.raises(OSError, match="disk is full"):
+        waveform(MODEM, tmp_path / "tx.wav", packets=1)
+    assert not [*tmp_path.iterdir()]

@@ -9,7 +9,7 @@ import numpy as np
 
 from uwadata.arrays import Bools
 from uwadata.dataset import Dataset
-from uwadata.errors import UserError, listed
+from uwadata.errors import UserError, counted, listed
 from uwadata.provenance import Kind, Provenance
 from uwasim.campaigns.decoding.evidence import CLEAR
 from uwasim.campaigns.decoding.labelling import Heard, Packet
@@ -78,7 +78,7 @@ def as_dataset(
         data = data[rows]
     _check_labels(data, recordings[0], name, float(np.median([k.packet.clarity for k in kept])))
 
-    found_text = f"{_count(len(kept), 'packet')} found in {name}{clipping}."
+    found_text = f"{counted(len(kept), 'packet')} found in {name}{clipping}."
     remarks = [found_text, *_left_out(recordings, deaf, sum(map(len, unwanted))), *remarks]
     if unread:
         remarks.append(f"Not read: {listed(unread, 5)}.")
@@ -106,18 +106,14 @@ def _left_out(recordings: Sequence[Heard], deaf: list[int], n_wired: int) -> lis
     n_cut, n_strangers = np.sum([(heard.n_cut, heard.n_strangers) for heard in recordings], axis=0)
     n_empty = sum(not heard.packets for heard in recordings)
     parts = {
-        f"{_count(n_cut, 'packet')} cut by a recording's start or end": n_cut,
-        f"{_count(n_strangers, 'preamble')} followed by something other than was sent": n_strangers,
-        f"{_count(n_empty, 'recording')} with no packet": n_empty,
+        f"{counted(n_cut, 'packet')} cut by a recording's start or end": n_cut,
+        f"{counted(n_strangers, 'preamble')} followed by something other than was sent": n_strangers,
+        f"{counted(n_empty, 'recording')} with no packet": n_empty,
         f"hydrophone {', '.join(map(str, deaf))} (counting from 0), which heard none": deaf,
-        f"{_count(n_wired, 'track')} with the signal as it was played, and no echo": n_wired,
+        f"{counted(n_wired, 'track')} with the signal as it was played, and no echo": n_wired,
     }
     stated = [text for text, is_so in parts.items() if is_so]
     return [f"Left out: {'; '.join(stated)}."] if stated else []
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * int(number != 1)}"
 
 
 def _check_labels(data: Dataset, first: Heard, name: str, clarity: float) -> None:
@@ -141,7 +137,7 @@ def _check_labels(data: Dataset, first: Heard, name: str, clarity: float) -> Non
 
 
 def _mismatch(heard: Heard, name: str, n_packets: int, is_clear: bool) -> UserError:
-    found = f"The preamble was found {_count(n_packets, 'time')} in {name}"
+    found = f"The preamble was found {counted(n_packets, 'time')} in {name}"
     if is_clear:
         return UserError(
             f"{found} and the pilots fit, but the bits are not those that were sent. "

@@ -9,7 +9,7 @@ import scipy.fft
 import soundfile
 
 from uwadata.arrays import Complexes, Floats
-from uwadata.errors import UserError
+from uwadata.errors import UserError, counted
 from uwadata.output import OutputKind, PathLike
 from uwadata.progress import track
 from uwasim.campaigns.decoding.passband import at_passband, check_rate, preamble_spectrum
@@ -99,16 +99,19 @@ def waveform(
         )
     payloads = sent.payloads[:packets]
     peak = max(bursts.peak for payload in payloads for bursts in _bursts(sent, payload))
-    with (
-        WAVEFORM_FILE.writing(output) as scratch,
-        soundfile.SoundFile(scratch, "w", int(rate_hz), 1, "PCM_16", format="WAV") as file,
-    ):
-        file.software = _AUTHOR
-        for packet in track(range(packets), "Writing"):
-            samples = _packet(sent, payloads[packet % len(payloads)], rate_hz, n_samples)
-            file.write(samples * (_PEAK / peak))
+    try:
+        with (
+            WAVEFORM_FILE.writing(output) as scratch,
+            soundfile.SoundFile(scratch, "w", int(rate_hz), 1, "PCM_16", format="WAV") as file,
+        ):
+            file.software = _AUTHOR
+            for packet in track(range(packets), "Writing"):
+                samples = _packet(sent, payloads[packet % len(payloads)], rate_hz, n_samples)
+                file.write(samples * (_PEAK / peak))
+    except soundfile.LibsndfileError as error:  # which says only "System error"
+        raise OSError(f"Cannot write {output}: the disk is full, failing or read-only.") from error
     return (
-        f"{packets:,} packets of {sent.packet_s:.3g} s with seed {seed}, "
+        f"{counted(packets, 'packet')} of {sent.packet_s:.3g} s with seed {seed}, "
         f"{packets * n_samples / rate_hz:.1f} s at {rate_hz:g} Hz"
     )
 
