@@ -5,23 +5,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from uwadata.arrays import Floats
 from uwadata.dataset import Dataset, concatenate
 from uwadata.errors import UserError
 from uwadata.progress import track
 from uwadata.provenance import Provenance, digest
-from uwasim.campaigns.simulation import Simulation
+from uwasim.campaigns.simulation import PASCALS_A_MICROPASCAL, Simulation, as_conditions
 from uwasim.link.modem import Modem
 from uwasim.link.modes import MODES, failed_blocks, send_modes
 from uwasim.link.reception import Reception, to_dataset
 from uwasim.scenario.realisation import ambient_noise, channel_from
-from uwasim.scenario.recipe import key_of
 from uwasim.scenario.schema import TIDE_PERIOD_S, Scenario
 from uwasim.sea.channel import SeaChannel
 from uwasim.sea.draws import LastingDraws
-from uwasim.support.workers import parallel_map
+from uwasim.support.workers import one_thread, parallel_map
 
 FRAME_ROWS = 4
 LEAST_INTERVAL_S = 2.0
@@ -103,11 +101,12 @@ class EpisodeCampaign:
     def dataset(self, jobs: int | None = None, cluster: str | None = None) -> Dataset:
         numbers = range(self.simulation.recipe.table["packets"])
         tasks = [numbers[n : n + _EPISODES_A_TASK] for n in numbers[::_EPISODES_A_TASK]]
-        parts = track(parallel_map(self._episodes, tasks, jobs, cluster), "Episodes", len(tasks))
-        return concatenate(list(parts), renumber_packets=False).replace(provenance=self.provenance)
+        results = parallel_map(self._episodes, tasks, jobs, cluster, may_fork=True)
+        parts = list(track(results, "Episodes", len(tasks)))
+        return concatenate(parts, renumber_packets=False).replace(provenance=self.provenance)
 
     def _episodes(self, numbers: range) -> Dataset:
-        with threadpool_limits(1):  # threads would change the rounding
+        with one_thread():
             rows = [row for number in numbers for row in self._episode(number)]
         return to_dataset(rows, Provenance("simulated"))
 
@@ -126,14 +125,14 @@ class EpisodeCampaign:
         ]
         failed = failed_blocks(frames).any(axis=(2, 3))
         longest_s = round_trip_s(scenario, course(scenario, elapsed_s)[0].max())
-        conditions = {key_of(keys).replace(".", "_"): value for keys, value in weather.items()} | {
+        conditions = as_conditions(weather) | {
             "interval_s": interval_s,
             "lag_frames": math.ceil((modem.packet_s + longest_s) / interval_s),
         }
         rates_bps = [mode.bit_rate(modem) * modem.packet_s / interval_s for mode in MODES]
+        pascals = noise_upa * PASCALS_A_MICROPASCAL
         for (frame, mode), is_lost in np.ndenumerate(failed):
             row = _last_row(frames[frame][mode]).labelled(block=frame, block_failed=int(is_lost))
-            pascals = noise_upa * 1e-6
             yield row.placed(
                 number, frame * interval_s, pascals, rate_bps=rates_bps[mode], **conditions
             )

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from uwadata.arrays import Array, Bools, Floats, Ints
+from uwasim.support.numerics import every_window
 
 ARRIVAL_THRESHOLD = 9.0  # the paper's, in power: three times the noise's standard deviation
 FIRST_ARRIVAL_SHARE = 0.05  # of the strongest
@@ -29,5 +30,5 @@ def rolled(values: Array, first: Ints, length: int) -> Array:
     """`length` of each row's values, from its own `first` on and round the circle."""
     n_taps = values.shape[1]
     laps = np.concatenate([values] * (2 + (length - 1) // n_taps), axis=1)
-    windows = np.lib.stride_tricks.sliding_window_view(laps, length, axis=1)
+    windows = every_window(laps, length)
     return np.asarray(windows[np.arange(len(values)), first % n_taps])

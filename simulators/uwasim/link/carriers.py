@@ -36,7 +36,7 @@ class Carriers:
     tracking: Ints
     equaliser_share: float
 
-    @property
+    @cached_property
     def equaliser_taps(self) -> int:
         """How many of the CIR's taps the equaliser believes. The rest it takes for noise."""
         return max(1, round(self.equaliser_share * len(self.pilots)))
@@ -50,12 +50,12 @@ class Carriers:
         """The mean, if they are uneven."""
         return float(np.ptp(self.pilots) / (len(self.pilots) - 1))
 
-    @property
+    @cached_property
     def span(self) -> int:
         """How many subcarriers wide the CIR's band is."""
         return round(len(self.pilots) * self.pilot_spacing)
 
-    @property
+    @cached_property
     def middle_pilot(self) -> int:
         """The subcarrier that is the CIR's zero frequency."""
         return int(self.pilots[0]) + round(len(self.pilots) // 2 * self.pilot_spacing)

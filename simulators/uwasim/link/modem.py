@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from uwasim.link.carriers import Carriers, Pairs, even_map, mapped_carriers
 from uwasim.link.constellations import BITS_PER_SYMBOL
@@ -19,9 +19,93 @@ _FEWEST_FOR_USUAL_NULLS = 256  # subcarriers; the nulls would take most of the d
 
 
 class Modem(Settings):
-    """A packet is a preamble, a pause, the blocks with their guards, a pause and a postamble.
+    """The settings of an OFDM modem: its waveform, its packet and its receiver.
 
-    The baseband sample rate is the bandwidth. The defaults are those taken for SPACE08.
+    A packet is a preamble, a pause, the blocks with their guards, a pause and a postamble. The
+    defaults are those taken for SPACE08. The fields are the keys of a scenario's `[modem]` table.
+    A modem cannot be changed, but `model_copy(update=...)` gives another one. Settings that do not
+    fit together raise a ValueError, or a UserError if they are given to `Modem.build` as a dict.
+
+    Parameters
+    ----------
+    carrier_hz, bandwidth_hz
+        The middle and the width of the band. The bandwidth is also the baseband sample rate.
+    subcarriers
+        The number of subcarriers. A block lasts `subcarriers / bandwidth_hz` seconds.
+    pilot_spacing
+        One subcarrier in so many is a pilot.
+    nulls
+        The number of empty subcarriers. A quarter of them lie at each edge, and the rest are
+        spread. With training blocks, or under 256 subcarriers, the default is 3 in 32.
+    carrier_map
+        In place of `pilot_spacing` and `nulls`, a number for each subcarrier from the lowest up:
+        0 for a null, 1 for a pilot, 2 for data, and 3 for one that is not read.
+    pilot_symbols
+        The real and imaginary part of each pilot, with shape (pilots, 2). Data symbols have unit
+        power. The default is a fixed sequence of QPSK symbols.
+    training_interval
+        If it is above 0, a training block of pilots alone comes before each run of so many data
+        blocks, in place of the comb of pilots.
+    guard, guard_s
+        The kind of guard, "zeros" after each block or a "cyclic" prefix, and its length in seconds.
+    blocks
+        The number of data blocks in a packet. It must be a multiple of `training_interval`, and
+        its default is rounded to one.
+    constellation
+        "bpsk", "qpsk" or "16qam", all Gray coded.
+    code_rate
+        The rate of the convolutional code, "1/2", "2/3" or "3/4". The default is no code.
+    preamble
+        In place of the chirp, the real and imaginary part of each baseband sample of the preamble,
+        with shape (samples, 2).
+    chirp_s, chirp_hz
+        The linear chirp's length in seconds, and its first and last frequency. By default it
+        lasts a quarter of a block and sweeps up the band.
+    preambles, postambles
+        How often that signal is sent before the blocks, and how often after them.
+    preamble_interval_s
+        The time from the start of one to the start of the next. The default is twice their length.
+    pause_s, closing_pause_s
+        The pauses before and after the blocks. By default the first is as long as a block with its
+        guard, and the second is as long as the first.
+    lead_taps
+        The taps of the CIR that come before the first arrival. If the equaliser has fewer than 64
+        taps, the default is a quarter of them.
+    equaliser_share
+        The part of the CIR's taps that the equaliser uses.
+    offset_search
+        How far to search each way for the residual frequency offset, in subcarrier spacings.
+    estimator
+        "least-squares", or "omp" for a sparse channel. A dataset holds the least-squares CIR with
+        either.
+    equaliser
+        "one-tap", or "banded" against interference between subcarriers.
+    banded_depth
+        The neighbours on each side that the banded equaliser takes in. It has no effect on
+        "one-tap".
+    combiner
+        "none", or "mrc" for maximum-ratio combining of all the hydrophones.
+
+    Attributes
+    ----------
+    n_pilots
+        The number of pilots, which is also the number of taps in a CIR.
+    equaliser_taps
+        How many of those taps the equaliser uses.
+    n_rows
+        The rows of a dataset that one packet gives on each hydrophone.
+    n_bits
+        The channel bits in one row.
+    packet_s
+        The length of a packet in seconds, with its preambles and pauses.
+
+    Examples
+    --------
+    >>> modem = uwasim.Modem(carrier_hz=12_000, bandwidth_hz=4000, subcarriers=512)
+    >>> modem.n_pilots, modem.n_bits
+    (128, 576)
+    >>> modem.model_copy(update={"constellation": "16qam"}).n_bits
+    1152
     """
 
     carrier_hz: float = Field(13_000.0, gt=0, le=1e6)
@@ -55,8 +139,8 @@ class Modem(Settings):
     banded_depth: int = Field(1, ge=1, le=4)  # subcarriers on each side
     combiner: Literal["none", "mrc"] = "none"
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
+    def model_post_init(self, context: object, /) -> None:
+        """Unlike a validator, this does not run again for each scenario that holds the modem."""
         if self.bandwidth_hz >= 2 * self.carrier_hz:
             raise ValueError(
                 f"A band of {self.bandwidth_hz:g} Hz about {self.carrier_hz:g} Hz reaches below "
@@ -76,10 +160,28 @@ class Modem(Settings):
         if "blocks" not in self.model_fields_set:
             self._default("blocks", max(self.n_rows, 1) * self.blocks_a_row)
         self._check_packet()
-        return self
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
-        """Built afresh, as a plain copy would keep the old layout and carriers."""
+        """Return a modem with some settings changed, checked as a new one is.
+
+        Parameters
+        ----------
+        update
+            The fields to change, with their new values.
+        deep
+            It has no effect, as the copy is always built afresh.
+
+        Returns
+        -------
+        Modem
+            The new modem. A default that follows other settings, such as `nulls`, follows the new
+            ones.
+
+        Examples
+        --------
+        >>> uwasim.Modem().model_copy(update={"subcarriers": 128}).nulls
+        12
+        """
         return self.build({**self.model_dump(exclude_unset=True), **(update or {})})
 
     def _default(self, key: str, value: Any) -> None:

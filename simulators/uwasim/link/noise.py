@@ -1,7 +1,7 @@
 """Noise at the hydrophones: coloured, and Gaussian or impulsive."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -27,6 +27,9 @@ class Noise:
 
     spectrum: Callable[[Floats], Floats] | None = None
     alpha: float = 2.0
+    _gains: dict[int, Complexes] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, int, int]) -> Complexes:
         n_hydrophones, n_windows, n_samples = shape
@@ -37,8 +40,10 @@ class Noise:
         if self.spectrum is not None:
             if self.alpha < 2:  # white Gaussian noise is its own spectrum
                 noise = scipy.fft.fft(noise, norm="ortho", overwrite_x=True)
-            level = self.spectrum(scipy.fft.fftfreq(n_fft))
-            noise *= np.sqrt(level / level.mean()).astype(np.complex64)
+            if n_fft not in self._gains:
+                level = self.spectrum(scipy.fft.fftfreq(n_fft))
+                self._gains[n_fft] = np.sqrt(level / level.mean()).astype(np.complex64)
+            noise *= self._gains[n_fft]
             noise = scipy.fft.ifft(noise, norm="ortho", overwrite_x=True)
         return noise[..., :n_samples]
 

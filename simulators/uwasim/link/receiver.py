@@ -11,27 +11,11 @@ import numpy as np
 
 from uwadata.arrays import Complexes
 from uwasim.link.banded import Banded
-from uwasim.link.demodulation import demodulate, residual_offset
+from uwasim.link.demodulation import demodulate
 from uwasim.link.modem import Modem
 from uwasim.link.sparse import WholeCir, matching_pursuit
 from uwasim.link.spectra import Spectra, least_squares, response
 from uwasim.link.symbols import Symbols, each_alone, maximum_ratio, zero_forcing
-
-__all__ = [
-    "Banded",
-    "Decoded",
-    "Receiver",
-    "Spectra",
-    "Symbols",
-    "WholeCir",
-    "demodulate",
-    "each_alone",
-    "least_squares",
-    "matching_pursuit",
-    "maximum_ratio",
-    "residual_offset",
-    "zero_forcing",
-]
 
 
 class Decoded(NamedTuple):

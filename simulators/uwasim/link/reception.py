@@ -1,6 +1,6 @@
 """A packet that was heard, in a simulation or a recording: its rows, labels and features."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -37,10 +37,6 @@ class Reception:
         """With these columns too."""
         return replace(self, columns={**self.columns, **columns})
 
-    def with_defaults(self, columns: Mapping[str, float]) -> "Reception":
-        """With those of `columns` that it lacks."""
-        return self.labelled(**{n: value for n, value in columns.items() if n not in self.columns})
-
     def placed(
         self, packet: int, start_s: float, scale: float = 1.0, **conditions: float
     ) -> "Reception":
@@ -61,8 +57,14 @@ def decode_codewords(packets: Sequence[Reception]) -> list[Reception]:
     return done
 
 
-def to_dataset(packets: Sequence[Reception], provenance: Provenance) -> Dataset:
-    """One row for each packet, hydrophone and block. Shorter CIRs are padded with zeros."""
+def to_dataset(
+    packets: Sequence[Reception], provenance: Provenance, stated_elsewhere: Iterable[str] = ()
+) -> Dataset:
+    """One row for each packet, hydrophone and block. Shorter CIRs are padded with zeros.
+
+    A packet gets the usual receiver's value in a column that only other packets state, whether
+    those are here or in another part of the same dataset.
+    """
     packets = decode_codewords(packets)
 
     def by_row(tables: list[Mapping[str, Array | float]]) -> dict[str, Array]:
@@ -72,9 +74,9 @@ def to_dataset(packets: Sequence[Reception], provenance: Provenance) -> Dataset:
             for name in tables[0]
         }
 
-    stated = {name for packet in packets for name in packet.columns}
+    stated = {name for packet in packets for name in packet.columns}.union(stated_elsewhere)
     usual = {name: value for name, value in USUAL_RECEIVER.items() if name in stated}
-    columns = by_row([packet.with_defaults(usual).columns for packet in packets])
+    columns = by_row([{**usual, **packet.columns} for packet in packets])
     is_tap = np.arange(columns["n_taps"].max()) < columns["n_taps"][:, None]
     cir = np.zeros(is_tap.shape, np.complex64)
     cir[is_tap] = np.concatenate([packet.cir for packet in packets], axis=None)

@@ -11,11 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.fft
-from numpy.lib.stride_tricks import sliding_window_view
 
 from uwadata.arrays import Complexes, Floats, Ints
 from uwasim.link.spectra import TINY, Spectra, null_ratio, pilot_noise, random_share
-from uwasim.support.numerics import phasors
+from uwasim.support.numerics import every_window, phasors
 
 OVERSAMPLING = 4  # delays in each tap
 MAX_PATHS = 256
@@ -86,7 +85,7 @@ def pursue(correlation: Complexes, kernel: Complexes, thresholds: Floats) -> Com
     energy than `thresholds[n]`. The result is every atom's coefficient, most of them zero.
     """
     (n_signals, n_atoms), signals = correlation.shape, np.arange(len(correlation))
-    gram = sliding_window_view(np.hstack([kernel[:, :0:-1].conj(), kernel]), n_atoms, axis=1)
+    gram = every_window(np.hstack([kernel[:, :0:-1].conj(), kernel]), n_atoms)
     # Gram-Schmidt on the chosen atoms, kept as every atom's inner product with each new direction.
     directions = np.empty((n_signals, len(thresholds), n_atoms), np.complex64)
     left, is_open = correlation.copy(), np.ones(n_signals, bool)

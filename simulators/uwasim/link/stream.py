@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Protocol
 
 import numpy as np
 import scipy.fft
-from numpy.lib.stride_tricks import sliding_window_view
 
 from uwadata.arrays import Complexes, Floats, Ints
-from uwasim.support.numerics import chebyshev_weights
+from uwasim.support.numerics import chebyshev_weights, every_window
 
 Starts = Sequence[float]  # rising; only a recording is read between its samples
 
-_BURSTS_IN_CACHE = 4
+_VALUES_IN_CACHE = 2**17
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,9 @@ class Clock:
 
     def stream_time_s(self, time_s: Floats) -> Floats:
         """With axes (hydrophone, time)."""
-        start_s, stretch = np.reshape(self.start_s, (-1, 1)), np.reshape(self.stretch, (-1, 1))
+        start_s, stretch = (
+            np.asarray(each).reshape(-1, 1) for each in (self.start_s, self.stretch)
+        )
         return np.asarray(start_s + (1 + stretch) * time_s)
 
 
@@ -61,15 +63,22 @@ def carry(
     """
     n_hydrophones, n_bursts, n_instants, n_fft = responses.shape
     spectra = scipy.fft.fft(bursts, n_fft, norm="forward")
-    weights = np.repeat(chebyshev_weights(n_instants, n_fft), 2, axis=1)  # real and imaginary
+    weights = _paired_weights(n_instants, n_fft)
     opens = np.array(starts, int)
     begin, end = min(firsts.min(), opens[0]), max(firsts.max() + n_fft, opens[-1] + n_samples)
     heard = np.zeros((n_hydrophones, end - begin), np.complex64)
-    for burst in range(0, n_bursts, _BURSTS_IN_CACHE):
-        few = slice(burst, burst + _BURSTS_IN_CACHE)
+    step = max(1, _VALUES_IN_CACHE // (n_hydrophones * n_instants * n_fft))
+    for burst in range(0, n_bursts, step):
+        few = slice(burst, burst + step)
         frozen = responses[:, few] * spectra[few, None]
         frozen = scipy.fft.ifft(frozen, norm="forward", overwrite_x=True)
         arrived = np.einsum("hbqt,qt->bht", frozen.view(np.float32), weights).view(np.complex64)
-        for first, samples in zip(firsts[few] - begin, arrived, strict=True):
+        for first, samples in zip((firsts[few] - begin).tolist(), arrived, strict=True):
             heard[:, first : first + n_fft] += samples
-    return np.ascontiguousarray(sliding_window_view(heard, n_samples, axis=1)[:, opens - begin])
+    return np.ascontiguousarray(every_window(heard, n_samples)[:, opens - begin])
+
+
+@lru_cache(maxsize=64)
+def _paired_weights(n_instants: int, n_samples: int) -> Floats:
+    """The Lagrange polynomials, for each sample's real and imaginary part."""
+    return np.repeat(chebyshev_weights(n_instants, n_samples), 2, axis=1)

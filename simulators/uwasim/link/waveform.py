@@ -89,7 +89,7 @@ def hard_bits(symbols: Complexes, bits_per_symbol: int) -> Bools:
     for place in range(depth - 1, 0, -1):  # a Gray code mirrors itself about each boundary
         margin = 2**place * half_step - abs(margin)
         bits.append(margin >= 0)
-    return np.stack(bits, -1).reshape(*symbols.shape[:-1], -1)
+    return (np.stack(bits, -1) if depth > 1 else bits[0]).reshape(*symbols.shape[:-1], -1)
 
 
 def soft_bits(symbols: Complexes, snr: Floats, bits_per_symbol: int) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.fft
 from numpy.polynomial import chebyshev
 
-from uwadata.arrays import Complexes, Floats
+from uwadata.arrays import Array, Complexes, Floats
 
 _FINE_BINS = 32
 _PHASES = np.exp(2j * np.pi * (np.arange(4096) + 0.5) / 4096).astype(np.complex64)
@@ -30,10 +30,21 @@ def tones(rates: Floats, points: Floats) -> Complexes:
 
     A coarse tone times a fine one is four times as fast.
     """
-    coarse_and_fine = np.append(points[::_FINE_BINS], points[:_FINE_BINS] - points[0])
+    coarse_and_fine = np.concatenate([points[::_FINE_BINS], points[:_FINE_BINS] - points[0]])
     both, n_fine = phasors(rates[..., None] * coarse_and_fine), min(len(points), _FINE_BINS)
-    product = both[..., :-n_fine, None] * both[..., None, -n_fine:]
-    return product.reshape(*rates.shape, -1)[..., : len(points)]
+    # NumPy multiplies whole rows faster than it broadcasts such short ones.
+    product = both[..., :-n_fine].repeat(n_fine, axis=-1)
+    product *= both[..., None, -n_fine:].repeat(both.shape[-1] - n_fine, -2).reshape(product.shape)
+    return product[..., : len(points)]
+
+
+def every_window(values: Array, length: int) -> Array:
+    """`sliding_window_view` along the last axis, without the checks that take most of its time."""
+    values = np.ascontiguousarray(values)
+    shape = (*values.shape[:-1], values.shape[-1] - length + 1, length)
+    return np.ndarray(
+        shape, values.dtype, values, 0, (*values.strides[:-1], *[values.itemsize] * 2)
+    )
 
 
 def complex_normal(rng: np.random.Generator, shape: tuple[int, ...]) -> Complexes:
@@ -42,8 +53,12 @@ def complex_normal(rng: np.random.Generator, shape: tuple[int, ...]) -> Complexe
     Of each 64 random bits, 12 choose the phase from a table and 52 the magnitude.
     """
     bits = np.asarray(rng.bit_generator.random_raw(shape)).view(np.int64)
-    samples: Complexes = _PHASES.take(bits & (len(_PHASES) - 1))
-    samples *= np.sqrt(-np.log(abs((bits | 1).astype(np.float32)) * np.float32(2**-63)))
+    samples: Complexes = _PHASES.take(bits & (len(_PHASES) - 1), mode="clip")
+    bits |= 1
+    uniform = bits.astype(np.float32)
+    np.abs(uniform, out=uniform)
+    uniform *= np.float32(2**-63)
+    samples *= np.sqrt(-np.log(uniform, out=uniform))
     return samples
 
 
@@ -107,7 +122,9 @@ def sum_of_paths(gain: Complexes, delay_taps: Floats, n_fft: int) -> Complexes:
     coarse = np.empty((2, n_coarse // 2, *gain.shape), np.complex64)
     coarse[:, 0] = gain, gain * to_lowest  # an FFT runs up from zero, then up from the lowest
     _continue_progression(coarse.swapaxes(0, 1), coarse_step)
-    product = np.moveaxis(coarse.reshape(n_coarse, *gain.shape), 0, -2) @ np.moveaxis(fine, 0, -1)
+    outer, paths = range(1, gain.ndim), gain.ndim
+    by_coarse = coarse.reshape(n_coarse, *gain.shape).transpose(*outer, 0, paths)
+    product = by_coarse @ fine.transpose(*outer, paths, 0)
     return product.reshape(*gain.shape[:-1], n_fft)
 
 

@@ -63,6 +63,12 @@ class Settings(BaseModel):
         return unknown_name("key", key, dict.fromkeys(prefix + k.split(".")[0] for k in inside))
 
 
+def check_seed(seed: int) -> None:
+    """A file stores it as a signed 64-bit number."""
+    if not 0 <= seed < 2**63:
+        raise UserError(f"The seed must be from 0 to 2^63 - 1, not {seed}.")
+
+
 def parse_value(text: str) -> object:
     """One setting's value: TOML, "none" in any letter case, or else plain text such as a path."""
     try:

@@ -6,10 +6,12 @@ from hypothesis import strategies as st
 
 from uwadata.errors import UserError
 from uwasim.link.carriers import Carriers
-from uwasim.link.demodulation import demodulate
+from uwasim.link.demodulation import demodulate, residual_offset
 from uwasim.link.modem import Modem, modem_with
-from uwasim.link.receiver import Receiver, Spectra, least_squares, residual_offset, zero_forcing
+from uwasim.link.receiver import Receiver
 from uwasim.link.reception import count_errors
+from uwasim.link.spectra import Spectra, least_squares
+from uwasim.link.symbols import zero_forcing
 from uwasim.link.waveform import hard_bits, modulate, random_bits
 
 

@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 
+from uwasim.link.demodulation import residual_offset
 from uwasim.link.modem import Modem
-from uwasim.link.receiver import Receiver, Spectra, least_squares, residual_offset
+from uwasim.link.receiver import Receiver
 from uwasim.link.reception import count_errors
+from uwasim.link.spectra import Spectra, least_squares
 from uwasim.link.waveform import sent_symbols
 
 SMALL = {"subcarriers": 256, "nulls": 0, "lead_taps": 0, "blocks": 200, "offset_search": 0}
