@@ -5,11 +5,13 @@ import tracemalloc
 import h5py
 import numpy as np
 import pytest
+from scipy.ndimage import spline_filter1d
 from scipy.special import erfc
 from threadpoolctl import threadpool_info
 
 from uwadata.errors import UserError
 from uwadata.formats.storage import read_dataset
+from uwasim.campaigns.replay.filtering import _spline_coefficients
 from uwasim.campaigns.replay.replay import replay
 from uwasim.link.packet import send_packet
 
@@ -197,6 +199,24 @@ def test_an_array_too_large_to_load_is_refused_unread(tmp_path):
             file.truncate(3 * 2**30)
     with pytest.raises(UserError, match=r"9\.0 GiB, and the limit is 8"):
         replay(tmp_path)
+
+
+@pytest.mark.parametrize("seed", [-1, 2**63])
+def test_a_seed_that_no_file_could_store_is_refused(uwa_file, seed):
+    with pytest.raises(UserError, match="seed must be"):
+        replay(uwa_file(), seed=seed)
+
+
+def test_hydrophones_may_be_an_array(uwa_file):
+    data = replay(uwa_file(n_hydrophones=3), hydrophones=np.array([0, 2]), packets=1, **ONCE)
+    assert set(data.hydrophone) == {0, 2}
+
+
+@pytest.mark.parametrize("n_snapshots", [2, 13, 16, 17, 100])
+def test_the_splines_coefficients_are_scipys(n_snapshots):
+    parts = np.random.default_rng(0).standard_normal((2, n_snapshots, 6), np.float32)
+    ours = _spline_coefficients(parts.view(np.complex64)).view(np.float32)
+    assert ours == pytest.approx(spline_filter1d(parts, axis=1), abs=1e-5)
 
 
 def test_blas_keeps_to_one_thread(uwa_file, monkeypatch):

@@ -78,5 +78,6 @@ def _between(rows: Floats, positions: Floats) -> Floats:
     positions = np.clip(positions, 0, n_samples - 1.001)
     whole = positions.astype(np.intp)
     index = whole + n_samples * np.arange(n_rows)[:, None]
-    before = rows.take(index)
-    return np.asarray(before + (positions - whole) * (rows.take(index + 1) - before))
+    flat = rows.ravel()
+    before = flat.take(index)
+    return np.asarray(before + (positions - whole) * (flat[1:].take(index) - before))

@@ -6,21 +6,29 @@ from collections.abc import Sequence
 import numpy as np
 import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import ndimage
 
 from uwadata.arrays import Complexes, Floats
 from uwadata.errors import UserError
 from uwadata.formats.channels import MeasuredChannel
+from uwasim.support.numerics import every_window
 
 MAX_BYTES = 2**29
 _SETTLING = 6  # snapshots, over which a cubic spline forgets its ends by 69 dB
+_PREFILTER_REACH = 13  # snapshots, beyond which a weight is lost in single precision
+_SNAPSHOTS_A_PRODUCT = 16
+_LAGS = np.subtract.outer(
+    np.arange(_SNAPSHOTS_A_PRODUCT),
+    np.arange(-_PREFILTER_REACH, _SNAPSHOTS_A_PRODUCT + _PREFILTER_REACH),
+)
+_PREFILTER = (3**0.5 * (3**0.5 - 2) ** abs(_LAGS)).astype(np.float32)  # undoes (1, 4, 1) / 6
 _VALUES_IN_CACHE = 2**15
 _FFT_LANES = 4  # SciPy transforms this many rows at once, and any left over one by one
 MARGIN = 4  # zeros at each end of a signal, which is all that a position outside it reads
 _CURVATURE = 1 / 42
 # Rows: the samples at -1, 0, 1 and 2. Columns: powers 0 to 3 of the fractional position.
 _B_SPLINE = np.array([[1, -3, 3, -1], [4, 0, -6, 3], [1, 3, 3, -3], [0, 0, 0, 1]]) / 6
-_KERNEL = _B_SPLINE + _CURVATURE * np.pad(_B_SPLINE[:, 2:] * [2, 6], ((0, 0), (0, 2)))
+_SECOND_DERIVATIVE = np.pad(_B_SPLINE[:, 2:] * [2, 6], ((0, 0), (0, 2)))
+_KERNEL = (_B_SPLINE + _CURVATURE * _SECOND_DERIVATIVE).astype(np.float32)
 
 
 class VaryingFilter:
@@ -64,7 +72,7 @@ class VaryingFilter:
         n_hydrophones, width, skip = len(self._spectra), self._splines.shape[1], self._n_taps - 1
         padded = np.zeros(self.n_samples + self._n_fft, np.complex64)
         padded[skip : skip + len(signal)] = signal
-        windows = sliding_window_view(padded, self._n_fft)
+        windows = every_window(padded, self._n_fft)
         output = np.zeros((n_hydrophones, self.n_samples + 2 * MARGIN), np.complex64)
         n_fitting = _VALUES_IN_CACHE // (n_hydrophones * self._n_fft)
         n_together = _FFT_LANES * max(1, n_fitting // _FFT_LANES)
@@ -74,9 +82,8 @@ class VaryingFilter:
             frozen = scipy.fft.ifft(self._spectra[:, some] * inputs, overwrite_x=True)
             pieces = frozen[..., skip : skip + width]
             pieces *= self._splines[self._shape[some]]
-            for start, piece in zip(
-                MARGIN + self._starts[some], pieces.swapaxes(0, 1), strict=True
-            ):
+            starts = (MARGIN + self._starts[some]).tolist()
+            for start, piece in zip(starts, pieces.swapaxes(0, 1), strict=True):
                 output[:, start : start + width] += piece
         return output
 
@@ -98,11 +105,19 @@ class VaryingFilter:
         beyond = max(-start, 0), max(stop - measured.n_snapshots, 0)
         if any(beyond):
             taps = np.pad(taps, ((0, 0), beyond, (0, 0)), "reflect", reflect_type="odd")
-        if not margin:
-            return taps
-        parts = np.ascontiguousarray(taps).view(np.float32)
-        filtered = ndimage.spline_filter1d(parts, axis=1, output=np.float32)
-        return filtered.view(np.complex64)[:, margin:-margin]
+        return _spline_coefficients(taps)[:, margin:-margin] if margin else taps
+
+
+def _spline_coefficients(taps: Complexes) -> Complexes:
+    """SciPy's `spline_filter1d` along the snapshots, but as matrix products, which are faster."""
+    n_hydrophones, n_snapshots, n_taps = taps.shape
+    reach, step = _PREFILTER_REACH, _SNAPSHOTS_A_PRODUCT
+    last = n_snapshots - 1
+    mirrored = last - abs(np.arange(-reach, last + step + reach) % (2 * last) - last)
+    parts = taps.take(mirrored, axis=1).view(np.float32)
+    windows = sliding_window_view(parts, step + 2 * reach, axis=1)[:, ::step]
+    filtered: Complexes = (_PREFILTER @ windows.mT).view(np.complex64)
+    return filtered.reshape(n_hydrophones, -1, n_taps)[:, :n_snapshots]
 
 
 def _check_size(measured: MeasuredChannel, n_hydrophones: int, n_values: int) -> None:
@@ -125,8 +140,8 @@ class Interpolator:
         positions = np.clip(positions + MARGIN, 1, n_samples + 2 * MARGIN - 3)
         whole = positions.astype(np.intp)
         part = (positions - whole).astype(np.float32)
-        powers = np.stack([np.ones_like(part), part, part * part, part * part * part])
-        self._weights = np.tensordot(_KERNEL.astype(np.float32), powers, 1)
+        powers = np.array([np.ones_like(part), part, part * part, part * part * part])
+        self._weights = (_KERNEL @ powers.reshape(4, -1)).reshape(powers.shape)
         self._first = whole - 1 + (n_samples + 2 * MARGIN) * np.arange(n_rows)[:, None]
 
     def read(self, padded: Complexes) -> Complexes:

@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from uwadata.dataset import Dataset, concatenate
 from uwadata.errors import UserError
@@ -26,8 +25,8 @@ from uwasim.link.noise import Noise, NoiseSource
 from uwasim.link.packet import send_packet
 from uwasim.link.reception import to_dataset
 from uwasim.scenario.reading import load_modem
-from uwasim.support.settings import Toml
-from uwasim.support.workers import parallel_map
+from uwasim.support.settings import Toml, check_seed
+from uwasim.support.workers import one_thread, parallel_map
 
 MAX_CIR_BYTES = 2**31
 MAX_SNR_DB = 100
@@ -73,21 +72,54 @@ def replay(
     seed: int = 0,
     jobs: int | None = None,
 ) -> Dataset:
-    """Send OFDM packets through a measured channel and the simulator's receiver.
+    """Send OFDM packets through a measured channel, and label their CIRs with the BER.
 
-    `channel` is a uwa-channels or Watermark file, a Watermark channel's folder, or a name that
-    `fetch` has downloaded. `noise` is a uwa-channels noise file, "ambient" or "white"; by default
-    it is a named channel's own model, and otherwise ambient.
+    The measurement is cut into stretches that do not overlap, and each stretch is one `packet` of
+    the dataset. The modem and its receiver are the simulator's, moved to the band that was sounded.
 
-    The measurement is cut into stretches that do not overlap, and each is one `packet`. It is sent
-    `passes` times with fresh bits and noise, once in each equal part of the range `snr_db`.
+    Parameters
+    ----------
+    channel
+        A uwa-channels or Watermark file, the folder of a Watermark channel, or the name of a
+        channel that `fetch` has downloaded.
+    noise
+        A uwa-channels noise file, "ambient" for Gaussian noise that falls by 17 dB a decade, or
+        "white". The default is a named channel's own noise model, and otherwise "ambient".
+    snr_db
+        The lowest and the highest of the packets' mean SNRs in the band, in decibels.
+    passes
+        How often each stretch is sent, with fresh bits and noise. Each pass draws its SNR from its
+        own equal part of `snr_db`.
+    hydrophones
+        The hydrophones to use, counted from 0. The default is all that are not known to be
+        broken, or for "space08-replay" every fourth one.
+    settings
+        Dotted keys that override the modem's, as in `{"modem.blocks": 4}`.
+    packets
+        The most stretches to use, from the start. The default is all of them.
+    seed
+        The seed of the bits, the noise and the SNRs.
+    jobs
+        The number of processes, which does not change the data. The default is one for each core.
+
+    Returns
+    -------
+    Dataset
+        One row for each stretch, pass, hydrophone and block, marked as replayed. Its `cir` has the
+        shape (rows, taps), in units of the noise's rms. At most 2 GiB of CIRs may be asked for.
+
+    Examples
+    --------
+    >>> data = uwabench.replay("channel.mat", snr_db=(0, 20), hydrophones=[0])  # doctest: +SKIP
+    >>> uwabench.save(data, "replayed.h5")  # doctest: +SKIP
     """
     _check_options(snr_db, passes, packets)
+    check_seed(seed)
     path, own_noise, credit = _locate(channel)
-    files = channels_at(path)
+    files, wanted = channels_at(path), () if hydrophones is None else tuple(hydrophones)
     with open_channel(next(iter(files.values()))) as measured:
         modem = fit_modem(measured, len(files), settings or {})
-        chosen = _hydrophones(measured, hydrophones or HYDROPHONES.get(str(channel)))
+        chosen = _hydrophones(measured, wanted or HYDROPHONES.get(str(channel)))
         n_stretches = _count_stretches(measured, modem)
         opening = measured.taps([0], slice(0, 1))
     noise = noise or own_noise
@@ -104,14 +136,15 @@ def replay(
     entropy = (int(digest(recipe), 16), seed)
     plan = _Plan(modem, _noise_source(noise, modem, chosen), chosen, snr_db, passes, entropy)
     work = list(_jobs(plan, files, n_stretches, int(n_packets)))
-    parts = track(parallel_map(partial(_run, plan), work, jobs), "Replaying", len(work))
+    results = parallel_map(partial(_run, plan), work, jobs, may_fork=True)
+    parts = list(track(results, "Replaying", len(work)))
     recipe |= {"packets": n_packets, "modem": modem.model_dump()}
     description = (
         f"Replay of {path.name} in {modem.bandwidth_hz:g} Hz about {modem.carrier_hz:g} Hz, "
         f"with {recipe['noise']} noise. {credit}"
     ).strip()
     provenance = Provenance("replayed", description, json.dumps(recipe), seed)
-    return concatenate(list(parts), renumber_packets=False).replace(provenance=provenance)
+    return concatenate(parts, renumber_packets=False).replace(provenance=provenance)
 
 
 def replay_inputs(channel: PathLike, noise: PathLike | None = None) -> list[Path]:
@@ -189,8 +222,7 @@ def _jobs(
 def _run(plan: _Plan, job: _Job) -> Dataset:
     parts = []
     low_db, high_db = plan.snr_db
-    # The products are so small that on a busy machine BLAS's threads only wait for each other.
-    with open_channel(job.paths) as measured, threadpool_limits(1, "blas"):
+    with open_channel(job.paths) as measured, one_thread():
         for packet, stretch in enumerate(job.stretches, job.first_packet):
             first = stretch * stretch_samples(measured, plan.modem)
             channel = ReplayedChannel(measured, plan.modem, plan.hydrophones, first)
@@ -207,7 +239,6 @@ def _run(plan: _Plan, job: _Job) -> Dataset:
 def fit_modem(measured: MeasuredChannel, n_files: int, settings: Mapping[str, object]) -> Modem:
     """The default modem, moved to the sounded band. `settings` such as modem.blocks overrule it."""
     chosen: Toml = {"carrier_hz": measured.carrier_hz, "bandwidth_hz": measured.flat_bandwidth_hz}
-    chosen["blocks"] = settings.get("modem.training_interval") or Modem().blocks
     modem = load_modem(chosen, settings)
     _check_band(measured, modem)
     shortest_s, longest_s = np.array([modem.equaliser_taps, modem.n_pilots]) / modem.bandwidth_hz
@@ -215,7 +246,8 @@ def fit_modem(measured: MeasuredChannel, n_files: int, settings: Mapping[str, ob
     chosen |= {"guard_s": guard_s, "pause_s": guard_s}
     modem = load_modem(chosen, settings)
     stretch_s = measured.duration_s / np.ceil(WANTED_PACKETS / n_files)
-    n_blocks = modem.blocks + (stretch_s - measured.delay_span_s - modem.packet_s) // modem.period_s
+    n_spare = (stretch_s - measured.delay_span_s - modem.packet_s) // modem.period_s
+    n_blocks = len(modem.layout.blocks) + n_spare - (modem.training_interval > 0)
     n_rows = np.clip(n_blocks, _MIN_BLOCKS, Modem().blocks) // (modem.training_interval + 1)
     chosen["blocks"] = max(int(n_rows), 1) * modem.blocks_a_row
     return load_modem(chosen, settings)
