@@ -14,6 +14,7 @@ from uwasim.support.numerics import chebyshev_nodes
 MODEM = Modem(offset_search=0, lead_taps=10)
 N_TAPS, N_INSTANTS, N_FFT = 128, 4, 1280
 N_PACKETS = 6
+BLOCKS_A_LAP = N_PACKETS * MODEM.blocks
 STARTS = np.array(MODEM.layout.blocks)
 INSTANTS = STARTS[:, None] - STARTS[0] + chebyshev_nodes(N_INSTANTS) * (N_FFT - 1)
 # 15 dB on each active subcarrier, when those have unit power.
@@ -34,6 +35,15 @@ def fading_taps(n_paths=12, doppler_hz=0.5):
     lag = np.arange(N_TAPS) - delay[:, None]
     pulses = np.sinc(lag) * np.cos(np.pi * np.clip(lag, -10, 10) / 20) ** 2
     return ((gain * np.sqrt(energy / energy.sum())) @ pulses).astype(np.complex64)
+
+
+TAPS = fading_taps()
+
+
+def mean_ber(link, n_laps):
+    """A lap is each packet of `TAPS` once."""
+    rng = np.random.default_rng(0)
+    return np.mean([link(taps, rng) for _ in range(n_laps) for taps in TAPS])
 
 
 def heard(bits, taps, rng):

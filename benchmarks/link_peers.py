@@ -1,8 +1,11 @@
 """The work of given_taps.py, done by Sionna and by hand-tuned NumPy at their fastest settings."""
 
+from functools import cache
+
 import numpy as np
 import scipy.fft
-from given_taps import MODEM, N_FFT, N_INSTANTS, N_TAPS, NOISE_POWER
+from given_taps import MODEM, N_FFT, N_INSTANTS, N_TAPS, NOISE_POWER, mean_ber
+from side_by_side import keep_freed_memory
 
 from uwasim.support.numerics import chebyshev_weights
 
@@ -70,6 +73,15 @@ def sionna_receiver():
     return grid, receive
 
 
+def sionna_ber(n_laps, threads=1):
+    import torch
+
+    torch.set_num_threads(threads)
+    keep_freed_memory()
+    return mean_ber(sionna_link(), n_laps)
+
+
+@cache
 def sionna_link():
     import torch
     from sionna.phy import channel, mapping, ofdm

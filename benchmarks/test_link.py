@@ -1,82 +1,88 @@
-"""The link over given taps, and the whole simulator, beside Sionna and hand-tuned NumPy."""
+"""The link over given taps, and the whole simulator, beside Sionna and hand-tuned NumPy.
 
-import ctypes
+Sionna uses two cores in either of two ways: with two threads, or as two separate processes.
+"""
+
+import multiprocessing
+import os
 import subprocess
 import sys
+from concurrent.futures import ProcessPoolExecutor
+from importlib.util import find_spec
 
-import numpy as np
 import pytest
-from given_taps import MODEM, N_PACKETS, fading_taps, uwabench_link
-from link_peers import numpy_link, sionna_link
-from threadpoolctl import threadpool_limits
+from given_taps import BLOCKS_A_LAP, mean_ber, uwabench_link
+from link_peers import numpy_link, sionna_ber
+from side_by_side import keep_freed_memory, median_rates, print_ratios
 
-from uwasim.support.workers import parallel_map
+from uwasim.support.workers import one_thread, parallel_map
 
-TAPS = fading_taps()
-BLOCKS_A_LAP = N_PACKETS * MODEM.blocks
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
-
-
-def mean_ber(link, n_laps):
-    rng = np.random.default_rng(0)
-    return np.mean([link(taps, rng) for _ in range(n_laps) for taps in TAPS])
+ROUNDS = 5
+LAPS, SIONNA_LAPS = 150, 10  # about a second of each
+HAS_SIONNA = find_spec("sionna") is not None
+ROWS_A_PACKET = 40
 
 
-def measure(benchmark, work, n_blocks, rounds=5):
-    result = benchmark.pedantic(work, rounds=rounds, warmup_rounds=1)
-    benchmark.extra_info["blocks_per_s"] = rate = n_blocks / benchmark.stats["median"]
-    print(f"\n{benchmark.name}: {rate:,.0f} blocks/s")
-    return result
+def checked(work):
+    """A side for `median_rates`, from `work` that gives the BER and the laps of each process."""
+    expected = mean_ber(uwabench_link, 5)
+
+    def count_blocks():
+        bers, laps = work()
+        assert bers == pytest.approx([expected] * len(bers), rel=0.1)  # it did the same work
+        return len(bers) * laps * BLOCKS_A_LAP
+
+    return count_blocks
 
 
-def assert_same_work(ber):
-    assert ber == pytest.approx(mean_ber(uwabench_link, 5), rel=0.1)
+@pytest.fixture(scope="module")
+def sionna_on_two_cores():
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+        ways = {
+            "Sionna, two threads": lambda: ([sionna_ber(SIONNA_LAPS, threads=2)], SIONNA_LAPS),
+            "Sionna, two processes": lambda: (
+                [*pool.map(sionna_ber, [SIONNA_LAPS] * 2)],
+                SIONNA_LAPS,
+            ),
+        }
+        yield {name: checked(way) for name, way in ways.items() if HAS_SIONNA}
 
 
-def measure_on_one_core(benchmark, link):
-    with threadpool_limits(1):
-        assert_same_work(measure(benchmark, lambda: mean_ber(link, 100), 100 * BLOCKS_A_LAP))
+def test_link_on_two_cores(sionna_on_two_cores):
+    def laps(n_laps):
+        return mean_ber(uwabench_link, n_laps)
+
+    name = "Link over given taps, two cores"
+    ours = checked(lambda: ([*parallel_map(laps, [LAPS] * 2, jobs=2)], LAPS))
+    rates = median_rates({name: ours, **sionna_on_two_cores}, ROUNDS)
+    print_ratios(rates, name, sionna_on_two_cores)
 
 
-def keep_freed_memory():
-    """It makes the peers up to twice as fast. It lasts, so they run after our own cases."""
-    if sys.platform == "linux":
-        for limit in (M_TRIM_THRESHOLD, M_MMAP_THRESHOLD):
-            ctypes.CDLL(None).mallopt(limit, 10**9)
+def test_link_on_one_core():
+    keep_freed_memory()
+    name = "Link over given taps, one core"
+    ours = checked(lambda: ([mean_ber(uwabench_link, LAPS)], LAPS))
+    peers = {"NumPy": checked(lambda: ([mean_ber(numpy_link, LAPS)], LAPS))}
+    if HAS_SIONNA:
+        peers["Sionna"] = checked(lambda: ([sionna_ber(SIONNA_LAPS)], SIONNA_LAPS))
+    with one_thread():
+        print_ratios(median_rates({name: ours, **peers}, ROUNDS), name, peers)
 
 
-def test_link_on_one_core(benchmark):
-    measure_on_one_core(benchmark, uwabench_link)
-
-
-def test_link_on_two_cores(benchmark):
-    def work():
-        return np.mean([*parallel_map(lambda n: mean_ber(uwabench_link, n), [100, 100], jobs=2)])
-
-    assert_same_work(measure(benchmark, work, 200 * BLOCKS_A_LAP))
-
-
-@pytest.mark.parametrize("packets", [216, 5000])
-def test_simulate_command_on_two_cores(benchmark, packets, tmp_path):
-    """From starting the command to the finished file."""
+@pytest.mark.parametrize(("packets", "rounds"), [(216, ROUNDS), (5000, 3)], ids=["8640", "200000"])
+def test_simulate_command_on_two_cores(sionna_on_two_cores, packets, rounds, tmp_path):
+    """From starting the command to the finished file. Sionna's link alone is timed, once warm."""
     program = [sys.executable, "-c", "from uwabench.cli.app import main; main()"]
-    arguments = f"simulate space08-sim --jobs 2 --packets {packets} -o x.h5".split()
+    command = [*program, *f"simulate space08-sim --jobs 2 --packets {packets} -o x.h5".split()]
+    # An installed package has its bytecode. Here, the round that warms up writes it.
+    compiled = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(tmp_path)}
+    n_rows = ROWS_A_PACKET * packets
 
-    def work():
-        return subprocess.run([*program, *arguments], cwd=tmp_path, check=True, capture_output=True)
+    def simulate():
+        done = subprocess.run(command, cwd=tmp_path, env=compiled, check=True, capture_output=True)
+        assert f"{n_rows:,}".encode() in done.stdout
+        return n_rows
 
-    assert f"{40 * packets:,}".encode() in measure(benchmark, work, 40 * packets, rounds=2).stdout
-
-
-def test_numpy(benchmark):
-    keep_freed_memory()
-    measure_on_one_core(benchmark, numpy_link)
-
-
-@pytest.mark.parametrize("threads", [1, 2])
-def test_sionna(benchmark, threads):
-    pytest.importorskip("sionna")
-    pytest.importorskip("torch").set_num_threads(threads)
-    keep_freed_memory()
-    link = sionna_link()
-    assert_same_work(measure(benchmark, lambda: mean_ber(link, 20), 20 * BLOCKS_A_LAP))
+    name = f"simulate space08-sim, {n_rows:,} rows"
+    rates = median_rates({name: simulate, **sionna_on_two_cores}, rounds)
+    print_ratios(rates, name, sionna_on_two_cores, unit="rows")

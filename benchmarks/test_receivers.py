@@ -1,13 +1,14 @@
 """Each part of the receiver beside its nearest public peer, on one core and the same inputs."""
 
 import time
+from functools import partial
 
 import numpy as np
 import pytest
 from given_taps import MODEM, N_ACTIVE, N_FFT, N_TAPS, NOISE_POWER, fading_taps, heard
 from link_peers import sionna_receiver
+from side_by_side import keep_freed_memory, median_rates, print_ratios
 from sklearn.linear_model import orthogonal_mp, orthogonal_mp_gram
-from test_link import keep_freed_memory
 from threadpoolctl import threadpool_limits
 
 from uwasim.link import sparse
@@ -38,22 +39,21 @@ def torch():
         yield torch
 
 
-def fastest(ways, n_blocks, rounds=ROUNDS):
-    """The name, blocks a second of processor time, and result of the fastest of `ways`."""
-    results = []
-    for name, work in ways.items():
-        for _ in range(rounds):
-            start = time.process_time()
-            result = work()
-            results.append((name, n_blocks / (time.process_time() - start), result))
-    return max(results, key=lambda each: each[1])
-
-
 def race(title, ours, peers, n_blocks, rounds=ROUNDS):
-    _, our_rate, our_result = fastest({"ours": ours}, n_blocks)
-    name, rate, result = fastest(peers, n_blocks, rounds)
-    print(f"\n{title}: {our_rate:,.0f} blocks/s. {name}: {rate:,.0f}. Ratio {our_rate / rate:.1f}")
-    return our_result, result
+    """Print our rate beside the fastest peer's, by processor time, and return both results."""
+    results = {}
+
+    def count_blocks(name, work):
+        results[name] = work()
+        return n_blocks
+
+    sides = {
+        name: partial(count_blocks, name, work) for name, work in {title: ours, **peers}.items()
+    }
+    rates = median_rates(sides, rounds, time.process_time)
+    fastest = max(peers, key=rates.get)
+    print_ratios(rates, title, [fastest])
+    return results[title], results[fastest]
 
 
 def packet(taps):

@@ -12,16 +12,19 @@ and the receiver, and is handed only one packet's stretch, already in memory.
 """
 
 from dataclasses import dataclass
+from importlib.util import find_spec
 
 import h5py
 import numpy as np
 import pytest
+from side_by_side import keep_freed_memory, median_rates, print_ratios
 from threadpoolctl import threadpool_limits
 
 from uwasim.campaigns.replay.replay import replay
 from uwasim.link.modem import Modem
 
 CARRIER_HZ, N_PACKETS = 13_000.0, 40
+ROUNDS = 15
 
 
 @dataclass(frozen=True)
@@ -58,28 +61,30 @@ def channel(request, tmp_path_factory):
         file["version"] = [[1.0]]
         for name, value in (params | {"fc": CARRIER_HZ}).items():
             file[f"params/{name}"] = [[value]]
-    return case, path
+    return request.param, case, path
 
 
-def measure(benchmark, count_blocks):
-    n_blocks = benchmark.pedantic(count_blocks, rounds=7, warmup_rounds=1)
-    benchmark.extra_info["blocks_per_s"] = rate = n_blocks / benchmark.stats["min"]
-    print(f"{benchmark.name}: {rate:,.0f} blocks/s")
-
-
-@pytest.mark.benchmark(group="replay")
-@pytest.mark.parametrize("passes", [1, 5])
-def test_uwabench(benchmark, channel, passes):
-    case, path = channel
+def test_replay(channel):
+    name, case, path = channel
     guard_s = (PERIOD_SYMBOLS - Modem().subcarriers) / (case.tap_rate_hz / 2)
     settings = {"modem.blocks": case.blocks, "modem.guard_s": guard_s}
-    measure(benchmark, lambda: len(replay(path, settings=settings, passes=passes, jobs=1)))
+    ours = {
+        f"Replay of the {name} file, passes={n}": lambda n=n: len(
+            replay(path, settings=settings, passes=n, jobs=1)
+        )
+        for n in (1, 5)
+    }
+    peers = {"uwa-channels": uwa_channels(case, path)} if find_spec("uwa_channels") else {}
+    keep_freed_memory()
+    with threadpool_limits(1):
+        rates = median_rates(ours | peers, ROUNDS)
+    for title in ours:
+        print_ratios(rates, title, peers)
 
 
-@pytest.mark.benchmark(group="replay")
-def test_uwa_channels(benchmark, channel):
-    peer = pytest.importorskip("uwa_channels")
-    case, path = channel
+def uwa_channels(case, path):
+    import uwa_channels as peer
+
     n_samples = case.peer_taps_a_symbol * case.blocks * PERIOD_SYMBOLS
     n_snapshots = (n_samples + case.n_taps) // case.step + 3
     with h5py.File(path) as file:
@@ -97,5 +102,4 @@ def test_uwa_channels(benchmark, channel):
         received += peer.noisegen(received.shape, rate_hz)
         return case.blocks
 
-    with threadpool_limits(1):
-        measure(benchmark, count_blocks)
+    return count_blocks
