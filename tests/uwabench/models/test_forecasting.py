@@ -24,7 +24,7 @@ def link(memory, seed, n_rows=4000):
 @pytest.mark.parametrize("memory", [0, 0.5, 1])
 def test_it_is_as_good_as_the_wiener_forecast_and_its_intervals_cover(memory):
     (X, y, _), (Z, later, best) = link(memory, seed=0), link(memory, seed=1)
-    arrays = fit_forecast(lambda X: X.past_ber[:, 0], X, y)
+    arrays = fit_forecast(lambda: X.past_ber[:, 0], X, y)
     median, low, high = forecast(arrays, Z.past_ber[:, 0], Z).T
     assert np.abs(median - later).mean() < 1.01 * np.abs(best - later).mean()
     assert ((low <= later) & (later <= high)).mean() == pytest.approx(0.9, abs=0.02)
@@ -33,7 +33,7 @@ def test_it_is_as_good_as_the_wiener_forecast_and_its_intervals_cover(memory):
 def test_it_cannot_forecast_without_a_history():
     X, y, _ = link(1, seed=0, n_rows=50)
     with pytest.raises(UserError, match="history"):
-        forecast(fit_forecast(lambda _: y, X, y), y, X.replace(past_ber=None))
+        forecast(fit_forecast(lambda: y, X, y), y, X.replace(past_ber=None))
 
 
 @pytest.mark.parametrize("model", [uwabench.Hybrid, uwabench.Boosted])
