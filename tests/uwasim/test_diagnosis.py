@@ -97,6 +97,16 @@ def test_a_lone_cause_is_named_and_its_best_remedy_works_on_other_packets(
     assert after < 0.9 * before
 
 
+def test_an_echo_that_outlasts_a_block_is_multipath_though_it_is_held_still(scenario):
+    settings = with_echo(0.04, 0.7, surface_bounces=1, launch_angle_deg=-80)
+    data = simulate(scenario, settings={**settings, "draws": "pair"}, jobs=1)
+    found = diagnose(data)
+    assert found.shares["multipath"] > 0.85
+    best = found.remedies[0]
+    followed = simulate(scenario, settings={**settings, **best.settings, "draws": "pair"}, jobs=1)
+    assert followed.ber.mean() == pytest.approx(best.ber, abs=0.15 * found.ber)
+
+
 def ber_by_switch(scenario, settings):
     wide = {"modem.subcarriers": 2048, "modem.nulls": 192, "modem.equaliser_share": 1 / 8}
     rng = np.random.default_rng(0)

@@ -4,18 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-import scipy.fft
 
 from uwadata.arrays import Complexes
-from uwasim.campaigns.crossing import Crossing, part_of
+from uwasim.campaigns.crossing import Crossing
+from uwasim.campaigns.echoes import SplitChannel
 from uwasim.link.modem import Modem
 from uwasim.link.modes import Mode, send_modes
 from uwasim.link.noise import NoiseSource
 from uwasim.link.reception import Reception
 from uwasim.link.stream import Channel, Clock, Starts, Stream
 from uwasim.link.waveform import random_bits, transmit
-from uwasim.sea.channel import SeaChannel
-from uwasim.support.numerics import fft_size, phasors
 
 ROWS_SENT = 3  # a packet's rows fare alike, so more of them would tell little that is new
 _LONGEST_PAUSE_S = 10.0  # that a modem allows
@@ -56,53 +54,15 @@ class Excerpt:
     ) -> list[Reception]:
         """As `send_modes`. Several `crossings`, each to one hydrophone, count as an array."""
         packet = transmit(random_bits(rng, self.whole), self.whole)
-        channels = [self._split(crossing.channel, packet) for crossing in crossings]
+        channels = [self._carrying(SplitChannel.of(each.channel, packet)) for each in crossings]
         if len(crossings) == 1:
             return send_modes(channels[0], self.modem, crossings[0].noise, rng, modes=modes)
         together = _SideBySide(channels, crossings[0].noise)
         return send_modes(together, self.modem, together, rng, modes=modes)
 
-    def _split(self, channel: SeaChannel, packet: Complexes) -> Channel:
-        """Paths within a block of the strongest carry the excerpt, and others `packet`."""
-        period, paths = self.whole.period_samples, channel.paths
-        lags = np.rint(paths.delay_s.mean(axis=0) * self.whole.bandwidth_hz).astype(int)
-        is_near = abs(lags - lags[abs(paths.gain).argmax()]) <= period
-        near = replace(part_of(channel, is_near, period), modem=self.modem)
-        tail = channel.tail.taps[..., period:].sum(axis=1)
-        if is_near.all() and not tail.size:
-            return near
-        n_fft = fft_size(len(packet) + max(abs(lags).max(), period + tail.shape[-1]) + period)
-        far = np.zeros((len(tail), n_fft), np.complex64)
-        far[:, period : period + tail.shape[-1]] = tail
-        gains = paths.gain * phasors(
-            -self.whole.carrier_hz * paths.delays_s(np.zeros((1, 1)))[:, 0]
-        )
-        np.add.at(far.T, lags[~is_near], gains.T[~is_near])
-        spectrum = scipy.fft.fft(far) * scipy.fft.fft(packet, n_fft)
-        spectrum *= channel.band_gain(np.fft.fftfreq(n_fft))
-        return _WithEchoes(near, scipy.fft.ifft(spectrum))
-
-
-@dataclass(frozen=True)
-class _WithEchoes:
-    """A channel, and the `echoes` of blocks that an excerpt leaves out, as (hydrophone, sample).
-
-    They only interfere, so their paths are held still, which is far cheaper in deep water.
-    """
-
-    near: SeaChannel
-    echoes: Complexes
-
-    def receive(self, sent: Complexes) -> Stream:
-        stream, rate_hz = self.near.receive(sent), self.near.modem.bandwidth_hz
-
-        def read(clock: Clock, starts: Starts, n_samples: int) -> Complexes:
-            firsts = np.rint(np.add(starts, np.mean(clock.start_s) * rate_hz)).astype(int)
-            samples = np.add.outer(firsts, np.arange(n_samples))
-            echoes: Complexes = self.echoes.take(samples, axis=-1, mode="wrap")
-            return np.asarray(stream(clock, starts, n_samples) + echoes)
-
-        return read
+    def _carrying(self, channel: SplitChannel) -> Channel:
+        """The near paths carry the excerpt, while the echoes stay those of a whole packet."""
+        return replace(channel, near=replace(channel.near, modem=self.modem))
 
 
 @dataclass(frozen=True)

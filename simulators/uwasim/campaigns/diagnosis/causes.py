@@ -7,6 +7,7 @@ import numpy as np
 
 from uwadata.arrays import Complexes, Floats, Ints
 from uwasim.campaigns.crossing import Crossing, part_of
+from uwasim.campaigns.echoes import SplitChannel
 from uwasim.link.arrivals import first_arrival_in_span
 from uwasim.link.receiver import Receiver
 from uwasim.link.reception import count_errors
@@ -30,7 +31,7 @@ def switched_ber(
     bits = random_bits(rng, modem)
     sent = transmit(bits, modem)
     channels = [_on_one_hydrophone(crossing.channel, hydrophone) for hydrophone in hydrophones]
-    links = [(channel, _true_clock(channel)) for channel in channels]
+    links = [(SplitChannel.of(channel, sent), _true_clock(channel)) for channel in channels]
     starts = np.reshape(modem.layout.blocks, (modem.n_rows, -1))[rows]
     by_row = [np.stack([_versions(*link, sent, row) for link in links], 2) for row in starts]
     clean = np.concatenate(by_row, axis=3)  # (multipath, change, hydrophone, block, sample)
@@ -62,14 +63,18 @@ def shapley_values(ber: Floats) -> Floats:
     return added / len(orders)
 
 
-def _versions(channel: SeaChannel, clock: Clock, sent: Complexes, starts: Floats) -> Complexes:
+def _versions(whole: SplitChannel, clock: Clock, sent: Complexes, starts: Floats) -> Complexes:
     """One row's windows without noise, with the axes (multipath, change, block, sample)."""
-    modem = channel.modem
+    modem = whole.near.modem
     time_s = (starts.mean() + modem.subcarriers / 2) / modem.bandwidth_hz
+    reached = SplitChannel(_within_reach(whole.near, _delays_s(whole.near, clock, time_s)), None)
     windows = [
         version.receive(sent)(its_clock, list(starts), modem.window_samples)
-        for moving in (_within_reach(channel, _delays_s(channel, clock, time_s)), channel)
-        for version, its_clock in ((_frozen(moving, clock, time_s), Clock()), (moving, clock))
+        for moving in (reached, whole)
+        for version, its_clock in (
+            (replace(moving, near=_frozen(moving.near, clock, time_s)), Clock()),
+            (moving, clock),
+        )
     ]
     return np.reshape(windows, (2, 2, len(starts), -1))
 

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from uwadata.arrays import Floats, Ints
 from uwadata.dataset import Dataset
@@ -15,7 +16,10 @@ from uwadata.errors import UserError
 from uwasim.campaigns.crossing import in_shadow
 from uwasim.campaigns.diagnosis.causes import shapley_values, switched_ber
 from uwasim.campaigns.diagnosis.remedies import IDEAS, Ideas, spelt_out
+from uwasim.campaigns.echoes import SplitChannel
 from uwasim.campaigns.simulation import SIMULATOR_VERSION, Simulation
+from uwasim.link.packet import send_packet
+from uwasim.link.waveform import random_bits, transmit
 from uwasim.scenario.realisation import sea_channel
 from uwasim.scenario.recipe import Recipe
 from uwasim.scenario.schema import Scenario
@@ -97,7 +101,7 @@ class _Sample:
     @cached_property
     def labels(self) -> list[Floats]:
         """Each packet's BER, with the axes (hydrophone, row)."""
-        return [np.asarray(self.simulation.packet(n).columns["ber"]) for n in self.numbers]
+        return [_sent_again(self.simulation, number) for number in self.numbers]
 
     @property
     def ber(self) -> Floats:
@@ -142,10 +146,12 @@ def diagnose(data: Dataset) -> Diagnosis:
     ('noise', 'noise')
     """
     sample = _sample(_simulation_of(data), data)
-    ber = float(data.columns["ber"].mean())
-    labelled = [data.columns["ber"][data.packet == number].mean() for number in sample.numbers]
-    if np.median(abs(sample.ber - labelled)) > _MOST_MISMATCH * ber:
-        raise UserError(_NOT_REPEATABLE)
+    with threadpool_limits(1):  # as in the simulation: threads would change the rounding
+        _check_repeatable(sample, data)
+        return _diagnosis(sample, float(data.columns["ber"].mean()))
+
+
+def _diagnosis(sample: _Sample, ber: float) -> Diagnosis:
     shares = sample.shares()
     trials: list[tuple[Trial, float]] = []
     remedies: list[Trial] = []
@@ -190,6 +196,28 @@ def _sample(simulation: Simulation, data: Dataset) -> _Sample:
     chosen, times = np.unique(order[size[order].cumsum().searchsorted(marks)], return_counts=True)
     weights = times * n_rows[chosen] / size[chosen]
     return _Sample(simulation, numbers[chosen], weights / weights.sum())
+
+
+def _check_repeatable(sample: _Sample, data: Dataset) -> None:
+    """One of the worst packets must come out as the dataset has it."""
+    ber = data.columns["ber"]
+    labelled = {number: ber[data.packet == number].mean() for number in sample.numbers}
+    for number in sorted(labelled, key=labelled.__getitem__)[::-1][:_FEWEST_PACKETS]:
+        again = np.mean(sample.simulation.packet(number).columns["ber"])
+        if abs(again - labelled[number]) <= _MOST_MISMATCH * ber.mean():
+            return
+    raise UserError(_NOT_REPEATABLE)
+
+
+def _sent_again(simulation: Simulation, number: int) -> Floats:
+    """A packet's labels. They are the simulation's own, unless its echoes outlast a block."""
+    crossing, rng = simulation.crossing(number)
+    modem, snr_db = crossing.scenario.modem, crossing.scenario.noise.snr_db
+    others = transmit(random_bits(np.random.default_rng(number), modem), modem)
+    channel = SplitChannel.of(crossing.channel, others)
+    return np.asarray(
+        send_packet(channel, modem, crossing.noise, rng, snr_db=snr_db).columns["ber"]
+    )
 
 
 def _work(scenario: Scenario) -> int:
