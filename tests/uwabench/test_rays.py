@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from uwabench.api.rays import load_rays
@@ -51,6 +52,16 @@ def test_a_scenarios_own_files_are_not_overwritten(cli, tmp_path):
 def test_an_env_file_takes_a_scenarios_keys():
     channel = load_rays(ENV, {"bottom.speed_m_s": 1800, "geometry.range_m": 500})
     assert (channel.environment.bottom.speed_m_s, channel.environment.range_m) == (1800, 500)
+
+
+def test_temperatures_replace_an_env_files_speeds():
+    profile = {"depth_m": [0, 100], "temperature_c": [10, 10]}
+    channel = load_rays(ENV, {"water.profile": profile})
+    assert channel.environment.profile.speed_m_s == pytest.approx([1489.8, 1491.4], abs=0.1)
+
+
+def test_a_position_may_be_one_of_numpys_numbers():
+    assert load_rays(ENV, {"range_m": np.int64(500)}).environment.range_m == 500
 
 
 def test_plot_of_a_shadow_zone_with_a_title_like_mathematics(tmp_path):

@@ -78,6 +78,12 @@ def test_a_fan_may_run_onto_a_beach():
     assert 900 < fan["ray"][1][:, 0].max() < 1000
 
 
+@pytest.mark.parametrize("nbeams", [None, -1, 1e9])
+def test_a_fan_needs_a_possible_number_of_rays(nbeams):
+    with pytest.raises(UserError, match="'nbeams'"):
+        pm.compute_rays(shelf(nbeams=nbeams))
+
+
 def test_a_grid_passes_over_receivers_that_are_out_of_the_water():
     table = pm.compute_arrivals(shelf(depth=SLOPE, rx_depth=[0, 34], rx_range=[300, 700]))
     assert {*zip(table.rx_depth_ndx, table.rx_range_ndx, strict=True)} == {(1, 1)}
@@ -102,6 +108,14 @@ def test_an_environment_is_data_for_the_benchmark():
         uwabench.run(data=[env, {**env, "frequency": 9000}])
 
 
+def test_the_benchmark_runs_on_an_environment():
+    env = shelf(name="pier", soundspeed=1500, rx_range=100, frequency=8000)
+    board = uwabench.run(data=env, models="dummy", packets=12, jobs=1)
+    (task,) = board.table.itertuples()
+    assert "pier" in task.task
+    assert 0 < task.mae < 0.5
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
@@ -111,6 +125,8 @@ def test_an_environment_is_data_for_the_benchmark():
         ({"soundspeed": pd.DataFrame({0: 1500, 900: 1510}, [0, 10, 20, 40])}, "with range"),
         ({"tx_depth": 90}, "tx_depth cannot exceed"),
         ({"wind": 3}, "Unknown key: wind"),
+        ({"tx_depth": "deep"}, "not valid"),
+        ({"rx_range": np.inf}, "'rx_range' must be"),
     ],
 )
 def test_what_cannot_be_traced_is_refused_by_name(changes, message):

@@ -88,6 +88,7 @@ def test_the_depth_of_sloping_water_cannot_be_set():
         ("a.csv", "range_m,elevation_m\n0,80\n1500,120\n", "above the sea"),
         ("a.csv", "range_m,depth_m\n0,80\n700,\n1500,120\n", "Row 2 lacks"),
         ("a.csv", "range_m,depth_m\n0,80\n700,90\n600,120\n", "a.csv: .*must increase"),
+        ("a.bty", BTY.replace("1.5", "1500"), "run to 1500 km, .* Are they in metres"),
         ("a.bty", BTY.replace("'L'", "'C'"), "curvilinear"),
         ("a.bty", BTY.replace("'L'", "'LL'"), "material changes with range"),
         ("a.bty", BTY.replace("\n2\n", "\n3\n"), r"ends before point 3 of 3.*\.bty"),
@@ -113,6 +114,18 @@ def test_env_and_bty_round_trip(slope):
     Path("out.bty").write_text(BTY.replace("120", "130"))
     with pytest.raises(UserError, match="down to 130 m, but its profile ends at 120 m"):
         read_env("out.env")
+    Path("out.bty").write_text(BTY.replace("1.5", "1500"))
+    with pytest.raises(UserError, match="Are they in metres"):
+        read_env("out.env")
+
+
+@pytest.mark.parametrize(
+    "points", ["3\n0 80\n1.5 120\n2000 120", "2\n0 80\n400 4000"], ids=["level", "steep"]
+)
+def test_a_bty_may_run_far_past_the_link(points):
+    assert (
+        from_file(f"'L'\n{points}", "far.bty").table["geometry"]["bathymetry"]["range_m"][-1] > 1e5
+    )
 
 
 @pytest.mark.parametrize("own", ["out.bty", "out.env"])

@@ -127,3 +127,11 @@ def test_a_real_modems_file_serves_as_it_is(shared):
         carrier_map={**source, "leave_out": [144, 0]}, pilot_symbols={**source, "variable": "sent"}
     )
     assert (modem.subcarriers, modem.n_pilots, modem.n_bits) == (2048, 476, 2640)
+
+
+def test_a_map_whose_heading_is_a_number_gets_a_question():
+    np.savetxt("map.txt", ROLES, "%d", header="0", comments="")  # as pandas writes a column
+    keys = {"carrier_map": "map.txt", "carrier_map__order": "rising"}
+    with pytest.raises(UserError, match="33 values, an odd number"):
+        modem_of(**keys)
+    assert modem_of(**keys, subcarriers=33).carrier_map == (0, *ROLES)

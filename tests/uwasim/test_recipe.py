@@ -33,6 +33,7 @@ receiver_depth_m = 30
         ({"sea.wind_m_s": [2, 90]}, "'sea.wind_m_s' is .* less than or equal to 30"),
         ({"sea.wind_m_s": [8, 2]}, r"A range is \[low, high\]"),
         ({"sea.wind_m_s": float("nan")}, "finite"),
+        ({"geometry.tide_m": True}, "'geometry.tide_m' is true, but is no switch"),
         ({"packets": [2, 5]}, "cannot be a range"),
         ({"geometry.source_depth_m": 40}, "source is at a depth of 40 m in 15 m"),
         ({"geometry.water_depth_m": [12, 30]}, "source is at a depth of 12.3 m in 12 m"),
@@ -60,6 +61,9 @@ def test_unknown_site_and_missing_or_broken_file(tmp_path):
         load_recipe(tmp_path / "gone.toml")
     (tmp_path / "bad.toml").write_text("[geometry\n")
     with pytest.raises(UserError, match=r"bad.toml.*not valid TOML.*line 1"):
+        load_recipe(tmp_path / "bad.toml")
+    (tmp_path / "bad.toml").write_text("packets = " + "[" * 2000)
+    with pytest.raises(UserError, match="not valid TOML"):
         load_recipe(tmp_path / "bad.toml")
 
 

@@ -65,9 +65,10 @@ class Profile:
         depths, speeds = checked_points(
             depth_m, speed_m_s, owner="profile", place="depth", value="sound speed", step="step"
         )
-        for extreme in (np.min, np.max):
-            check_within("depth in the profile", extreme(depths), 0, MAX_DEPTH_M, "m")
-            check_within("sound speed in the profile", extreme(speeds), *SPEEDS_M_S, "m/s")
+        for depth in (depths.min(), depths.max()):
+            check_within("depth in the profile", depth, 0, MAX_DEPTH_M, "m")
+        for speed in (speeds.min(), speeds.max()):
+            check_within("sound speed in the profile", speed, *SPEEDS_M_S, "m/s")
         curve, n_straight = None, 1 if interpolation == "n2-linear" else 2
         if interpolation != "linear" and depths.size > n_straight and np.ptp(speeds):
             curve = Curve.through(depths, speeds, interpolation)

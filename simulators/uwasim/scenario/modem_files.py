@@ -95,6 +95,11 @@ def without_files(table: Toml) -> tuple[Toml, list[Path]]:
     if files.carrier_map:
         with about(files.carrier_map.file):
             all_roles = _roles(files.carrier_map)
+            if len(all_roles) % 2 and "subcarriers" not in modem:
+                raise UserError(
+                    f"it holds {len(all_roles)} values, an odd number. Is one missing, or is the "
+                    f"first a heading? If neither, set modem.subcarriers={len(all_roles)}."
+                )
         lowest, highest = files.carrier_map.leave_out
         place = np.arange(len(all_roles))
         is_kept = (place >= lowest) & (place < len(place) - highest)

@@ -39,6 +39,7 @@ def read_scenario(
         if f"{section}.{key}" in settings and isinstance(own, dict) and key in own:
             own.pop(f"{key}_columns", None)  # they describe the file that is being replaced
     table = overridden(table, settings, folder)
+    _check_no_switches(table)
 
     def named_file(key: str, name: str) -> Path:
         """A file's own references start from its folder; an override's, from where we are."""
@@ -75,7 +76,8 @@ def load_modem(modem: Modem | Toml | PathLike, settings: Mapping[str, object]) -
     own = {key: value for key, value in settings.items() if key not in others}
     if isinstance(modem, Modem | dict):
         values = modem.model_dump(exclude_unset=True) if isinstance(modem, Modem) else modem
-        table = without_files(overridden({"modem": values}, own, Path()))[0]
+        _check_no_switches(table := overridden({"modem": values}, own, Path()))
+        table = without_files(table)[0]
     elif "modem" not in (table := read_scenario(modem, own)[0]):
         raise UserError(f"{modem} has no [modem] table.")
     return modem_with(table["modem"], others)
@@ -97,6 +99,16 @@ def _own_table(scenario: ScenarioSource) -> tuple[Toml, list[Path]]:
     return {"environment": path.name} if path.suffix.lower() == ".env" else _read_toml(path), [path]
 
 
+def _check_no_switches(value: object, keys: tuple[object, ...] = ()) -> None:
+    """No key is on or off, and the schema would take `tide_m = true` for a metre."""
+    if isinstance(value, bool):
+        key = ".".join(map(str, keys))
+        raise UserError(f"'{key}' is {str(value).lower()}, but is no switch. Give it a value.")
+    if isinstance(value, dict | list):
+        for inner, part in value.items() if isinstance(value, dict) else enumerate(value):
+            _check_no_switches(part, (*keys, inner))
+
+
 def _check_materials(table: Toml, settings: Mapping[str, object]) -> None:
     """Refuse an override that would change nothing, as a sweep of it would mislead."""
     for side in ("bottom", "surface"):
@@ -112,12 +124,14 @@ def _read_toml(path: Path) -> Toml:
     with text_of(path, MAX_BYTES) as text:
         try:
             return tomllib.loads(text)
-        except tomllib.TOMLDecodeError as error:
+        except (ValueError, RecursionError) as error:
             raise UserError(f"It is not valid TOML: {error}.") from None
 
 
 def _merge(base: Any, over: Any) -> Any:
     if not (isinstance(base, dict) and isinstance(over, dict)):
+        return over
+    if "depth_m" in over and "temperature_c" in over:  # a whole profile, which has no speeds
         return over
     return {**base, **{key: _merge(base.get(key), value) for key, value in over.items()}}
 

@@ -17,7 +17,7 @@ from uwasim.propagation.curves import Interpolation
 from uwasim.propagation.diffraction import heard_eigenrays
 from uwasim.propagation.eigenrays import GRAZING, Eigenrays, padded
 from uwasim.propagation.environment import Environment, Profile
-from uwasim.propagation.limits import ROUNDING_M
+from uwasim.propagation.limits import MAX_DEPTH_M, ROUNDING_M
 from uwasim.propagation.water import sound_speed_m_s
 from uwasim.sea.band import Ambient, BandShape, Transducer
 from uwasim.sea.paths import Motion, Surface
@@ -97,7 +97,7 @@ class Geometry(Settings):
 class ProfileTable(Settings):
     """Speed against depth, or temperature and perhaps salinity against depth."""
 
-    depth_m: tuple[float, ...]
+    depth_m: tuple[Annotated[float, Field(ge=0, le=MAX_DEPTH_M)], ...]
     speed_m_s: tuple[float, ...] | None = None
     temperature_c: tuple[Temperature, ...] | None = None
     salinity_ppt: tuple[Salinity, ...] | None = None

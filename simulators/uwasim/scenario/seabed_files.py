@@ -1,5 +1,6 @@
 """The forms in which a scenario may give its bathymetry, each as the one table that it keeps."""
 
+import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
@@ -29,7 +30,7 @@ def with_bathymetry(
     elif columns is not None:
         raise UserError(f"{KEY} needs a table's file. Name one in geometry.bathymetry.")
     elif isinstance(given, str):
-        geometry["bathymetry"] = bathymetry_table(read_bty(path_of(given)))
+        geometry["bathymetry"] = bathymetry_table(read_bty(path_of(given), _longest_m(geometry)))
     elif isinstance(given, list):
         geometry["bathymetry"] = _from_pairs(given)
     elif given is None:
@@ -44,6 +45,13 @@ def with_bathymetry(
             "of the two keys with 'none'."
         )
     return geometry
+
+
+def _longest_m(geometry: Toml) -> float:
+    """A range that is no number is refused later, by the schema."""
+    given = geometry.get("range_m")
+    longest = given[-1] if given and isinstance(given, list) else given
+    return longest if isinstance(longest, int | float) else math.inf
 
 
 def _from_pairs(pairs: list[object]) -> Toml:

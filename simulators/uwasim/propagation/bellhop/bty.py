@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from uwadata.arrays import Floats
 from uwadata.errors import UserError
 from uwadata.output import PathLike
 from uwasim.propagation.bathymetry import Bathymetry
@@ -18,6 +19,7 @@ from uwasim.propagation.bellhop.files import (
 from uwasim.propagation.limits import MAX_POINTS
 
 BTY_FILE = Signed("a Bellhop bathymetry", "'L'  ! uwabench {}")
+_FAR_LINKS, _GENTLE_SLOPE = 100, 1e-3  # a seabed that slopes so far and so little is suspect
 
 
 def bty_beside(env: PathLike) -> Path:
@@ -25,7 +27,8 @@ def bty_beside(env: PathLike) -> Path:
     return Path(env).with_suffix(".bty")
 
 
-def read_bty(path: PathLike) -> Bathymetry:
+def read_bty(path: PathLike, link_m: float) -> Bathymetry:
+    """`link_m` is the range of the longest link that it is for."""
     with text_of(path, MAX_BYTES) as text:
         records = Records(text, ".bty")
         shape, form, *_ = list(records.options("the type of interpolation"))
@@ -41,6 +44,7 @@ def read_bty(path: PathLike) -> Bathymetry:
             raise records.error(f"the number of points must be from 1 to {MAX_POINTS:,}.")
         points = [records.numbers(f"point {n + 1} of {count:g}", 2) for n in range(int(count))]
         range_km, depth_m = np.transpose(points)
+        _check_kilometres(range_km, depth_m, link_m)
         bathymetry = Bathymetry(1000 * range_km, depth_m)
         if shape == "C" and not bathymetry.is_level:
             raise UserError(
@@ -48,6 +52,22 @@ def read_bty(path: PathLike) -> Bathymetry:
                 f"for flat facets between the points, which moves the rays. Or: {USE_ARRIVALS}"
             )
         return bathymetry
+
+
+def _check_kilometres(range_km: Floats, depth_m: Floats, link_m: float) -> None:
+    """Ask about ranges that look like metres, as they would flatten the seabed under the link.
+
+    Level stretches do not count, because users add far points to keep Bellhop's rays in bounds.
+    """
+    rises_m = np.abs(np.diff(depth_m))
+    sloping_km = np.diff(range_km)[rises_m > 0].sum()
+    is_far = 1000 * sloping_km > _FAR_LINKS * max(link_m, depth_m.max())
+    if is_far and rises_m.sum() < _GENTLE_SLOPE * 1000 * sloping_km:
+        raise UserError(
+            f"Its ranges run to {range_km[-1]:g} km, for a link of {link_m:g} m. Are they in "
+            "metres? A .bty file needs kilometres, so divide them by 1000. If they are "
+            "kilometres, cut the file down to the part near the link."
+        )
 
 
 def bty_text(bathymetry: Bathymetry) -> str:

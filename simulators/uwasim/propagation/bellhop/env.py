@@ -103,10 +103,11 @@ def read_env(
         surface = media.boundary(top[1], "the half-space above", HalfSpace)
         profile, water_m, density_kg_m3 = media.water(top[0], surface)
         below = _options(records, "the bottom option", _BOTTOM)
-        bathymetry = _read_bathymetry(path, water_m) if below[1] in "~*" else None
         bottom = media.boundary(below[0], "the seabed", Bottom)
         listed = {key: records.vector(what) for key, what in BELLHOP_POSITIONS.items()}
         listed["range_m"] *= 1000
+        link_m = max(listed["range_m"].max(), range_m or 0)
+        bathymetry = _read_bathymetry(path, water_m, link_m) if below[1] in "~*" else None
         _check_run(records, water_m if bathymetry is None else bathymetry.depth_m.max())
         return Environment(
             water_depth_m=water_m,
@@ -125,8 +126,8 @@ def files_of(path: PathLike, environment: Environment) -> list[Path]:
     return [Path(path)] + [bty_beside(path)] * (environment.bathymetry is not None)
 
 
-def _read_bathymetry(env: PathLike, profile_m: float) -> Bathymetry:
-    bathymetry = read_bty(bty_beside(env))
+def _read_bathymetry(env: PathLike, profile_m: float, link_m: float) -> Bathymetry:
+    bathymetry = read_bty(bty_beside(env), link_m)
     if (deepest_m := bathymetry.depth_m.max()) > profile_m + SAME_DEPTH_M:
         raise UserError(
             f"Its .bty file goes down to {deepest_m:g} m, but its profile ends at {profile_m:g} m. "

@@ -37,7 +37,7 @@ class ArlpyChannel:
             except UserError:
                 raise
             except (ValueError, TypeError, LookupError) as error:
-                cause = "; ".join(map(str, np.ravel(error.args)))
+                cause = "; ".join(map(str, np.ravel(np.array(error.args, object))))
                 raise UserError(f"it is not valid. {cause}.") from None
 
     @classmethod
@@ -58,7 +58,7 @@ class ArlpyChannel:
             "bottom": Bottom(*seabed),
             "bathymetry": bathymetry,
         }
-        positions_m = {key: np.ravel(env[name]).astype(float) for key, name in POSITIONS.items()}
+        positions_m = {key: _metres(env, name) for key, name in POSITIONS.items()}
         launch_deg = _number(env["min_angle"]), _number(env["max_angle"])
         return cls(fields, positions_m, launch_deg, _number(env["bottom_roughness"]))
 
@@ -103,6 +103,13 @@ def read_arlpy(
 
 def _number(value: Any) -> float:
     return float(np.asarray(value).item())
+
+
+def _metres(env: ArlpyEnv, name: str) -> Floats:
+    listed = np.ravel(env[name])
+    if not (listed.size and listed.dtype.kind != "c" and np.isfinite(listed.astype(float)).all()):
+        raise UserError(f"'{name}' must be one or more distances in metres.")
+    return listed.astype(float)
 
 
 def _unsupported(what: str, instead: str) -> UserError:

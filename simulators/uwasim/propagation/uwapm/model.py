@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 MODEL = "uwabench"
 FAN_RAYS = 50  # where `nbeams` leaves it open, as in Bellhop
+MAX_FAN_RAYS = 100_000
 TOUCH_M = 1e-4
 _NO_RAYS = Eigenrays(*(np.empty(0, kind) for kind in (float, complex, int, int, float, float)))
 
@@ -120,6 +122,8 @@ def _fan_table(env: ArlpyEnv) -> "DataFrame":
     channel = ArlpyChannel.of(env)
     if max(map(abs, channel.launch_deg)) >= 90:
         raise UserError("A fan of rays needs 'min_angle' and 'max_angle' within 90 degrees.")
+    if not (isinstance(n_rays := env["nbeams"], Real) and 0 <= float(n_rays) <= MAX_FAN_RAYS):
+        raise UserError(f"'nbeams' is {n_rays!r}. It must be from 0 to {MAX_FAN_RAYS:,}.")
     # No receiver plays a part, so one is put just under the surface, as far off as there is water.
     at_source = channel.environment({"range_m": 0.01, "receiver_depth_m": SHALLOWEST_M})
     ranges_m = np.linspace(channel.positions_m["range_m"].max(), 0, 1001).tolist()
