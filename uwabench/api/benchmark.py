@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from uwabench.report.board import Leaderboard
 from uwabench.report.folder import check_folder, holds_another_run, write_folder
 from uwabench.report.text import printable
-from uwabench.results.archive import RESULTS_FILE, read_records
+from uwabench.results.archive import read_run
 from uwabench.results.merging import merge
 from uwabench.results.shipped import ShippedResults, shipped_suites
 from uwabench.scoring.records import SuiteRecord, TaskRecord
@@ -44,34 +44,53 @@ def run(
     cluster: str | None = None,
     resume: bool = False,
 ) -> Leaderboard:
-    """Rank models on suites or tasks: `quick`, or the in-domain and transfer tasks of `data`.
+    """Train models on suites or tasks, and rank them.
 
     Parameters
     ----------
-    models, data
-        Each is one item, a list, or a dictionary that names its items. A model is a built-in name,
+    tasks
+        The name of a suite or a task, or a list of them; `uwabench list` shows the names. The
+        default is the suite `quick`, or with `data` their in-domain and transfer tasks.
+    models
+        One model, a list, or a dictionary that names them. A model is a built-in name,
         "file.py:Class", a class or an object, and a name may end in parameters: "cnn(kernel=7)".
-        With none, every built-in model runs. With only your own, they are set beside the baselines.
+        By default every built-in model runs. If you give only your own, they are ranked beside
+        the baselines.
+    data
+        Data to use in place of the suite's own: a built-in name, a file or a `Dataset`, a list of
+        them, or a dictionary that names them.
     out
-        The folder to write. Without it no files are written.
+        The folder for the page, the tables, the figures and the results file. Without it, no
+        files are written.
     seed, seeds
-        The models' first seed, and how many to train with. Each model is one entry, with the mean
-        of its seeds' scores. The data and splits are fixed.
+        The models' first seed, and how many seeds to train with. Each model is one entry, with
+        the mean of its seeds' scores. The seeds change neither the data nor the splits.
     dev
         Use development data, on which to tune. `quick` always does.
     packets
-        Shrinks simulated data.
-    sweeps, settings
-        For `stress`: the values of each key, and the nominal conditions.
-    jobs, cluster
-        The number of processes, or the address of a Dask scheduler.
+        Shrink each simulated dataset to this many packets.
+    sweeps
+        For `stress`: the values to try for each key, such as `{"sea.wind_m_s": [2, 8]}`.
+    settings
+        For `stress`: the scenario keys that set the nominal conditions, with their values.
+    jobs
+        The number of processes. The default is one for each core.
+    cluster
+        The address of a Dask scheduler, whose workers then do the work.
     resume
         Continue an interrupted run into `out`. Otherwise your own models are fitted afresh.
 
+    Returns
+    -------
+    A `Leaderboard`, with the scores and ranks on each task and overall.
+
     Examples
     --------
-    >>> board = run("core", models="model.py:Net(width=64)", seeds=3)  # doctest: +SKIP
-    >>> board.overall[["model", "mae", "mae_low", "mae_high"]]  # doctest: +SKIP
+    >>> data = {"sea": uwabench.simulate("space08-sim", packets=2, jobs=1)}
+    >>> board = uwabench.run("future/sea", models="dummy", data=data, jobs=1)
+    >>> board.overall[["model", "rank", "tasks_missing"]]
+       model  rank  tasks_missing
+    0  dummy     1              0
     """
     # These bring the simulator, which `leaderboard` and `compare` should not wait for.
     from uwabench.running.cache import open_cache
@@ -102,9 +121,28 @@ def run(
 
 
 def leaderboard(*runs: PathLike | Sequence[PathLike], out: PathLike | None = None) -> Leaderboard:
-    """The results in the folders `runs`, ranked together, or with no folder the shipped ones.
+    """Rank the results of finished runs together, or give the shipped results.
 
-    The folders may come one by one or in a list. `out` gets the page and the tables.
+    Runs of one model that differ only in their seeds are pooled. Runs that did a task on
+    different data cannot be ranked together, and are refused.
+
+    Parameters
+    ----------
+    runs
+        The folders that `run` or `score` wrote, one by one or in a list. With none, the result is
+        the shipped leaderboard: the baselines and the submitted entries.
+    out
+        The folder for the page, the tables and the figures. Without it, no files are written.
+
+    Returns
+    -------
+    A `Leaderboard`.
+
+    Examples
+    --------
+    >>> board = uwabench.leaderboard()
+    >>> [suite.name for suite in board.suites]
+    ['core', ...]
     """
     folders = [folder for each in runs for folder in _folders(each)]
     if runs and not folders:
@@ -122,8 +160,7 @@ def leaderboard(*runs: PathLike | Sequence[PathLike], out: PathLike | None = Non
 def suites_of(runs: Runs) -> list[SuiteRecord]:
     if isinstance(runs, Leaderboard):
         return runs.suites
-    files = [folder / RESULTS_FILE for folder in _folders(runs)]
-    return merge(suite for file in files for suite in read_records(file, SuiteRecord))
+    return merge(suite for folder in _folders(runs) for suite in read_run(folder))
 
 
 def entry_named(name: str, suites: Sequence[SuiteRecord]) -> str:

@@ -31,6 +31,7 @@ from uwadata.provenance import Provenance, digest
 
 TEMPLATE = "predictions.csv"
 ANSWER = "ber_predicted"
+POSITIONS = ["task_id", "fold", "row"]
 INTERVAL = ["ber_low", "ber_high"]
 INSTRUCTIONS = f"""\
 For each fold N, start from an untrained model, fit it on train-N.h5 (then on adapt-N.h5, if there
@@ -55,7 +56,31 @@ def export(
     waveform: bool = False,
     dev: bool = False,
 ) -> None:
-    """Write each fold of `task` into the new folder `out`, showing only what a predictor sees."""
+    """Write a task's training and test files, for a model in any language.
+
+    Each fold N has train-N.h5 and test-N.h5, which hold only what a predictor may see. Fill in
+    predictions.csv and give it to `score`. The folder's README.txt has the details.
+
+    Parameters
+    ----------
+    task
+        The name of one task, such as "in-domain/space08-sim". Adaptation cannot be exported.
+    out
+        The folder to write, which must be new or empty.
+    data, packets, dev
+        As for `run`: other data, the number of packets to simulate, and whether to use
+        development data.
+    waveform
+        Include the waveform features. A model that has them is ranked apart.
+
+    Examples
+    --------
+    >>> import os
+    >>> data = {"sea": uwabench.simulate("space08-sim", packets=2, jobs=1)}
+    >>> uwabench.export("future/sea", "task", data=data)
+    >>> sorted(os.listdir("task"))
+    ['README.txt', 'predictions.csv', ..., 'train-1.h5']
+    """
     folder = new_folder(out)
     (built,) = _single(task, data, packets, dev).tasks
     if waveform and WAVEFORM not in built.spec.inputs:
@@ -85,13 +110,39 @@ def score(
     dev: bool = False,
     out: PathLike | None = None,
 ) -> Leaderboard:
-    """Rank predictions for an exported task beside the baselines.
+    """Rank the predictions for an exported task beside the baselines.
 
-    They come in one table, or in one for each fold. `waveform` and `own_training_data` declare
-    what the model used, and so where it is ranked.
+    Parameters
+    ----------
+    task, data, packets, waveform, dev
+        The same values that `export` was given.
+    predictions
+        The predictions.csv that `export` wrote, with its column `ber_predicted` filled in, or a
+        list of one table for each fold. The columns `ber_low` and `ber_high` may add a 90%
+        interval.
+    name
+        The model's name on the leaderboard. The default is the name of the file.
+    own_training_data
+        Declare that the model was also trained on other data. It is then ranked apart.
+    out
+        The folder for the page, the tables, the figures and the results file. Without it, no
+        files are written.
+
+    Returns
+    -------
+    A `Leaderboard`, in which the model's `origin` is "external".
+
+    Examples
+    --------
+    >>> task = "future/space08-sim"
+    >>> board = uwabench.score(task, "task/predictions.csv", name="mine")  # doctest: +SKIP
+    >>> board.table.query("own")["origin"].item()  # doctest: +SKIP
+    'external'
     """
     listed = [predictions] if isinstance(predictions, str | os.PathLike) else predictions
     paths = [Path(path) for path in listed]
+    if not paths:
+        raise UserError("Name the file of predictions.")
     if out is not None:
         check_folder(Path(out))
     suite = _single(task, data, packets, dev)
@@ -163,6 +214,8 @@ def _read(paths: Sequence[Path], task: Task, waveform: bool) -> pd.DataFrame:
     """The answers in the order of the template."""
     table = pd.concat([_columns(path, fold, len(paths)) for fold, path in enumerate(paths, 1)])
     expected, files = _positions(task, waveform), ", ".join(map(str, paths))
+    if table.filter(INTERVAL).isna().any(axis=None):
+        raise UserError(f"{files}: give intervals for every fold, or for none.")
     mend = "Fill in the template that 'uwabench export' wrote, and give the same task and options."
     if len(table) != len(expected):
         raise UserError(
@@ -171,7 +224,7 @@ def _read(paths: Sequence[Path], task: Task, waveform: bool) -> pd.DataFrame:
         )
     if "row" in table:
         table["row"] += int(table["row"].min() == 0)
-    positions = [name for name in expected.columns if name in table]
+    positions = [name for name in POSITIONS if name in table]
     table = table.sort_values(positions, kind="stable")
     for name in positions:
         if not np.array_equal(table[name], expected[name]):
@@ -185,8 +238,12 @@ def _columns(path: Path, fold: int, n_files: int) -> pd.DataFrame:
     if names.count(ANSWER) != 1 or len(names) != read.values.shape[1]:
         found = ", ".join(read.names or ["no header"])
         raise UserError(f"{path} needs one column of numbers called {ANSWER}, and has {found}.")
-    table = pd.DataFrame(read.values, columns=names)
-    answers = table.filter([ANSWER, *INTERVAL]).to_numpy()
+    if twice := [name for name in (*POSITIONS, *INTERVAL) if names.count(name) > 1]:
+        raise UserError(f"{path} has two columns called {twice[0]}. Keep one.")
+    if len({name in names for name in INTERVAL}) > 1:
+        raise UserError(f"{path} has half an interval. Give both {' and '.join(INTERVAL)}.")
+    table = pd.DataFrame(read.values.real, columns=names)
+    answers = read.values[:, [names.index(name) for name in (ANSWER, *INTERVAL) if name in names]]
     bad = ~(np.isreal(answers) & (np.abs(answers) < LARGEST_ANSWER)).all(axis=1)
     if set(INTERVAL) <= set(names):
         bad |= answers[:, 1] > answers[:, 2]

@@ -9,7 +9,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from uwabench.scoring.records import Record
+from uwabench.results.soundness import is_whole
+from uwabench.scoring.records import Record, SuiteRecord
 from uwadata.arrays import Array
 from uwadata.formats.archive import Archive
 
@@ -41,6 +42,13 @@ def write_records(records: Sequence[Record], path: Path, *, compress: bool = Fal
     RESULTS.write(path, {"suites": dumped}, arrays, compress)
 
 
+def read_run(folder: Path) -> list[SuiteRecord]:
+    suites = read_records(folder / RESULTS_FILE, SuiteRecord)
+    if not suites or not all(map(is_whole, suites)):
+        raise RESULTS.damaged(folder / RESULTS_FILE, "its parts do not fit together")
+    return suites
+
+
 def read_records(path: Path, kind: type[Kept], max_bytes: float = math.inf) -> list[Kept]:
     document, pools = replace(RESULTS, max_bytes=max_bytes).read(path)
 
@@ -50,5 +58,5 @@ def read_records(path: Path, kind: type[Kept], max_bytes: float = math.inf) -> l
 
     try:
         return [kind.model_validate(each, context=fetch) for each in document["suites"]]
-    except (LookupError, ValueError, TypeError, AttributeError) as error:
+    except (LookupError, ValueError, TypeError, AttributeError, RecursionError) as error:
         raise RESULTS.damaged(path, type(error).__name__) from error

@@ -66,11 +66,19 @@ def test_answers_are_matched_to_their_rows_however_they_are_saved(answers):
         (lambda table: table.rename(columns={"ber_predicted": "guess"}), "ber_predicted"),
         (lambda table: table.assign(ber_predicted=table["ber_predicted"][1:]), "empty"),
         (lambda table: table.assign(ber_low=0.2, ber_high=0.1), "reversed"),
+        (lambda table: table.assign(ber_low=0.2), "half an interval"),
+        (lambda table: table.assign(ROW=1), "two columns called row"),
     ],
 )
 def test_answers_that_do_not_fit_are_refused(answers, spoil, message):
     with pytest.raises(UserError, match=message):
         mae(spoil(answers))
+
+
+def test_intervals_for_only_some_folds_are_refused(answers):
+    first, *others = (rows for _, rows in answers.groupby("fold"))
+    with pytest.raises(UserError, match="every fold, or for none"):
+        mae(first.assign(ber_low=0, ber_high=1), *others)
 
 
 def test_outside_predictions_for_several_tasks_are_one_model(answers):

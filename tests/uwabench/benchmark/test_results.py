@@ -113,6 +113,19 @@ def test_unreadable_results_are_refused(toy, monkeypatch):
         leaderboard("one")
 
 
+@pytest.mark.parametrize(
+    "damage",
+    [{"unit": np.arange(3)}, {"sums": {}}, {"data": []}, {"ber_floor": 0}, {"n_folds": 99}],
+    ids=lambda damage: next(iter(damage)),
+)
+def test_a_results_file_whose_parts_do_not_fit_is_refused(damage):
+    (suite,) = archive.read_run(Path(__file__).with_name("stored-run-v2"))
+    tasks = [task.model_copy(update=damage) for task in suite.tasks]
+    archive.write_records([suite.with_tasks(tasks)], Path("one/results.npz"))
+    with pytest.raises(UserError, match="do not fit together"):
+        leaderboard("one")
+
+
 @pytest.fixture
 def published(toy, own_shipped, monkeypatch):
     """Ships linear-cir, as the one slow baseline, and gives the data that it ran on."""
