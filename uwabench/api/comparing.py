@@ -10,19 +10,29 @@ from uwadata.errors import UserError
 
 
 def compare(run: Runs | None, first: str, second: str) -> Comparison:
-    """The paired ratio of two models' scores, with its interval and p-value. Nothing is trained.
+    """Test whether two models differ, from their stored scores. Nothing is trained.
+
+    The scores are compared on the same test rows, so the test is sharper than a look at two
+    intervals.
 
     Parameters
     ----------
     run
         A run's folder, a list of them, or what `run` returned. With None, the shipped results.
     first, second
-        The entries' names. A baseline or a submitted entry that the run lacks is taken from the
+        The models' names. A baseline or a submitted entry that the run lacks is taken from the
         shipped results, if those are on the same data.
+
+    Returns
+    -------
+    A `Comparison`, with the ratio of the two scores, its 95% interval and its p-value.
 
     Examples
     --------
-    >>> compare("results", "Net(width=64)", "hybrid").table  # doctest: +SKIP
+    >>> data = {"sea": uwabench.simulate("space08-sim", packets=2, jobs=1)}
+    >>> board = uwabench.run("future/sea", models=["q-function", "dummy"], data=data, jobs=1)
+    >>> uwabench.compare(board, "q-function", "dummy").table["level"].tolist()
+    ['overall', 'kind', 'task']
     """
     suites = shipped_suites() if run is None else _completed(suites_of(run))
     pair = [_found(name, suites) for name in (first, second)]

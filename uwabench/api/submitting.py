@@ -37,7 +37,7 @@ def submit(
     include: Sequence[PathLike] = (),
     source: PathLike | None = None,
 ) -> Manifest:
-    """Write one model's scores, source, versions, author and link into the new folder `out`.
+    """Make an entry for the leaderboard: a model's scores, source, versions, author and link.
 
     Parameters
     ----------
@@ -46,6 +46,8 @@ def submit(
         completed there is submitted.
     model
         The name of an entry that was run from "file.py:Class".
+    out
+        The folder to write, which must be new or empty. All that it holds will be public.
     author, link
         Who made it, by default Git's `user.name`, and the http(s) address of a paper or a page.
     name, description
@@ -55,9 +57,15 @@ def submit(
     source
         The model's file, if it has moved since the run.
 
+    Returns
+    -------
+    The contents of the folder's entry.json, with attributes such as `name`, `author`, `suites`
+    and `hashes`, which lists the entry's files.
+
     Examples
     --------
-    >>> submit("results", "Net(width=64)", "net", author="Your Name").suites  # doctest: +SKIP
+    >>> entry = uwabench.submit("results", "Net", "net", author="Your Name")  # doctest: +SKIP
+    >>> entry.suites  # doctest: +SKIP
     ['core']
     """
     folder, suites = new_folder(out), suites_of(run)

@@ -44,13 +44,12 @@ def verify(
 ) -> pd.DataFrame:
     """Check an entry's files and data, then RUN ITS CODE, with your rights, on some of its tasks.
 
-    It raises a UserError if a check fails. Otherwise it returns a row for each task that was
-    recomputed, with the `submitted` and `recomputed` score and the largest `change` in any score.
+    It raises a `UserError` if a check fails.
 
     Parameters
     ----------
     folder
-        What `submit` wrote.
+        The folder that `submit` wrote.
     yes
         Run the code without asking. Where there is no terminal to ask on, this is needed.
     tasks
@@ -60,11 +59,17 @@ def verify(
     record
         For maintainers: store the outcome, so that the leaderboard shows the entry as verified.
     jobs
-        The number of processes.
+        The number of processes. The default is one for each core.
+
+    Returns
+    -------
+    A data frame with a row for each task that was recomputed. It has the `submitted` and the
+    `recomputed` score, and the largest relative `change` in any score.
 
     Examples
     --------
-    >>> verify("net", yes=True)["change"].max()  # doctest: +SKIP
+    >>> list(uwabench.verify("net", yes=True))  # doctest: +SKIP
+    ['task', 'metric', 'submitted', 'recomputed', 'change']
     """
     if tasks < 1 or not 0 <= tolerance <= 0.25:
         raise UserError("Verify at least one task, with a tolerance from 0 to 0.25.")

@@ -21,9 +21,22 @@ _METRICS = {"mae": ("MAE", "#.3g"), "goodput": ("goodput", ".0f")}
 
 
 class Comparison:
-    """`table` has a row for each suite, kind of task and task, as its column `level` says.
+    """The result of `compare`. Printing it shows the table and the verdict, as the command does.
 
-    `ratio` is the score of `first` over that of `second`, on the same test rows.
+    Parameters
+    ----------
+    suites
+        The record of each suite, with the results of these two models alone.
+    first, second
+        The models' names.
+
+    Attributes
+    ----------
+    table
+        A data frame with a row for each suite, kind of task and task, as its column `level` says.
+        `first` and `second` are the two scores. `ratio` is the first over the second, and
+        `ratio_low` and `ratio_high` are its 95% limits. `p_value` is two-sided, and `p_holm`
+        allows for testing every row of that level.
     """
 
     def __init__(self, suites: Sequence[SuiteRecord], first: str, second: str) -> None:
@@ -32,6 +45,13 @@ class Comparison:
         self.table = pd.concat(tables, ignore_index=True)
 
     def print(self, *, by_task: bool = False) -> None:
+        """Show the table and the verdict in the terminal.
+
+        Parameters
+        ----------
+        by_task
+            Add a row for every task.
+        """
         self._print(console(), by_task)
 
     def __repr__(self) -> str:

@@ -19,9 +19,26 @@ _BOUNDS = {"": "", "_low": ": at least", "_high": ": at most"}
 
 
 def plot_coverage(coverage: Coverage, name: str = "Scenario") -> Figure:
-    """The BER, the delivery ratio and the goodput of `map_coverage`, the best mode and the SNR.
+    """Draw a map of coverage: the BER, the delivery ratio, the goodput, the best mode and the SNR.
 
     In every panel a lighter cell is a better one. A map of one depth is drawn as curves.
+
+    Parameters
+    ----------
+    coverage
+        What `map_coverage` returned.
+    name
+        What the title calls the scenario.
+
+    Returns
+    -------
+    A Matplotlib figure. Its `savefig` writes a file.
+
+    Examples
+    --------
+    >>> found = uwabench.map_coverage("space08-sim", grid=(2, 1), packets=2, jobs=1)
+    >>> uwabench.plot_coverage(found, "Twin").get_suptitle()
+    'Twin: simulated coverage of a source ... m deep'
     """
     source_m = coverage.scenario.geometry.source_depth_m
     figure = Figure(figsize=(14, 11), layout="constrained")
@@ -43,9 +60,8 @@ def _draw_curves(figure: Figure, coverage: Coverage) -> None:
         size="medium",
     )
     steps_m = np.diff(table["range_m"])
-    has_gap = (
-        len(steps_m) > 1 and steps_m.max() > 1.5 * steps_m.min()
-    )  # where a ridge is in the way
+    # A ridge in the way leaves a gap.
+    has_gap = len(steps_m) > 1 and steps_m.max() > 1.5 * steps_m.min()
     line = "o" if has_gap else "o-"
     panels = ber_axes, _, goodput_axes, snr_axes = figure.subplots(4, sharex=True)
     labels = {

@@ -17,7 +17,28 @@ COLOURS = np.array(["#d55e00", "#0072b2", "#009e73", "#777777"])
 
 
 def plot_rays(rays: Eigenrays, environment: Environment | None = None, title: str = "") -> Figure:
-    """The arrivals and, given their environment, the profile and the strongest rays' courses."""
+    """Draw the eigenrays' arrivals, with the sound speed profile and the strongest rays' courses.
+
+    Parameters
+    ----------
+    rays
+        The eigenrays, as `load_rays` or `uwasim.find_eigenrays` gives them.
+    environment
+        The water that they travelled through. Without it, only the arrivals are drawn.
+    title
+        The text above the figure.
+
+    Returns
+    -------
+    A Matplotlib figure. Its `savefig` writes a file.
+
+    Examples
+    --------
+    >>> channel = uwabench.load_rays("space08-sim")
+    >>> figure = uwabench.plot_rays(channel.eigenrays, channel.environment)
+    >>> [axes.get_xlabel() for axes in figure.axes]
+    ['Sound speed (m/s)', 'Range (m)', 'Delay (ms)']
+    """
     figure = Figure(figsize=(10, 7 if environment else 4), layout="constrained")
     figure.suptitle(title, parse_math=False)
     if environment is None:

@@ -20,9 +20,29 @@ def headline(data: Dataset) -> str:
 
 
 def summarise(data: Dataset, name: str = "Dataset") -> str:
-    """The kind, size and origin of `data`, its link facts, and the spread of all that varies.
+    """Describe a dataset in text, as `uwabench info` does.
 
-    Where the mean BER is 0.01 or more it also says why, which for a simulation takes seconds.
+    The text gives the data's kind, size and origin, the facts of the link, and the spread of all
+    that varies. Where the mean BER is 0.01 or more it also says why, which for a simulation takes
+    seconds.
+
+    Parameters
+    ----------
+    data
+        The dataset.
+    name
+        What the first line calls it.
+
+    Returns
+    -------
+    The text, in lines.
+
+    Examples
+    --------
+    >>> made_up = uwabench.Provenance("simulated")
+    >>> data = uwabench.Dataset(np.eye(4, 64), sample_rate_hz=6000, provenance=made_up)
+    >>> uwabench.summarise(data, "Taps").splitlines()[0]
+    'Taps: 4 simulated rows of 64 taps, packets unknown, unlabelled'
     """
     from uwabench.models.features import cir_features  # it brings scikit-learn
 

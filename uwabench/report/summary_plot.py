@@ -23,10 +23,29 @@ _ENCLOSED_SHARES = (0.9, 0.7, 0.5, 0.3, 0.1)
 
 
 def plot_summary(data: Dataset, name: str = "Dataset", row: int | None = None) -> Figure:
-    """One CIR, its packet's CIRs over time and their scattering function, and crossplots.
+    """Draw a dataset: one CIR, how its packet's CIRs change, and crossplots of all the rows.
 
-    The CIR is that in `row`, by default the one of median SNR. The crossplots are of every row's
+    The change is shown over time and as a scattering function. The crossplots are of each row's
     SNR, delay spread and BER.
+
+    Parameters
+    ----------
+    data
+        The dataset.
+    name
+        What the title calls it.
+    row
+        The row whose CIR is drawn, counted from 0. The default is the row of median SNR.
+
+    Returns
+    -------
+    A Matplotlib figure. Its `savefig` writes a file.
+
+    Examples
+    --------
+    >>> data = uwabench.simulate("space08-sim", packets=1, jobs=1)
+    >>> uwabench.plot_summary(data, "SPACE08's twin").get_suptitle()
+    "SPACE08's twin: 40 simulated rows of ... taps, in 1 packet"
     """
     if not 0 <= (row or 0) < len(data):
         raise UserError(f"There is no row {row or 0}: the {len(data)} rows count from 0.")
