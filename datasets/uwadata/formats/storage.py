@@ -47,7 +47,7 @@ def new_hdf5_file(path: PathLike) -> Iterator[h5py.File]:
 def open_hdf5(path: PathLike) -> h5py.File:
     """Open a file to read, unless its text is so damaged that HDF5 would never return.
 
-    Text lies in heaps that have no checksum, and HDF5 loops for ever on a gap of size zero.
+    Text lies in heaps that have no checksum, and HDF5 can loop for ever on a wrong size in one.
     """
     with Path(path).open("rb") as file:
         head = file.read(_HEAD_BYTES)
@@ -55,9 +55,10 @@ def open_hdf5(path: PathLike) -> h5py.File:
         place, end = heap.start() + 16, heap.start() + int.from_bytes(heap[1], "little")
         while place + 16 <= min(end, len(head)):
             index, size = struct.unpack_from("<H6xI", head, place)
-            if not (index or size):
+            step = 16 + size + -size % 8 if index else size  # number 0 is the free space
+            if not 0 < step <= end - place:
                 raise ValueError("a heap of text is damaged")
-            place += 16 + size + -size % 8 if index else size
+            place += step
     return h5py.File(path, "r")
 
 

@@ -107,7 +107,7 @@ def _left_out(recordings: Sequence[Heard], deaf: list[int], n_wired: int) -> lis
     n_empty = sum(not heard.packets for heard in recordings)
     parts = {
         f"{counted(n_cut, 'packet')} cut by a recording's start or end": n_cut,
-        f"{counted(n_strangers, 'preamble')} followed by something other than was sent": n_strangers,
+        f"{counted(n_strangers, 'preamble')} followed by a signal that was not sent": n_strangers,
         f"{counted(n_empty, 'recording')} with no packet": n_empty,
         f"hydrophone {', '.join(map(str, deaf))} (counting from 0), which heard none": deaf,
         f"{counted(n_wired, 'track')} with the signal as it was played, and no echo": n_wired,
