@@ -8,7 +8,7 @@ import numpy as np
 import scipy.fft
 
 from uwadata.arrays import Complexes, Floats
-from uwasim.support.numerics import complex_normal
+from uwasim.support.numerics import bin_frequencies, complex_normal
 
 
 class NoiseSource(Protocol):
@@ -41,7 +41,7 @@ class Noise:
             if self.alpha < 2:  # white Gaussian noise is its own spectrum
                 noise = scipy.fft.fft(noise, norm="ortho", overwrite_x=True)
             if n_fft not in self._gains:
-                level = self.spectrum(scipy.fft.fftfreq(n_fft))
+                level = self.spectrum(bin_frequencies(n_fft))
                 self._gains[n_fft] = np.sqrt(level / level.mean()).astype(np.complex64)
             noise *= self._gains[n_fft]
             noise = scipy.fft.ifft(noise, norm="ortho", overwrite_x=True)

@@ -8,7 +8,7 @@ import numpy as np
 from uwadata.arrays import Bools, Complexes, Floats, Ints
 from uwasim.link.modem import Modem
 from uwasim.link.noise import NoiseSource
-from uwasim.link.preamble import preamble
+from uwasim.link.preamble import preamble_energy
 from uwasim.link.receiver import Receiver
 from uwasim.link.reception import (
     Reception,
@@ -137,8 +137,7 @@ def _send(
 
 
 def _synchronised(stream: _NoisyStream, modem: Modem) -> Clock:
-    preamble_energy = round(float(np.sum(abs(preamble(modem)) ** 2)))
-    return synchronise(replace(stream, energy=preamble_energy), modem, blocks=stream)
+    return synchronise(replace(stream, energy=preamble_energy(modem)), modem, blocks=stream)
 
 
 def _hear(

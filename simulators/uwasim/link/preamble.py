@@ -28,3 +28,8 @@ def preamble(modem: Modem) -> Complexes:
     in_band = abs(middle + sweep * time / n_samples) <= 0.5
     samples = _AMPLITUDE * phasors(middle * time + sweep * time**2 / (2 * n_samples))
     return np.asarray(samples * in_band)
+
+
+@lru_cache(maxsize=8)
+def preamble_energy(modem: Modem) -> int:
+    return round(float(np.sum(abs(preamble(modem)) ** 2)))

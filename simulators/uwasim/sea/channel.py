@@ -15,6 +15,7 @@ from uwasim.link.stream import Clock, Starts, Stream, carry
 from uwasim.sea.paths import MovingPaths
 from uwasim.sea.reverberation import Tail
 from uwasim.support.numerics import (
+    bin_frequencies,
     chebyshev_nodes,
     fft_size,
     phasors,
@@ -145,11 +146,8 @@ class SeaChannel:
         self, n_trial: int, times: Floats, taps: Floats, cycles: Floats
     ) -> int | None:
         """The fewest a burst that follow the paths, by their Chebyshev series at `n_trial`."""
-        path_energy = np.abs(self.paths.gain) ** 2
-        line_energy = (np.abs(self.tail.taps[0]) ** 2).sum(axis=-1)
-        energy = np.concatenate([path_energy, line_energy])
-        at_top = cycles - taps / 2
-        rotation = phasors(np.dstack([at_top, self._tail_cycles(times, at_top)]))
+        energy, at_top = self._energy, cycles - taps / 2
+        rotation = phasors(np.concatenate([at_top, self._tail_cycles(times, at_top)], axis=-1))
         series = to_chebyshev(n_trial) @ rotation.reshape(len(cycles), -1, n_trial, len(energy))
         by_order = (np.abs(series) ** 2 @ energy).mean(axis=1).max(axis=0)
         beyond = np.cumsum(by_order[::-1])[::-1]
@@ -169,6 +167,12 @@ class SeaChannel:
         return path_cycles[..., self._main_path, None] + times[:, None] * self.tail.doppler_hz
 
     @cached_property
+    def _energy(self) -> Floats:
+        """Of each path, and then of each of the tail's lines."""
+        line_energy = (np.abs(self.tail.taps[0]) ** 2).sum(axis=-1)
+        return np.concatenate([np.abs(self.paths.gain) ** 2, line_energy])
+
+    @cached_property
     def _main_path(self) -> int:
         return int(np.abs(self.paths.gain).argmax())
 
@@ -176,7 +180,7 @@ class SeaChannel:
         self, times: Floats, gain: Complexes, taps: Floats, cycles: Floats, n_fft: int
     ) -> Complexes:
         """H, with axes (hydrophone, time, FFT bin), from the paths' delays and phases."""
-        frequency = np.fft.fftfreq(n_fft)
+        frequency = bin_frequencies(n_fft)
         band_gain = self.band_gain(frequency).astype(np.complex64)
         path_gain = gain * phasors(cycles)
         line_gain = phasors(self._tail_cycles(times, cycles))

@@ -13,6 +13,8 @@ from uwasim.support.numerics import phasors
 from uwasim.support.settings import Settings
 
 _N_LINES = 8
+_LINES = ndtri((np.arange(_N_LINES) + 0.5) / _N_LINES)  # of equal energy, in a Gaussian spectrum
+_LINES_RMS = _LINES.std()
 _CUT_OFF = 1e-3  # of the channel's energy: the tail ends when less than this is left of it
 _TYPICAL_GRAZING_RAD = np.radians(15)
 _SOUND_SPEED_M_S = 1500.0
@@ -67,6 +69,5 @@ def tail_profile(
 def diffuse_tail(energy: Floats, spread_hz: float, n_hydrophones: int, draws: Draws) -> Tail:
     """Rayleigh taps of this mean `energy`, with a Gaussian Doppler spectrum."""
     amplitude = np.sqrt(energy / _N_LINES).astype(np.float32)
-    lines = ndtri((np.arange(_N_LINES) + 0.5) / _N_LINES)
     taps = amplitude * draws.of_tail((n_hydrophones, _N_LINES, len(energy)))
-    return Tail(taps, spread_hz * lines / lines.std())
+    return Tail(taps, spread_hz * _LINES / _LINES_RMS)

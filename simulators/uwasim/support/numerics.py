@@ -16,6 +16,14 @@ _PHASES = np.exp(2j * np.pi * (np.arange(4096) + 0.5) / 4096).astype(np.complex6
 np.empty(2**24, np.uint8)
 
 
+@lru_cache(maxsize=32)
+def bin_frequencies(n_fft: int) -> Floats:
+    """In cycles a sample. The array is shared, so it cannot be written to."""
+    frequencies = np.fft.fftfreq(n_fft)
+    frequencies.flags.writeable = False
+    return frequencies
+
+
 def phasors(cycles: Floats) -> Complexes:
     """exp(2j pi cycles). Whole cycles are removed first, so no precision is lost to them."""
     angle = (2 * np.pi * (cycles - np.rint(cycles))).astype(np.float32, copy=False)
@@ -79,6 +87,7 @@ def parabola_top(values: Floats, index: int | np.intp, limit: float) -> float:
     return min(max(float((after - before) / (2 * bend)), -limit), limit) if bend > 0 else 0.0
 
 
+@lru_cache(maxsize=64)
 def chebyshev_nodes(n_nodes: int) -> Floats:
     """The points of (0, 1) from which a smooth function is best interpolated."""
     return np.asarray((chebyshev.chebpts1(n_nodes) + 1) / 2)
