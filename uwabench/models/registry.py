@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import math
 import pkgutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -52,6 +53,9 @@ class BuiltIn:
             usual = known[key].default
             if type(value) is not type(usual) and (type(value), type(usual)) != (int, float):
                 raise UserError(f"'{key}' takes a value such as {usual!r}, not {value!r}.")
+            least = int(type(usual) is int and key != "jitter_taps")  # the others count something
+            if isinstance(value, int | float) and not least <= value < math.inf:
+                raise UserError(f"'{key}' must be a finite number from {least} up, not {value}.")
         settings_class(**changes)  # which may refuse them
         return replace(self, arguments={"changes": dict(changes)})
 

@@ -28,7 +28,8 @@ _log = logging.getLogger(__name__)
 def named_modes(names: str | Sequence[str] | None) -> list[Mode]:
     """From names such as "16qam-3/4". "all" stands for the usual five."""
     modes: list[Mode] = []
-    for name in map(str.lower, [names] if isinstance(names, str) else names or ()):
+    for given in [names] if isinstance(names, str) else names or ():
+        name = str(given).lower()
         if name not in ("all", *_KNOWN):
             raise unknown_name("mode", name, ["all", *_KNOWN])
         modes += MODES if name == "all" else [_KNOWN[name]]

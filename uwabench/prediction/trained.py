@@ -183,7 +183,7 @@ def load_model(model: PathLike) -> TrainedModel:
         return _restored(about, arrays, model)
     except UserError:
         raise
-    except (LookupError, ValueError, TypeError) as error:
+    except (LookupError, ValueError, TypeError, MemoryError) as error:
         raise MODEL_FILE.damaged(model, repr(error)) from error
 
 
@@ -206,8 +206,13 @@ def _restored(about: dict[str, Any], arrays: Arrays, path: PathLike) -> TrainedM
     predictor.set_params(**about["parameters"])
     if learnt := unprefixed("model", arrays):
         predictor.arrays_ = learnt
-    trained = TrainedModel(name, predictor, unprefixed("region", arrays), about["trained_on"])
+    if any(each.dtype.kind == "f" and np.isnan(each).any() for each in arrays.values()):
+        raise ValueError("it holds NaN")
+    trained = TrainedModel(name, predictor, unprefixed("region", arrays), {**about["trained_on"]})
     # A missing or misshapen array shows now, when the file can be named as the cause.
-    trial = Inputs(np.eye(1, 256, 32), sample_rate_hz=8000, **dict.fromkeys(WAVEFORM_FEATURES, 1))
-    trained.answers(trial)
+    link = {"sample_rate_hz": 8000, "carrier_hz": 12e3, "equaliser_taps": 128, "bits_per_symbol": 2}
+    trial = Inputs(np.eye(2, 256, 32), **link, **dict.fromkeys(WAVEFORM_FEATURES, 1))
+    ber = trained.answers(trial)["ber_predicted"]
+    if ber.dtype.kind != "f" or not ((ber >= 0) & (ber <= 1)).all():
+        raise ValueError("its answers are not BERs")
     return trained

@@ -43,11 +43,11 @@ def parse_model(spec: str) -> tuple[str, Call]:
             "Name a built-in model, or a file and a class as in model.py:MyModel or "
             f"'model.py:MyModel(width=64)', not {spec}."
         )
-    file, found = next((each for each in readings if _is_file(each[0])), readings[0])
+    file, found = next((each for each in readings if is_file(each[0])), readings[0])
     return file, Call(found[1], _literals(found[2] or ""))
 
 
-def _is_file(name: str) -> bool:
+def is_file(name: str) -> bool:
     try:
         return Path(name).expanduser().is_file()
     except (OSError, RuntimeError):  # it is too long for a name, or names no user's home

@@ -18,7 +18,7 @@ from typing import Any
 import cloudpickle  # type: ignore[import-untyped]
 
 from uwabench.models.registry import build_predictor
-from uwabench.running.calls import Call
+from uwabench.running.calls import Call, is_file
 from uwabench.running.sources import source_hashes
 from uwadata.errors import UserError, unknown_name
 from uwadata.provenance import digest
@@ -77,9 +77,9 @@ class UserFile(UserCode):
 
     @classmethod
     def read(cls, file: str, call: Call) -> "UserFile":
-        path = Path(file).expanduser().resolve()
-        if not path.is_file():
+        if not is_file(file):
             raise UserError(f"There is no file {file} to load the model {call.name} from.")
+        path = Path(file).expanduser().resolve()
         if path in _loading:
             raise UserError(
                 f"{file} runs the benchmark on itself each time that it is loaded. Put that call "

@@ -1,6 +1,7 @@
 """What DATA means: a built-in name or a file."""
 
 import contextlib
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -86,7 +87,8 @@ def load_data(
         return aquaapp.load_site(name)
     if name in REPLAYS:
         return replay(name, jobs=jobs)
-    if Path(name).exists() or Path(name).parent != Path():
+    # Unlike Path.exists, this does not raise for a name that is too long.
+    if os.path.exists(name) or Path(name).parent != Path():  # noqa: PTH110
         return files.load(name)
     raise unknown_name("dataset or file", name, [*site_names(), *TRIALS, *aquaapp.SITES, *REPLAYS])
 

@@ -115,6 +115,6 @@ def _site(name: str) -> str:
 
 
 def _count(text: str, most: int, what: str) -> int:
-    if not (text.isdecimal() and 1 <= int(text) <= most):
+    if not (text.isdecimal() and 1 <= float(text) <= most):
         raise UserError(f"Between 1 and {most} {what} can be taken, not '{text}'.")
     return int(text)

@@ -180,6 +180,7 @@ def test_a_suite_says_which_tasks_the_data_do_not_allow(toy):
         ("few-shot/a/b/99", "Between 1 and 24 packets"),
         ("forecast/a/minute", "second, packet"),
         ("stress/a/sea.wind_m_s=3", "not a scenario"),
+        pytest.param("future/" + "a" * 300, "dataset or file", id="too long"),
         ("stress/a/cir.gain_db=loud", "must be a number"),
         ("augment/a/both=50", "no simulation"),
         ("in-domain/single", "only one packet"),

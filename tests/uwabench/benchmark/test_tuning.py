@@ -87,6 +87,10 @@ def test_a_built_in_model_takes_its_settings_as_parameters():
         ("cnn(kernal=7)", "Did you mean 'kernel'"),
         ("cnn(kernel=4)", "must be odd"),
         ("hybrid(width='wide')", "such as 32"),
+        ("hybrid(steps_a_round=0)", "from 1 up"),
+        ("cnn(learning_rate=-0.1)", "from 0 up"),
+        ("~nobody-here/m.py:Net", "no file"),
+        pytest.param("m" * 300 + ".py:Net", "no file", id="too long"),
         ("knn-cir(k=3)", "only cnn and hybrid"),
     ],
 )

@@ -95,7 +95,11 @@ def test_the_commands_train_and_then_predict_unlabelled_rows(cli, toy_link, tmp_
         ({"arrays_version": 0}, {}, "train it again"),
         ({"model": "os:system"}, {}, "another version"),
         ({"parameters": {"regressor": "tree"}}, {}, "corrupt"),
+        ({"trained_on": 1}, {}, "corrupt"),
         ({}, {"model/weights": np.ones(5)}, "corrupt"),
+        ({}, {"model/bias": np.array(np.nan)}, "corrupt.*NaN"),
+        ({}, {"model/bias": np.array(0.1j)}, "corrupt.*not BERs"),
+        ({}, {"region/radius": np.ones(0)}, "corrupt"),
         ({}, {"model/weights": np.array([{}], dtype=object)}, "corrupt.*allow_pickle"),
     ],
 )

@@ -21,7 +21,8 @@ def test_they_give_the_same_answers(name):
     for case in CASES:
         answers = model.predictor.answers(Inputs(**unprefixed(case, stored)))
         expected = stored[f"{name}/{case}"][:, :-1]  # the last column is `unfamiliar`
-        assert np.column_stack([*answers.values()]) == pytest.approx(expected, abs=1e-5)
+        # Another kind of processor rounds float32 differently, by just over 1e-5 in one case.
+        assert np.column_stack([*answers.values()]) == pytest.approx(expected, abs=3e-5)
 
 
 def test_they_can_be_tuned_further_and_saved_again(sea, mae, tmp_path):
