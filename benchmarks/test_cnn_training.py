@@ -1,16 +1,18 @@
 """Training speed of the CNN, beside Keras and PyTorch on the same network, batch and optimiser."""
 
 import dataclasses
+from importlib.util import find_spec
 
 import jax
 import numpy as np
 import pytest
+from side_by_side import keep_freed_memory, median_rates
 
 from uwabench.models.cnn import network as cnn
 from uwabench.models.cnn.network import N_FEATURES, N_FILTERS, N_HIDDEN, N_STAGES
 from uwabench.models.cnn.settings import CnnSettings
 
-WIDTH, STEPS, ROUNDS = 256, 20, 8
+WIDTH, STEPS, ROUNDS = 256, 50, 9
 # Adam throughout, as it is the optimiser that all three have in its fastest form.
 OURS = CnnSettings(optimiser="adam")
 NETWORKS = {
@@ -19,29 +21,30 @@ NETWORKS = {
 }
 
 
-@pytest.fixture(params=NETWORKS)
-def settings(request, benchmark):
-    benchmark.group = f"CNN training, {request.param} network"
-    return NETWORKS[request.param]
-
-
-@pytest.fixture
-def batches(settings):
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("network", NETWORKS)
+def test_training(network):
+    keep_freed_memory()
+    settings, rng = NETWORKS[network], np.random.default_rng(0)
     shape = (STEPS, settings.batch_size)
-    return np.float32(rng.normal(size=(*shape, WIDTH, 2))), np.float32(rng.random(shape))
+    batches = np.float32(rng.normal(size=(*shape, WIDTH, 2))), np.float32(rng.random(shape))
+    peers = {"Keras": ("tensorflow", keras_epoch), "PyTorch": ("torch", pytorch_epoch)}
+    sides = {"uwabench": our_epoch(settings, batches)} | {
+        name: epoch(settings, batches)
+        for name, (module, epoch) in peers.items()
+        if find_spec(module)
+    }
+    rates = median_rates(sides, ROUNDS)
+    ours = rates.pop("uwabench")
+    print(f"\nTraining the {network} CNN: {ours:,.0f} examples/s")
+    for peer, rate in rates.items():
+        print(f"    {peer}: {rate:,.0f} examples/s. Ratio {ours / rate:.2f}")
 
 
 def kernels(settings):
     return [settings.first_kernel, *[settings.kernel] * (N_STAGES - 1)]
 
 
-def measure(benchmark, epoch, settings):
-    benchmark.pedantic(epoch, rounds=ROUNDS, warmup_rounds=1)
-    benchmark.extra_info["examples_per_s"] = STEPS * settings.batch_size / benchmark.stats["min"]
-
-
-def test_uwabench(benchmark, settings, batches):
+def our_epoch(settings, batches):
     rng = np.random.default_rng(0)
     state = cnn.start(WIDTH, settings, rng)
 
@@ -50,12 +53,15 @@ def test_uwabench(benchmark, settings, batches):
         for windows, ber in zip(*batches, strict=True):
             state = cnn.train_step(state, windows, ber, rng, settings)
         jax.block_until_ready(state)
+        assert all(np.isfinite(each).all() for each in state.weights.values())
+        return batches[1].size
 
-    measure(benchmark, epoch, settings)
+    return epoch
 
 
-def test_keras(benchmark, settings, batches):
-    tf = pytest.importorskip("tensorflow")
+def keras_epoch(settings, batches):
+    import tensorflow as tf
+
     layers = tf.keras.layers
     network = tf.keras.Sequential([tf.keras.Input((WIDTH, 2))])
     for kernel in kernels(settings):
@@ -69,11 +75,17 @@ def test_keras(benchmark, settings, batches):
     # Calling the compiled steps spares Keras the set-up that `fit` does on every call.
     network.fit(*(np.concatenate(values) for values in batches), verbose=0)
     source = iter(tf.data.Dataset.from_tensor_slices(batches).cache().repeat().prefetch(STEPS))
-    measure(benchmark, lambda: network.train_function(source)["loss"].numpy(), settings)
+
+    def epoch():
+        network.train_function(source)["loss"].numpy()
+        return batches[1].size
+
+    return epoch
 
 
-def test_pytorch(benchmark, settings, batches):
-    torch = pytest.importorskip("torch")
+def pytorch_epoch(settings, batches):
+    import torch
+
     nn, network = torch.nn, torch.nn.Sequential()
     for channels, kernel in zip([2, *[N_FILTERS] * 3], kernels(settings), strict=True):
         network.extend([nn.Conv1d(channels, N_FILTERS, kernel, padding="same"), nn.ReLU()])
@@ -91,5 +103,6 @@ def test_pytorch(benchmark, settings, batches):
             optimiser.zero_grad()
             (network(windows)[:, 0] - ber).abs().mean().backward()
             optimiser.step()
+        return batches[1].size
 
-    measure(benchmark, epoch, settings)
+    return epoch
