@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-import os
 import re
 from collections.abc import Mapping, Sequence
 from numbers import Integral
@@ -17,7 +16,7 @@ from uwabench.results.merging import merge
 from uwabench.results.shipped import ShippedResults, shipped_suites
 from uwabench.scoring.records import SuiteRecord, TaskRecord
 from uwadata.errors import UserError, unknown_name
-from uwadata.output import PathLike
+from uwadata.output import PathLike, as_paths
 
 if TYPE_CHECKING:
     from uwabench.tasks.catalogue import DataChoice
@@ -144,7 +143,7 @@ def leaderboard(*runs: PathLike | Sequence[PathLike], out: PathLike | None = Non
     >>> [suite.name for suite in board.suites]
     ['core', ...]
     """
-    folders = [folder for each in runs for folder in _folders(each)]
+    folders = [folder for each in runs for folder in as_paths(each)]
     if runs and not folders:
         raise UserError("The list of runs is empty. For the shipped results, give no list.")
     if out is not None:
@@ -160,7 +159,7 @@ def leaderboard(*runs: PathLike | Sequence[PathLike], out: PathLike | None = Non
 def suites_of(runs: Runs) -> list[SuiteRecord]:
     if isinstance(runs, Leaderboard):
         return runs.suites
-    return merge(suite for folder in _folders(runs) for suite in read_run(folder))
+    return merge(suite for folder in as_paths(runs) for suite in read_run(folder))
 
 
 def entry_named(name: str, suites: Sequence[SuiteRecord]) -> str:
@@ -196,17 +195,6 @@ def _version_from(file: Path, versions: Sequence[str], tasks: Sequence[TaskRecor
         names = ", ".join(map(printable, versions))
         raise UserError(f"{file} may mean any of {names}, in the order given. Name one of those.")
     return found[0]
-
-
-def _folders(runs: PathLike | Sequence[PathLike]) -> list[Path]:
-    return [Path(each) for each in ([runs] if isinstance(runs, str | os.PathLike) else runs)]
-
-
-def new_folder(out: PathLike) -> Path:
-    folder = Path(out)
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise UserError(f"{folder} already holds something. Name a new folder.")
-    return folder
 
 
 def check_reports_folder(out: Path, runs: Sequence[Path]) -> None:

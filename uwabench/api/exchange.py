@@ -1,6 +1,5 @@
 """Models in any language: a task goes out as files, and predictions come back as a table."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,11 +7,10 @@ import h5py
 import numpy as np
 import pandas as pd
 
-from uwabench.api.benchmark import new_folder
 from uwabench.cirs.inputs import Inputs
 from uwabench.models.answers import LARGEST_ANSWER, Prediction
 from uwabench.report.board import Leaderboard
-from uwabench.report.folder import check_folder, write_folder
+from uwabench.report.folder import check_folder, new_folder, write_folder
 from uwabench.results.shipped import ShippedResults
 from uwabench.running.cache import open_cache
 from uwabench.running.evaluation import evaluate
@@ -26,7 +24,7 @@ from uwadata.dataset import Dataset, concatenate
 from uwadata.errors import UserError
 from uwadata.formats.storage import write_dataset
 from uwadata.formats.tables import read_table
-from uwadata.output import PathLike, whole_files
+from uwadata.output import PathLike, as_paths, whole_files
 from uwadata.provenance import Provenance, digest
 
 TEMPLATE = "predictions.csv"
@@ -139,9 +137,7 @@ def score(
     >>> board.table.query("own")["origin"].item()  # doctest: +SKIP
     'external'
     """
-    listed = [predictions] if isinstance(predictions, str | os.PathLike) else predictions
-    paths = [Path(path) for path in listed]
-    if not paths:
+    if not (paths := as_paths(predictions)):
         raise UserError("Name the file of predictions.")
     if out is not None:
         check_folder(Path(out))

@@ -11,7 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from uwabench.api.benchmark import Runs, entry_named, new_folder, suites_of
+from uwabench.api.benchmark import Runs, entry_named, suites_of
+from uwabench.report.folder import new_folder
 from uwabench.results.compact import write_scores
 from uwabench.results.merging import on_same_data
 from uwabench.results.shipped import standard_suites

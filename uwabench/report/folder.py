@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import shutil
 from collections.abc import Iterable, Sequence
 from operator import attrgetter
 from pathlib import Path
@@ -18,7 +19,7 @@ from uwabench.report.text import inert
 from uwabench.results.archive import RESULTS, RESULTS_FILE, write_records
 from uwabench.scoring.tables import OVERALL_COLUMNS, TASK_COLUMNS, Row
 from uwadata.errors import UserError
-from uwadata.output import whole_files
+from uwadata.output import PathLike, whole_files
 
 _MARKS = {
     RESULTS_FILE: RESULTS.member,
@@ -39,6 +40,17 @@ def check_folder(folder: Path) -> None:
                 f"{nearest} is not a folder that can be written. Name another with --out."
             )
     _refuse_others(folder, [*_MARKS, *filter(suite_files.POSSIBLE_NAME.fullmatch, _inner(folder))])
+
+
+def new_folder(out: PathLike) -> Path:
+    """For an export or an entry. It may hold only what a writer left that was killed outright."""
+    folder = Path(out)
+    abandoned = set(folder.glob(".*.partial/"))
+    if folder.exists() and (not folder.is_dir() or set(folder.iterdir()) - abandoned):
+        raise UserError(f"{folder} already holds something. Name a new folder.")
+    for scratch in abandoned:
+        shutil.rmtree(scratch)
+    return folder
 
 
 def holds_another_run(folder: Path, runs: Sequence[Path]) -> bool:

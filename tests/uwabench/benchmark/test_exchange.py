@@ -99,6 +99,13 @@ def test_the_commands_rank_answers_beside_the_baselines(answers, cli):
     assert (table["origin"][0], table["coverage"][0]) == ("external", 1)
 
 
+def test_an_export_that_was_killed_outright_can_be_run_again(toy):
+    Path("task/.abc.partial/new").mkdir(parents=True)
+    export("future/a", "task", data={"a": toy()})
+    assert Path("task/train-1.h5").exists()
+    assert not Path("task/.abc.partial").exists()
+
+
 def test_waveform_features_cannot_go_undeclared(toy):
     data = {"a": toy(time_snr_db=1, pilot_snr_db=1, rms_delay_spread_s=1)}
     export(TASK, "rich", data=data, waveform=True)
