@@ -46,6 +46,7 @@ def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("uwabench.report"),
         autoescape=True,
+        optimized=False,  # folding constants takes longer than it saves
         extensions=["jinja2.ext.do"],
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

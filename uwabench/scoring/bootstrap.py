@@ -149,7 +149,7 @@ def ranks(errors: Estimate, student: StudentT) -> dict[str, Array]:
     estimate = errors.value
     tested = np.isfinite(student.freedom)
     beats = estimate[:, None] < estimate[None, :]
-    if tested:
+    if tested and len(estimate) > 1:
         beats &= _differ(errors, student)
     rank = np.zeros(len(estimate), int)
     group: list[int] = []

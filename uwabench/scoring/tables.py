@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 LEAGUES = get_args(League)
 AVERAGED = ["pearson", "log_error", "bias", "coverage", "interval_score", "fit_s", "predict_us"]
-GEOMETRIC = ["mae", "goodput"]  # these have intervals, and a geometric mean over tasks
+GEOMETRIC = {"mae", "goodput"}  # these have intervals, and a geometric mean over tasks
 RANK_COLUMNS = ["rank", "tied", "rank_best", "rank_worst"]
 POLICY_COLUMNS = [
     *("goodput", "goodput_low", "goodput_high", "gain", "gain_low", "gain_high", "failed_share")
@@ -117,7 +117,7 @@ def ranked_rows(suite: SuiteRecord) -> tuple[list[Rows], Rows]:
 
     A model with no result on a task has its status and reason there, and no overall score or rank.
     """
-    by_task, means = [], {name: GeometricMean() for name in (*GEOMETRIC, suite.metric.name)}
+    by_task, means = [], {name: GeometricMean() for name in ("mae", suite.metric.name)}
     with bootstrap.on_one_thread():
         for task, weight in zip(suite.tasks, task_weights(suite.tasks), strict=True):
             logs = {name: log_scores(task, name) for name in means}
@@ -165,7 +165,7 @@ def _task_rows(suite: SuiteRecord, task: TaskRecord, logs: Mapping[str, LogScore
         if scored := {m: result for m, result in task.results.items() if name in result.sums}:
             means = per_packet(task, scored.values(), name).sum(axis=1) / n_rows
             _fill(rows, scored, column, means)
-            if column in GEOMETRIC:
+            if column in GEOMETRIC & logs.keys():
                 factor = np.exp(student.margin(logs[column].estimate))
                 _fill_limits(rows, scored, column, means / factor, means * factor)
             if column == "mae" and (dummy := _dummy_mae(task)):
@@ -190,7 +190,7 @@ def _overall_rows(
             _describe(row, results)
 
     student, weights = StudentT.of([task.unit for task in suite.tasks]), task_weights(suite.tasks)
-    for column in GEOMETRIC:
+    for column in GEOMETRIC & logs.keys():
         models, estimate = logs[column].models, logs[column].estimate
         _fill(rows, models, column, np.exp(estimate.value))
         _fill_limits(rows, models, column, *np.exp(student.limits(estimate)))
