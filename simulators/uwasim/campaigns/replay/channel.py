@@ -33,7 +33,7 @@ class ReplayedChannel:
         self._measured, self._modem = measured, modem
         n_samples = stretch_samples(measured, modem)
         self._filter = VaryingFilter(measured, hydrophones, first, n_samples)
-        strongest = abs(self._filter.first_taps()).argmax(axis=1, keepdims=True)
+        strongest = abs(self._filter.first_taps).argmax(axis=1, keepdims=True)
         self.origin_s: Floats = strongest / measured.tap_rate_hz
         # A delayed packet outlasts its stretch a little.
         self._phase = measured.phase(hydrophones, slice(first, first + math.ceil(1.02 * n_samples)))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import scipy.fft
@@ -21,8 +22,7 @@ _LAGS = np.subtract.outer(
     np.arange(-_PREFILTER_REACH, _SNAPSHOTS_A_PRODUCT + _PREFILTER_REACH),
 )
 _PREFILTER = (3**0.5 * (3**0.5 - 2) ** abs(_LAGS)).astype(np.float32)  # undoes (1, 4, 1) / 6
-_VALUES_IN_CACHE = 2**15
-_FFT_LANES = 4  # SciPy transforms this many rows at once, and any left over one by one
+_VALUES_IN_CACHE = 2**16
 MARGIN = 4  # zeros at each end of a signal, which is all that a position outside it reads
 _CURVATURE = 1 / 42
 # Rows: the samples at -1, 0, 1 and 2. Columns: powers 0 to 3 of the fractional position.
@@ -38,53 +38,58 @@ class VaryingFilter:
 
         sum_k h(t, k) x[t - k] = sum_j b_j(t) (c_j * x)[t]
 
-    and each convolution is one FFT over the few intervals in which b_j is not zero.
+    The output is cut into pieces of a few intervals between snapshots. In each piece, every
+    convolution whose b_j is not zero there is one FFT.
     """
 
     def __init__(
         self, measured: MeasuredChannel, hydrophones: Sequence[int], first: int, n_samples: int
     ) -> None:
         self.n_samples, self._n_taps = n_samples, measured.n_taps
-        self._reach = 2 if measured.interpolation == "cubic" else 1
-        self._step = measured.tap_rate_hz / measured.snapshot_rate_hz
-        lowest = math.floor(first / self._step) - self._reach + 1
-        highest = math.ceil((first + n_samples - 1) / self._step) + self._reach - 1
-        width = min(math.ceil(2 * self._reach * self._step), n_samples)
+        self._reach = reach = 2 if measured.interpolation == "cubic" else 1
+        self._step = step = measured.tap_rate_hz / measured.snapshot_rate_hz
+        lowest = math.floor(first / step) - reach + 1
+        highest = math.ceil((first + n_samples - 1) / step) + reach - 1
+        n_intervals = max(1, round(math.sqrt(reach * self._n_taps / step)))  # the cheapest piece
+        n_splines = n_intervals + 2 * reach - 1
+        width = min(math.ceil(n_intervals * step), n_samples)
         self._n_fft = 16 * scipy.fft.next_fast_len(-(-(width + self._n_taps - 1) // 16), real=True)
         _check_size(measured, len(hydrophones), (highest - lowest + 2 * _SETTLING) * self._n_fft)
 
-        self._centres = np.arange(lowest, highest + 1) * self._step - first
-        starts = np.ceil(self._centres - self._reach * self._step)
-        self._starts = np.clip(starts, 0, n_samples - width).astype(int)
-        offsets, self._shape = np.unique(
-            (self._starts - self._centres).round(3), return_inverse=True
-        )
-        self._splines = self._spline(offsets[:, None] + np.arange(width)).astype(np.complex64)
-        self._coefficients = self._read(measured, hydrophones, lowest, highest + 1)
-        self._spectra = scipy.fft.fft(self._coefficients, self._n_fft)
+        opening = np.arange(lowest + reach - 1, highest - reach + 2, n_intervals) * step - first
+        self._edges = np.append(np.ceil(opening).clip(0, n_samples), n_samples).astype(int)
+        offsets, self._shape = np.unique((self._edges[:-1] - opening).round(3), return_inverse=True)
+        centres = (np.arange(n_splines) - reach + 1) * step
+        samples = np.subtract.outer(offsets, centres)[..., None] + np.arange(width)
+        self._splines = self._spline(samples).repeat(2, axis=-1)  # for real and imaginary parts
 
-    def first_taps(self) -> Complexes:
-        """The response (hydrophone, tap) at the first sample."""
-        return np.asarray(self._spline(self._centres) @ self._coefficients)
+        coefficients = self._read(measured, hydrophones, lowest, highest + 1)
+        at_first = self._spline(np.arange(lowest, lowest + 2 * reach) * step - first)
+        self.first_taps: Complexes = at_first @ coefficients[:, : 2 * reach]  # (hydrophone, tap)
+        n_used = (len(opening) - 1) * n_intervals + n_splines
+        padded = np.zeros((len(hydrophones), n_used, self._n_fft), np.complex64)
+        padded[:, : coefficients.shape[1], : self._n_taps] = coefficients
+        spectra = scipy.fft.fft(padded, overwrite_x=True)
+        self._spectra = sliding_window_view(spectra, n_splines, axis=1)[:, ::n_intervals].mT
 
     def __call__(self, signal: Complexes) -> Complexes:
         """The output at each hydrophone, with `MARGIN` zeros at both ends."""
-        n_hydrophones, width, skip = len(self._spectra), self._splines.shape[1], self._n_taps - 1
-        padded = np.zeros(self.n_samples + self._n_fft, np.complex64)
+        n_hydrophones, n_pieces, n_splines, n_fft = self._spectra.shape
+        width, skip = self._splines.shape[-1] // 2, self._n_taps - 1
+        padded = np.zeros(self.n_samples + n_fft, np.complex64)
         padded[skip : skip + len(signal)] = signal
-        windows = every_window(padded, self._n_fft)
+        inputs = scipy.fft.fft(every_window(padded, n_fft)[self._edges[:-1]], overwrite_x=True)
         output = np.zeros((n_hydrophones, self.n_samples + 2 * MARGIN), np.complex64)
-        n_fitting = _VALUES_IN_CACHE // (n_hydrophones * self._n_fft)
-        n_together = _FFT_LANES * max(1, n_fitting // _FFT_LANES)
-        for first in range(0, len(self._starts), n_together):
+        n_together = max(1, _VALUES_IN_CACHE // (n_hydrophones * n_splines * n_fft))
+        spans = pairwise((MARGIN + self._edges).tolist())
+        for first in range(0, n_pieces, n_together):
             some = slice(first, first + n_together)
-            inputs = scipy.fft.fft(windows[self._starts[some]], overwrite_x=True)
-            frozen = scipy.fft.ifft(self._spectra[:, some] * inputs, overwrite_x=True)
-            pieces = frozen[..., skip : skip + width]
-            pieces *= self._splines[self._shape[some]]
-            starts = (MARGIN + self._starts[some]).tolist()
-            for start, piece in zip(starts, pieces.swapaxes(0, 1), strict=True):
-                output[:, start : start + width] += piece
+            products = np.multiply(self._spectra[:, some], inputs[some, None], order="C")
+            frozen = scipy.fft.ifft(products, overwrite_x=True)[..., skip : skip + width]
+            weights = self._splines[self._shape[some]]
+            pieces = np.einsum("hpjt,pjt->pht", frozen.view(np.float32), weights).view(np.complex64)
+            for piece, (start, stop) in zip(pieces, spans, strict=False):
+                output[:, start:stop] = piece[:, : stop - start]
         return output
 
     def _spline(self, samples: Floats) -> Floats:
@@ -137,12 +142,15 @@ class Interpolator:
     """
 
     def __init__(self, positions: Floats, n_rows: int, n_samples: int) -> None:
-        positions = np.clip(positions + MARGIN, 1, n_samples + 2 * MARGIN - 3)
-        whole = positions.astype(np.intp)
-        part = (positions - whole).astype(np.float32)
-        powers = np.array([np.ones_like(part), part, part * part, part * part * part])
+        positions = positions.clip(1 - MARGIN, n_samples + MARGIN - 3)
+        whole = np.floor(positions)
+        powers = np.ones((4, *positions.shape), np.float32)
+        powers[1] = positions - whole
+        np.square(powers[1], out=powers[2])
+        np.multiply(powers[1], powers[2], out=powers[3])
         self._weights = (_KERNEL @ powers.reshape(4, -1)).reshape(powers.shape)
-        self._first = whole - 1 + (n_samples + 2 * MARGIN) * np.arange(n_rows)[:, None]
+        row_starts = (n_samples + 2 * MARGIN) * np.arange(n_rows)[:, None]
+        self._first = whole.astype(np.intp) + (row_starts + MARGIN - 1)
 
     def read(self, padded: Complexes) -> Complexes:
         flat = padded.ravel()
