@@ -18,7 +18,7 @@ from playwright.sync_api import sync_playwright
 HERE = Path(__file__).resolve().parent
 BLOCK = re.compile(r"^(<!-- not run: [^\n]*\n)?```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 WEB_PAGES = {"page.png": "final/index.html"}
-WIDTH, COLOURS = 1100, 128
+WIDTH, COLOURS = 1100, 256
 
 
 def follow(tutorial: str) -> None:
