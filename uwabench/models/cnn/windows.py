@@ -8,6 +8,7 @@ from uwabench.cirs.taps import LEAD_TAPS, by_batches, lead_of, measured_span, pl
 from uwabench.models.cnn.settings import CnnSettings
 from uwadata.arrays import Array, Floats, Ints
 from uwadata.dataset import Rows
+from uwasim.link.arrivals import rolled
 
 _WIDTH_STEP = 256
 _MOST_TAPS = 1024
@@ -27,9 +28,8 @@ def windows(X: Rows, width: int, settings: CnnSettings, place: bool = True) -> F
 def augmented(batch: Floats, rng: np.random.Generator, settings: CnnSettings) -> Floats:
     """Windows with a random phase and a small cyclic delay each, neither of which alters a BER."""
     n_rows, width, _ = batch.shape
-    delay = rng.integers(-settings.jitter_taps, settings.jitter_taps + 1, size=(n_rows, 1))
-    taps = np.arange(0, n_rows * width, width)[:, None] + (np.arange(width) - delay) % width
-    cir = batch.view(np.complex64).take(taps)
+    delay = rng.integers(-settings.jitter_taps, settings.jitter_taps + 1, size=n_rows)
+    cir = rolled(batch.view(np.complex64)[..., 0], -delay, width)
     if settings.random_phase:
         cir *= np.exp(2j * np.pi * rng.random((n_rows, 1))).astype(np.complex64)
     return np.asarray(cir.view(np.float32).reshape(batch.shape))
