@@ -18,6 +18,7 @@ from uwabench.running.adapting import play_fold
 from uwabench.running.cache import Cache, Fit
 from uwabench.running.entrants import Model
 from uwabench.running.fitting import Outcome, Question, fit_and_answer, training_pair
+from uwabench.running.isolation import end_with_parent
 from uwabench.tasks.adaptation import EpisodeFold
 from uwabench.tasks.task import Fold, Subset, Task, extras_of
 from uwadata.arrays import Complexes, Floats
@@ -108,7 +109,8 @@ def _done(
             here = list(todo)
         for job in here:
             if job.network:  # asked for one process, joblib would stay in this one
-                yield from joblib.Parallel(2, "loky")([joblib.delayed(do_in_worker)(job)])
+                workers = joblib.Parallel(2, "loky", initializer=end_with_parent)
+                yield from workers([joblib.delayed(do_in_worker)(job)])
             else:
                 yield _do(job)
 

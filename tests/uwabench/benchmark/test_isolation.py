@@ -131,3 +131,15 @@ def test_nothing_forks_beside_jax(module, monkeypatch):
     module.Level.lock = threading.Lock()
     with pytest.raises(UserError, match="cannot be pickled"):
         run(models=module.Level, data="a.h5")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it needs SIGKILL")
+def test_a_fit_ends_when_its_caller_is_killed():
+    fit = "import os, time; os.kill(os.getppid(), 9); time.sleep(60); print('an orphan')"
+    caller = (
+        "from functools import partial; from uwabench.running.isolation import in_new_process;"
+        f"in_new_process(partial(exec, {fit!r}))"
+    )
+    # The output stays open for as long as the fit's process lives.
+    ended = subprocess.run([sys.executable, "-c", caller], capture_output=True)
+    assert (ended.returncode, ended.stdout) == (-9, b"")
