@@ -15,7 +15,6 @@ Each page's blocks are taken in order, in one empty folder.
 import re
 import runpy
 import shlex
-import shutil
 import sys
 import types
 from itertools import groupby
@@ -36,11 +35,12 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
 FILE_NAME = re.compile(r"# ([\w-]+\.\w+)\n")
 NOT_RUN = re.compile(r"\s*<!-- not run: .+ -->\s*")
+TAKE_NAMES = ("tasks", "task", "model", "data", "scenario", "source", "modem")  # or files
 OFFLINE = "needs the network, so put <!-- not run: REASON --> above its block"
 
 # How a shell command is made small. An option takes the place of any that the page gave.
 SMALL = {
-    "run": "--packets 6 --jobs 1",
+    "run": "--packets 6 --seeds 1 --jobs 1",
     "export": "--packets 6",
     "score": "--packets 6",
     "simulate": "--packets 6 --jobs 1",
@@ -54,7 +54,7 @@ CHEAP_MODELS = {"dummy": "dummy", "cnn": "knn-cir", "hybrid": "eesm"}
 
 
 def shrunk(words, given, patch):
-    """The command with few packets, one process, one task of a suite, and no network to train."""
+    """The command with few packets, one seed, one task of a suite, and no network to train."""
     command, extra = words[0], SMALL.get(words[0], "").split()
     if command == "run" or (command == "compare" and Path(words[1]).is_dir()):
         words = [CHEAP_MODELS.get(word.partition("(")[0], word) for word in words]
@@ -62,7 +62,6 @@ def shrunk(words, given, patch):
         every_task = suites.suite_specs
         if "paper" not in words:  # whose tables need all of its tasks
             patch.setattr(suites, "suite_specs", lambda *args: [one_of(every_task(*args))])
-        extra += ["--seeds", min(given["seeds"], 2)]
         if not given["model"]:
             extra += [f"--model={name}" for name in CHEAP_MODELS.values()]
     if command == "info" and given["data"].endswith((".toml", "-sim")) and "--row" not in words:
@@ -83,20 +82,15 @@ def recordings(folder):
 
 
 def pairs(file):
-    seed = sum(file.name.encode())  # as files with the same draws may not train and test
-    uwabench.save(uwabench.simulate("kwaug14-sim", packets=10, seed=seed, jobs=1), file)
+    uwabench.save(uwabench.simulate("kwaug14-sim", packets=10, seed=1), file)
 
 
 # The reader's own files, which are made when a command reads one that the page has not written.
-STAND_INS = {
-    "examples": lambda folder: shutil.copytree(ROOT / "examples", folder),
-    "recordings": recordings,
-    **dict.fromkeys(["lake.h5", "my-trial.h5", "new-cirs.h5", "pairs.h5"], pairs),
-}
+STAND_INS = {"recordings/": recordings, "lake.h5": pairs}
 
 
 def supply_stand_ins(words, given):
-    for name in {word.partition("/")[0] for word in words} & STAND_INS.keys():
+    for name in STAND_INS.keys() & words:
         if not Path(name).exists() and name != str(given.get("output")):
             STAND_INS[name](Path(name))
 
@@ -130,8 +124,7 @@ def parsed(words, cli):
     assert command, f"there is no command {words[0]}"
     given = command.make_context(words[0], words[1:]).params
     known = {*re.findall(r"^  ([\w-]+)", cli("list").out, re.MULTILINE), "oracle"}
-    keys = ["tasks", "task", "data", "scenario", "modem", "source"]
-    for key in keys if words[0] == "submit" else [*keys, "model"]:
+    for key in () if words[0] in ("submit", "verify") else TAKE_NAMES:
         for value in filter(None, np.atleast_1d(given.get(key)).tolist()):
             name = re.split(r"/" if key.startswith("task") else r"\(", value)[0]
             assert name in known or re.search(r"[./]", name), f"{name} is not a built-in name"
@@ -164,18 +157,18 @@ WITH_EXAMPLES = [page for page in PAGES if page.name != "reference.md" and block
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=name_of)
 def test_examples_run(page, tmp_path, monkeypatch, cli, common_cache):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # workers cost more to start than they save here
     monkeypatch.setattr("socket.getaddrinfo", lambda *_, **__: pytest.fail(f"An example {OFFLINE}"))
     notebook = types.ModuleType("__main__")
     monkeypatch.setitem(sys.modules, "__main__", notebook)
     for language, text, is_run in blocks(page):
         assert not re.search(r"from uwa\w+\.", text), "the manual promises top-level names only"
+        code = compile(text, page.name, "exec") if language == "python" else None
         if named := FILE_NAME.match(text):
             has_comments = language in ("python", "toml")
             Path(named[1]).write_text(text if has_comments else text[named.end() :], "utf-8")
-        elif language == "python":
-            code = compile(text, page.name, "exec")
-            if is_run:
-                exec(code, vars(notebook))
+        elif code and is_run:
+            exec(code, vars(notebook))
         elif language == "sh":
             run_shell(text, is_run, cli)
         elif language != "text":

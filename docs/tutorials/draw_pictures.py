@@ -28,7 +28,7 @@ def follow(tutorial: str) -> None:
             Path(named[1]).write_text(text, "utf-8")
         elif language == "python" and not is_not_run:
             exec(text, names)
-        elif language == "sh" and not is_not_run:
+        elif language == "sh" and not is_not_run and "recordings/" not in text:  # the reader's own
             subprocess.run(["sh", "-evc", text], check=True)
 
 
