@@ -28,7 +28,7 @@ for name, (waterfall, histogram) in zip(site_names(), axes.reshape(-1, 2), stric
     spread_ms = cir_features(data)[:, 1]
     print(
         f"| `{name}` | {len(data):,} | {low:.4f} / {median:.3f} / {high:.3f} "
-        f"| {data.ber.mean():.3f} | {np.abs(data.ber - median).mean():.3f} "
+        f"| {data.ber.mean():.3f} "
         f"| {np.mean(data.ber == 0):.0%} | {failed.mean():.1%} "
         f"| {spread_ms.mean():.1f} ({spread_ms.std():.1f}) |"
     )

@@ -1,6 +1,8 @@
 """The `uwabench` command."""
 
 import _thread
+import atexit
+import gc
 import signal
 import sys
 import threading
@@ -94,6 +96,9 @@ def main() -> None:
     # As Ctrl-C does, a polite kill unwinds the stack, which removes half-written files.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.unraisablehook = _keep_interrupts
+    # Imports make few cycles, and searching them for some takes a fifth of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except (UserError, OSError) as error:

@@ -73,7 +73,7 @@ def parse_value(text: str) -> object:
     """One setting's value: TOML, "none" in any letter case, or else plain text such as a path."""
     try:
         return tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
+    except (ValueError, RecursionError):
         return None if text.lower() == "none" else text
 
 
