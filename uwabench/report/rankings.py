@@ -6,9 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from uwabench.report.columns import RANK, SCORES, SEEDS, SIZE, Score
 from uwabench.report.sheet import Cell, Cells, Column, Sheet
 from uwabench.report.standings import LEAGUE_TITLES, Standings
-from uwabench.report.text import BLANK, counted, number_text
+from uwabench.report.text import BLANK, number_text
 from uwabench.scoring.records import TaskRecord
 from uwabench.scoring.tables import Row
+from uwadata.errors import counted
 
 MODEL = Column("Model", is_text=True)
 MAIN_LEAGUE = LEAGUE_TITLES["CIR only"]

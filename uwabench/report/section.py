@@ -14,9 +14,10 @@ from uwabench.report.plots import scales
 from uwabench.report.plots.looks import Looks
 from uwabench.report.sheet import Sheet
 from uwabench.report.standings import Standings, rank_text
-from uwabench.report.text import counted, number_text
+from uwabench.report.text import number_text
 from uwabench.scoring.records import DataRecord
 from uwabench.scoring.tables import Row
+from uwadata.errors import counted
 
 _LONGEST_BAR = 3  # times the median
 

@@ -11,14 +11,15 @@ import subprocess
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError
-from uwadata.formats.storage import read_dataset
 from uwadata.output import PathLike, cache_folder, whole_file
 from uwadata.provenance import digest
-from uwadata.sources.transfer import Contents, address_in, download
+
+if TYPE_CHECKING:  # reports read SITES, and should not wait for h5py and requests
+    from uwadata.sources.transfer import Contents
 
 COMMIT = "4b00d92949abc80de95b989c435c2532408ed5f8"
 CREDIT = (
@@ -49,7 +50,7 @@ class Transmission:
     """Four packets in a row, and what two microphones heard of them."""
 
     number: int
-    files: dict[str, Contents]  # by their paths in raw_data: the microphones', then the packets'
+    files: dict[str, "Contents"]  # by their paths in raw_data: the microphones', then the packets'
 
     @property
     def n_bytes(self) -> int:
@@ -58,6 +59,8 @@ class Transmission:
 
 def transmissions(name: str) -> list[Transmission]:
     """Those of one of `SITES`, in the order of their numbers."""
+    from uwadata.sources.transfer import Contents
+
     (_, _, *patterns), *rows = csv.reader(_MANIFEST.read_text("utf-8").splitlines())
 
     def of(folder: str, number: str, *cells: str) -> Transmission:
@@ -80,6 +83,8 @@ def dataset_path(name: str) -> Path:
 
 def load_site(name: str) -> Dataset:
     """The dataset that `uwabench fetch` made. Never downloads."""
+    from uwadata.formats.storage import read_dataset
+
     state = "is damaged" if dataset_path(name).exists() else "has not been fetched"
     with suppress(UserError):
         data = read_dataset(dataset_path(name))
@@ -98,7 +103,9 @@ def gather(transmission: Transmission, mirror: PathLike | None) -> list[Path]:
     return [_checked(name, contents, mirror) for name, contents in transmission.files.items()]
 
 
-def _checked(name: str, contents: Contents, mirror: PathLike | None) -> Path:
+def _checked(name: str, contents: "Contents", mirror: PathLike | None) -> Path:
+    from uwadata.sources.transfer import address_in, download
+
     place = cache_folder() / "aquaapp" / _DATA[-1] / name
     if contents.are_in(place):
         return place
