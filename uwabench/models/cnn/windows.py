@@ -28,7 +28,7 @@ def windows(X: Rows, width: int, settings: CnnSettings, place: bool = True) -> F
 def augmented(batch: Floats, rng: np.random.Generator, settings: CnnSettings) -> Floats:
     """Windows with a random phase and a small cyclic delay each, neither of which alters a BER."""
     n_rows, width, _ = batch.shape
-    delay = rng.integers(-settings.jitter_taps, settings.jitter_taps + 1, size=n_rows)
+    delay = rng.integers(-settings.jitter_taps, settings.jitter_taps + 1, size=(n_rows,))
     cir = rolled(batch.view(np.complex64)[..., 0], -delay, width)
     if settings.random_phase:
         cir *= np.exp(2j * np.pi * rng.random((n_rows, 1))).astype(np.complex64)
