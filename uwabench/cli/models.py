@@ -164,6 +164,9 @@ def _print_summary(table: "pd.DataFrame") -> None:
         shares = table["best_mode"].value_counts(normalize=True)
         listed = ", ".join(f"{mode} in {share:.0%}" for mode, share in shares.items())
         print(f"The best mode is {listed} of the rows.")
+        if len(means := table.filter(regex="^goodput_").mean().dropna()):
+            print("With one mode for all the rows, the mean goodput in bit/s is:")
+            print(*(f"  {column:<20}{mean:>8,.0f}" for column, mean in means.items()), sep="\n")
     if "unfamiliar" in table and (n_flagged := table["unfamiliar"].sum()):
         print(
             f"{n_flagged:,} of the rows are unlike anything that the model was trained on, "

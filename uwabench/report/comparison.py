@@ -77,11 +77,12 @@ class Comparison:
         levels = ["overall", *["kind"] * int(has_kinds), *["task"] * by_task]
         yield _table(rows[rows["level"].isin(levels)], form)
         yield f"{side} 1, A is better. {self._verdict(suite, next(rows.itertuples()))}"
-        yield (
-            "Overall is the main test. Holm's p-values allow for testing every kind of task, or "
-            "every task. The intervals do not, and nothing allows for other models or suites that "
-            "you tried."
-        )
+        if len(levels) > 1:
+            yield (
+                "Overall is the main test. Holm's p-values allow for testing every kind of task, "
+                "or every task. The intervals do not."
+            )
+        yield "Nothing allows for other models or suites that you tried."
         leagues = {result.league: None for task in suite.tasks for result in task.results.values()}
         if len(leagues) > 1:
             yield f"These two are not ranked together: {' and '.join(map(repr, leagues))}."
@@ -104,7 +105,7 @@ class Comparison:
 def _table(rows: pd.DataFrame, form: str) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     table.add_column("", overflow="fold")
-    for heading in ("Tasks", "A", "B", "A / B", "95% interval", "p", "Holm's p"):
+    for heading in ("Tasks", "A", "B", "A / B", "95% interval", "p", "Holm's p" * (len(rows) > 1)):
         table.add_column(heading, justify="right", no_wrap=True)
     for _, level in rows.groupby("level", sort=False):
         for row in level.to_dict("records"):

@@ -13,10 +13,8 @@ from uwabench.report.paper_tables import paper_tables
 from uwabench.report.plots import scales
 from uwabench.report.plots.looks import Looks
 from uwabench.report.sheet import Sheet
-from uwabench.report.standings import Standings, rank_text
-from uwabench.report.text import number_text
+from uwabench.report.standings import Standings
 from uwabench.scoring.records import DataRecord
-from uwabench.scoring.tables import Row
 from uwadata.errors import counted
 
 _LONGEST_BAR = 3  # times the median
@@ -43,24 +41,6 @@ class Section:
     @cached_property
     def ranking(self) -> Sheet:
         return rankings.overall(self.standings)
-
-    @cached_property
-    def ranked(self) -> list[Row]:
-        return [row for row in self.standings.shown if rank_text(row)]
-
-    @property
-    def leaders(self) -> list[Row]:
-        """Those who share the first rank of the first league."""
-        return [row for row in self.ranked if (row.rank, row.league) == (1, self.ranked[0].league)]
-
-    def score_text(self, row: Row) -> str:
-        headline = self.standings.headline
-        return number_text(getattr(row, headline.column), headline.form)
-
-    def place_text(self, row: Row) -> str:
-        rivals = sum(other.league == row.league for other in self.ranked)
-        apart = ", among the models ranked apart" * (row.league != "CIR only")
-        return f"{'ties for' if row.tied else 'takes'} rank {row.rank} of {rivals}{apart}"
 
     @property
     def featured(self) -> list[str]:

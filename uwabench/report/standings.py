@@ -11,6 +11,7 @@ from itertools import filterfalse
 import numpy as np
 
 from uwabench.report.entries import Entry, entry_of
+from uwabench.report.text import number_text
 from uwabench.scoring.bootstrap import FEWEST_UNITS
 from uwabench.scoring.estimates import least_mean
 from uwabench.scoring.records import DataRecord, SuiteRecord
@@ -75,6 +76,23 @@ class Standings:
     def shown(self) -> list[Row]:
         """The overall rows of models that have any result."""
         return [row for row in self.overall if row.tasks_missing < len(self.suite.tasks)]
+
+    @cached_property
+    def ranked(self) -> list[Row]:
+        return [row for row in self.shown if rank_text(row)]
+
+    @property
+    def leaders(self) -> list[Row]:
+        """Those who share the first rank of the first league."""
+        return [row for row in self.ranked if (row.rank, row.league) == (1, self.ranked[0].league)]
+
+    def score_text(self, row: Row) -> str:
+        return number_text(getattr(row, self.headline.column), self.headline.form)
+
+    def place_text(self, row: Row) -> str:
+        rivals = sum(other.league == row.league for other in self.ranked)
+        apart = ", among the models ranked apart" * (row.league != "CIR only")
+        return f"{'ties for' if row.tied else 'takes'} rank {row.rank} of {rivals}{apart}"
 
     @cached_property
     def models(self) -> list[str]:

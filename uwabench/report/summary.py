@@ -9,6 +9,7 @@ from uwadata.columns import LINK_FACTS, WAVEFORM_FEATURES
 from uwadata.dataset import Dataset
 
 _LABELS = ("ber", "ber_oracle", "decoded_ber", "block_failed")
+_CELL = 9  # characters
 _PERCENTILES = {"least": 0, "10%": 10, "median": 50, "90%": 90, "most": 100}
 
 
@@ -56,7 +57,8 @@ def summarise(data: Dataset, name: str = "Dataset") -> str:
         "seed": source.seed,
         "simulator version": source.simulator_version,
         "hydrophones": None if data.hydrophone is None else len(np.unique(data.hydrophone)),
-        **{fact: _span(columns[fact]) for fact in ("time_s", *LINK_FACTS) if fact in columns},
+        "time_s": None if data.time_s is None else _span(data.time_s.round(3)),
+        **{fact: _span(columns[fact]) for fact in LINK_FACTS if fact in columns},
         "rows with no errors": None if data.ber is None else f"{np.mean(data.ber == 0):.1%}",
     }
     lines += [f"{fact:<22}{value}" for fact, value in facts.items() if value is not None]
@@ -96,8 +98,13 @@ def _spread(values: Floats) -> list[str]:
     known = values[np.isfinite(values)]
     if not len(known):
         return ["unknown"]
-    return [f"{x:.4g}" for x in (*np.percentile(known, [*_PERCENTILES.values()]), known.mean())]
+    return [*map(_cell, (*np.percentile(known, [*_PERCENTILES.values()]), known.mean()))]
+
+
+def _cell(value: float) -> str:
+    """With as many digits, up to four, as its column holds."""
+    return next(text for digits in (4, 3, 2, 1) if len(text := f"{value:.{digits}g}") <= _CELL)
 
 
 def _row(label: str, cells: list[str], width: int) -> str:
-    return f"{label:<{width}}" + "".join(f" {cell:>9}" for cell in cells)
+    return f"{label:<{width}}" + "".join(f" {cell:>{_CELL}}" for cell in cells)

@@ -41,6 +41,10 @@ def _lines(standings: Standings, width: int) -> Iterator[Text]:
             yield from _table(part)
     for line in ("", overall.legend, *standings.notes, *standings.problems, ""):
         yield Text(printable(line))
+    if own := [row for row in standings.ranked if row.own]:  # last, where the eye lands
+        for row in own:
+            yield Text(printable(f"Your {row.model} {standings.place_text(row)}."), _OWN_STYLE)
+        yield Text()
 
 
 def _widths(sheet: Sheet) -> list[int]:

@@ -74,7 +74,7 @@ def seed_notes(suite: SuiteRecord) -> list[str]:
     notes = {
         "A score with several seeds is their mean, and its interval includes the variation of "
         "training.": len(single) < len(entries),
-        f"One seed only: {', '.join(single)}. Their intervals and ties hold for that one "
+        f"One seed only: {', '.join(single)}. Intervals and ties hold for that one "
         "training, and another may differ by more. Use --seeds 3 to compare methods.": single,
         f"Every seed gave the same answers: {', '.join(unmoved)}. Give a model whose "
         "training is random as a class that takes 'seed', and not as a ready object.": unmoved,

@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from uwadata.arrays import Array, Bools, Floats
 from uwadata.errors import UserError, about
@@ -19,6 +18,7 @@ from uwasim.link.coding import Code, Codewords, in_batches
 from uwasim.link.modes import MODES, Mode
 from uwasim.scenario.recipe import Recipe, key_of
 from uwasim.scenario.schema import TIDE_PERIOD_S
+from uwasim.support.workers import one_thread
 
 _MOST_SAMPLES = 2**15  # of one block at all the cells that are received side by side
 
@@ -69,7 +69,7 @@ class Survey:
         """Those of some cells and some packets."""
         cells, packets = task
         farthest = f"At the map's range of {self.places_m[cells[-1], 0]:g} m"
-        with about(farthest), threadpool_limits(1):  # threads would change the rounding
+        with about(farthest), one_thread():
             groups = [group for packet in packets for group in self._send(cells, packet)]
         failed = in_batches(Code.fails, [mode for group in groups for mode in group.codewords])
         n_modes, shape = len(self.modes), (len(packets), len(cells))

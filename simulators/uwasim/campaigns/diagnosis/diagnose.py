@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from uwadata.arrays import Floats, Ints
 from uwadata.dataset import Dataset
@@ -24,6 +23,7 @@ from uwasim.scenario.realisation import sea_channel
 from uwasim.scenario.recipe import Recipe
 from uwasim.scenario.schema import Scenario
 from uwasim.support.settings import override
+from uwasim.support.workers import one_thread
 
 CAUSES = ("noise", "multipath", "change", "synchronisation", "shadow", "other")
 _MOST_PACKETS, _FEWEST_PACKETS = 28, 3
@@ -146,7 +146,7 @@ def diagnose(data: Dataset) -> Diagnosis:
     ('noise', 'noise')
     """
     sample = _sample(_simulation_of(data), data)
-    with threadpool_limits(1):  # as in the simulation: threads would change the rounding
+    with one_thread():
         _check_repeatable(sample, data)
         return _diagnosis(sample, float(data.columns["ber"].mean()))
 
