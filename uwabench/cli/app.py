@@ -3,6 +3,7 @@
 import _thread
 import atexit
 import gc
+import os
 import signal
 import sys
 import threading
@@ -23,6 +24,7 @@ from uwabench.cli import (
 )
 from uwadata.errors import UserError
 
+_INTERRUPTED = 128 + signal.SIGINT
 JOBS: dict[str, dict[str, Callable[..., None]]] = {
     "Look around": {
         "list": data.list_names,
@@ -103,3 +105,8 @@ def main() -> None:
         app()
     except (UserError, OSError) as error:
         sys.exit(f"Error: {error}")
+    except SystemExit as stop:
+        # If JAX is still compiling on another thread, Python's own shutdown ends in a crash.
+        if stop.code == _INTERRUPTED and "jax" in sys.modules:
+            os._exit(_INTERRUPTED)
+        raise

@@ -206,6 +206,8 @@ def _restored(about: dict[str, Any], arrays: Arrays, path: PathLike) -> TrainedM
     predictor.set_params(**about["parameters"])
     if learnt := unprefixed("model", arrays):
         predictor.arrays_ = learnt
+    if name == "q-function" and about["trained_on"].keys() == {"kind", "rows", "identity"}:
+        predictor.is_former = True  # it has no arrays, so only this record shows release 0.1
     if any(each.dtype.kind == "f" and np.isnan(each).any() for each in arrays.values()):
         raise ValueError("it holds NaN")
     trained = TrainedModel(name, predictor, unprefixed("region", arrays), {**about["trained_on"]})

@@ -19,6 +19,7 @@ from uwabench.report.figures import looks_in
 from uwabench.report.markup import heading_lines, html_row
 from uwabench.report.plots.svg import svg
 from uwabench.report.section import Section
+from uwadata.errors import counted
 
 
 def render_page(board: Leaderboard) -> str:
@@ -52,6 +53,6 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    helpers = (text.number_text, text.counted, text.listed, heading_lines, html_row, svg, zip)
+    helpers = (text.number_text, counted, text.listed, heading_lines, html_row, svg, zip)
     environment.globals |= {helper.__name__: helper for helper in helpers} | {"glossary": glossary}
     return environment

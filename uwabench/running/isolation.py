@@ -8,18 +8,17 @@ import subprocess
 import sys
 import tempfile
 import threading
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 from uwadata.errors import UserError
+from uwasim.support.orphans import end_with
 
 Answer = TypeVar("Answer")
 
 _CALL, _ANSWER = "call", "answer"
 _SECONDS_TO_EXIT = 3
-_PARENT_CHECK_S = 0.5
 
 
 class CrashError(UserError):
@@ -38,17 +37,6 @@ def in_new_process(call: Callable[[], Answer], *, fork: bool = False) -> Answer:
     if isinstance(answer, UserError):
         raise answer
     return answer
-
-
-def end_with_parent() -> None:
-    """A run that is killed outright cannot end the processes of its fits, so each ends itself."""
-
-    def watch(parent: int) -> None:
-        while os.getppid() == parent:
-            time.sleep(_PARENT_CHECK_S)
-        os._exit(1)
-
-    threading.Thread(target=watch, args=[os.getppid()], daemon=True).start()
 
 
 def _started(call: Callable[[], Any], folder: Path) -> int:
@@ -70,7 +58,7 @@ def _forked(call: Callable[[], Any], folder: Path) -> int:
     from threadpoolctl import threadpool_limits
 
     def answer_on_one_thread() -> None:
-        end_with_parent()
+        end_with(os.getppid())
         with threadpool_limits(1):  # nor do those of OpenMP
             _answer(call, folder)
 
@@ -97,7 +85,7 @@ def _answer(call: Callable[[], Any], folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    end_with_parent()
+    end_with(os.getppid())
     given = Path(sys.argv.pop())
     asked = pickle.loads((given / _CALL).read_bytes())
     (given / _CALL).unlink()  # it holds the data, and a caller that is killed would leave it

@@ -18,13 +18,13 @@ from uwabench.running.adapting import play_fold
 from uwabench.running.cache import Cache, Fit
 from uwabench.running.entrants import Model
 from uwabench.running.fitting import Outcome, Question, fit_and_answer, training_pair
-from uwabench.running.isolation import end_with_parent
 from uwabench.tasks.adaptation import EpisodeFold
 from uwabench.tasks.task import Fold, Subset, Task, extras_of
 from uwadata.arrays import Complexes, Floats
 from uwadata.dataset import Dataset, concatenate
 from uwadata.errors import UserError
 from uwadata.progress import track
+from uwasim.support.orphans import end_with
 from uwasim.support.workers import parallel_map
 
 Cell = tuple[Task, Model, int]  # with the seed
@@ -109,7 +109,7 @@ def _done(
             here = list(todo)
         for job in here:
             if job.network:  # asked for one process, joblib would stay in this one
-                workers = joblib.Parallel(2, "loky", initializer=end_with_parent)
+                workers = joblib.Parallel(2, "loky", initializer=end_with, initargs=[os.getpid()])
                 yield from workers([joblib.delayed(do_in_worker)(job)])
             else:
                 yield _do(job)

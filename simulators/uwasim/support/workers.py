@@ -6,7 +6,6 @@ import os
 import signal
 import sys
 import threading
-import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -21,12 +20,12 @@ from threadpoolctl import ThreadpoolController
 from tqdm import TMonitor
 
 from uwadata.errors import UserError
+from uwasim.support.orphans import end_with
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _ITEMS_AHEAD = 2  # for each worker; with more, loky cannot kill its workers cleanly
-_PARENT_CHECK_S = 0.5
 
 
 def parallel_map(
@@ -105,26 +104,14 @@ def _start_fork(parent: int) -> None:
     gc.freeze()  # the parent's objects, such as its open files, are not ours to finalise
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C, the parent ends its workers
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    _end_with(parent)
+    end_with(parent)
 
 
 def _new_processes(n_processes: int) -> AbstractContextManager[object]:
     config: AbstractContextManager[object] = joblib.parallel_config(
-        "loky", n_jobs=n_processes, initializer=_end_with, initargs=(os.getpid(),)
+        "loky", n_jobs=n_processes, initializer=end_with, initargs=(os.getpid(),)
     )
     return config
-
-
-def _end_with(parent: int) -> None:
-    """A parent that is killed outright cannot end its workers, so each one watches for that."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(_PARENT_CHECK_S)
-        os._exit(1)
-
-    if os.name == "posix":  # on Windows a launcher may stand between the two
-        threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager

@@ -137,6 +137,7 @@ def test_a_narrow_terminal_breaks_no_name(toy, monkeypatch):
     rows = [line for line in repr(board).splitlines() if "a-model-of-my-own (yours)" in line]
     assert len(rows) > 2
     assert max(map(len, rows)) <= 80
+    assert re.search(r"Your a-model-of-my-own (takes|ties for) rank \d of 2\.\s*$", repr(board))
 
 
 def test_the_page_says_what_was_trained_on_for_simulation_and_for_receivers(toy):

@@ -82,6 +82,7 @@ def test_labels_are_scored_only_for_the_link_that_they_are_of(data, cli, tmp_pat
     np.testing.assert_allclose(table["ber"], data.ber)
     assert f"MAE is {np.abs(table['ber_predicted'] - data.ber).mean():.3g}" in printed
     assert f"give {np.abs(np.median(data.ber) - data.ber).mean():.3g}" in printed
+    assert f"{table['goodput_qpsk_1_2'].mean():,.0f}\n" in printed
     for other in (
         ["--constellation", "16qam"],
         ["--modem", "kwaug14-sim", "--set", "modem.estimator=omp"],

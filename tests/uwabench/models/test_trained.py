@@ -44,7 +44,9 @@ def test_every_model_of_the_paper_predicts_the_same_from_its_file(toy_link, tmp_
             pd.testing.assert_frame_equal(predict(unseen, tmp_path / name), predict(unseen, model))
 
 
-@pytest.mark.parametrize("name", ["tree-cir", "linear-cnn", "eesm", "boosted", "hybrid"])
+@pytest.mark.parametrize(
+    "name", ["tree-cir", "linear-cnn", "q-function", "eesm", "boosted", "hybrid"]
+)
 def test_files_of_format_1_still_give_their_answers(toy_link, name):
     folder = Path(__file__).parent / "files"
     expected = pd.read_csv(folder / "answers.csv")[name]

@@ -41,6 +41,7 @@ class QFunction(BuiltInPredictor):
     """
 
     needs_training = False
+    is_former = False  # for a file from release 0.1, whose formula differed
     uses_other_hydrophones = True
 
     def fit(self, X: Rows, y: ArrayLike) -> Self:
@@ -48,7 +49,7 @@ class QFunction(BuiltInPredictor):
         return self
 
     def predict(self, X: Rows) -> Floats:
-        return mean_error_rate(snr_shares(X), bits_per_symbol(X))
+        return mean_error_rate(snr_shares(X, self.is_former), bits_per_symbol(X))
 
 
 def mean_error_rate(shares: Floats, bits: Ints, extra_db: float = 0.0) -> Floats:
