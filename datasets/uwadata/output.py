@@ -1,13 +1,15 @@
 """Where uwabench writes, and how: so that neither a failure nor a slip of a name loses anything."""
 
-import glob
 import os
+import re
 import secrets
+import shutil
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import platformdirs
@@ -16,6 +18,7 @@ from uwadata.errors import UserError
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Sequence[PathLike]
+SCRATCH_FOLDER = re.compile(r"\.uwabench-\w{8}\.partial")
 _ABANDONED_S = 600.0  # without a write, after which a scratch file has no writer
 
 
@@ -71,7 +74,7 @@ def whole_file(path: PathLike) -> Iterator[Path]:
     _holds_a_file(Path(path))
     path = Path(path).resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    _remove_abandoned(path)
+    _remove_abandoned(path.parent, re.escape(f".{path.name}.") + r"[0-9a-f]{8}\.partial")
     scratch = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
     try:
         yield scratch
@@ -84,12 +87,19 @@ def whole_file(path: PathLike) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-def _remove_abandoned(path: Path) -> None:
-    """A writer that was killed outright leaves its scratch file, which is hidden and large."""
-    for scratch in path.parent.glob(f".{glob.escape(path.name)}.{'[0-9a-f]' * 8}.partial"):
+def _remove_abandoned(folder: Path, pattern: str) -> None:
+    """A writer that was killed outright leaves its scratch, which is hidden and large."""
+    for scratch in _scratch_in(folder):
         with suppress(OSError):
-            if time.time() - scratch.stat().st_mtime > _ABANDONED_S:
-                scratch.unlink()
+            is_idle = time.time() - scratch.stat().st_mtime > _ABANDONED_S
+            if is_idle and re.fullmatch(pattern, scratch.name):
+                (shutil.rmtree if scratch.is_dir() else os.unlink)(scratch)
+
+
+@cache
+def _scratch_in(folder: Path) -> list[Path]:
+    """Listed once, as a run writes thousands of files into its cache."""
+    return list(folder.glob(".*.partial"))
 
 
 @contextmanager
@@ -100,7 +110,8 @@ def whole_files(folder: Path, outdated: Iterable[str] = ()) -> Iterator[Path]:
     Files may lie one folder down, where they join whatever that folder holds.
     """
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(".partial", ".", folder) as name, ExitStack() as undo:
+    _remove_abandoned(folder.resolve(), SCRATCH_FOLDER.pattern)
+    with tempfile.TemporaryDirectory(".partial", ".uwabench-", folder) as name, ExitStack() as undo:
         new = Path(name, "new")
         new.mkdir()
         yield new

@@ -88,7 +88,14 @@ def test_samples_beyond_the_stated_length_are_not_lost_in_silence(path, stated_b
         read(wav(path, stated_bytes))
 
 
+def test_a_stale_header_is_noticed_where_it_ends_in_silence(path):
+    soundfile.write(path, np.zeros(10_000), 8000)
+    path.write_bytes(path.read_bytes() + bytes(100) + bytes(range(256)) * 1000)
+    with pytest.raises(UserError, match="holds more than"):
+        read(path)
+
+
 def test_a_tag_or_padding_after_the_samples_does_no_harm(path):
-    for tail in (b"TAG\xff" * 32, bytes(10**6)):
+    for tail in (b"TAG\xff" * 32, bytes(10**6), b"\xff" * 2**16, b"ID3" + bytes(range(256)) * 240):
         path.write_bytes(wav(path, 80_004).read_bytes() + tail)
         assert read(path).shape == SAMPLES.shape

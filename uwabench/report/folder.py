@@ -19,7 +19,7 @@ from uwabench.report.text import inert
 from uwabench.results.archive import RESULTS, RESULTS_FILE, write_records
 from uwabench.scoring.tables import OVERALL_COLUMNS, TASK_COLUMNS, Row
 from uwadata.errors import UserError
-from uwadata.output import PathLike, whole_files
+from uwadata.output import SCRATCH_FOLDER, PathLike, whole_files
 
 _MARKS = {
     RESULTS_FILE: RESULTS.member,
@@ -45,7 +45,7 @@ def check_folder(folder: Path) -> None:
 def new_folder(out: PathLike) -> Path:
     """For an export or an entry. It may hold only what a writer left that was killed outright."""
     folder = Path(out)
-    abandoned = set(folder.glob(".*.partial/"))
+    abandoned = {each for each in folder.glob(".*/") if SCRATCH_FOLDER.fullmatch(each.name)}
     if folder.exists() and (not folder.is_dir() or set(folder.iterdir()) - abandoned):
         raise UserError(f"{folder} already holds something. Name a new folder.")
     for scratch in abandoned:

@@ -20,13 +20,13 @@ import numpy as np
 from scipy import special
 from threadpoolctl import ThreadpoolController
 
+from uwabench.tasks.families import MAX_UNITS
 from uwadata.arrays import Array, Bools, Floats, Ints
 
 N_DRAWS = 2000
 BLOCK_UNITS = 3
 FEWEST_UNITS = 10
 ALPHA = 0.05
-UNITS_A_DATASET = 25  # in results files, each dataset's units count from a multiple of this
 
 
 def on_one_thread() -> AbstractContextManager[object]:
@@ -100,7 +100,7 @@ class StudentT:
         fewest = min(map(len, units))
         if fewest < FEWEST_UNITS:
             return cls(np.nan, np.nan)
-        by_dataset = Counter(unit // UNITS_A_DATASET for unit in set().union(*units))
+        by_dataset = Counter(unit // MAX_UNITS for unit in set().union(*units))
         overlap = _centred_overlap(max(fewest, min(by_dataset.values())))
         return cls(
             widening=np.sqrt((fewest + BLOCK_UNITS) / np.trace(_centred_overlap(fewest))),

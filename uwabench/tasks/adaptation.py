@@ -8,7 +8,8 @@ import numpy as np
 from uwabench.tasks.catalogue import Catalogue
 from uwabench.tasks.data import cached
 from uwabench.tasks.episodes import FITTED_BITS
-from uwabench.tasks.task import MAX_UNITS, Fold, Subset, Task, TaskData
+from uwabench.tasks.families import MAX_UNITS
+from uwabench.tasks.task import Fold, Subset, Task, TaskData
 from uwadata.dataset import concatenate
 from uwadata.provenance import digest
 from uwasim.campaigns.episodes import EpisodeCampaign, frame_settings

@@ -15,6 +15,7 @@ HYDROPHONES = "other hydrophones"
 HISTORY = "history"
 REPORTS = "reports on earlier frames"
 CUSTOM = "custom"  # the suite of tasks that were named one by one, or that --data alone implies
+MAX_UNITS = 25  # in a dataset. In results files, each dataset's count from a multiple of this
 
 
 @dataclass(frozen=True)

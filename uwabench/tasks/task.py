@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from uwabench.cirs.inputs import Extras, is_combined, joined_extras, other_hydrophones
-from uwabench.tasks.families import HISTORY, HYDROPHONES, TaskSpec
+from uwabench.tasks.families import HISTORY, HYDROPHONES, MAX_UNITS, TaskSpec
 from uwadata.arrays import Array, Floats, Ints
 from uwadata.dataset import Dataset
 from uwadata.errors import UserError
@@ -17,7 +17,6 @@ from uwadata.provenance import digest
 
 # Raised by any change to how models are fitted or scored, which retires cached and shipped results.
 PROTOCOL_VERSION = 1
-MAX_UNITS = 25
 MIN_UNITS = 5
 MIN_PACKETS_A_UNIT = 2
 BLOCKS_A_STAND_IN_PACKET = 20

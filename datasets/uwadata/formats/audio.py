@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import soundfile
@@ -95,25 +94,35 @@ def _check_whole(file: soundfile.SoundFile) -> None:
     # libsndfile reads what is left of a cut file, and only its log says so. The last size in the
     # log is the one nearest to the samples.
     pattern = rf"^ *(?:{_SIZES[file.format]}) *: (\d+)(?: \(should be (\d+)\))?"
-    for stated, found in re.findall(pattern, file.extra_info, re.MULTILINE)[-1:]:
+    sizes = re.findall(pattern, file.extra_info, re.MULTILINE)
+    for stated, found in sizes[-1:]:
         if found and int(found) < int(stated) and not _is_placeholder(int(stated)):
             raise _truncated(file.name)
-    # Samples beyond the stated length show in the log as a chunk that makes no sense.
-    stray = re.search(r"Unknown chunk marker .*at position (\d+)", file.extra_info)
-    if stray or not file.frames:
-        n_read = int(stray[1]) if stray else 0
-        if Path(file.name).stat().st_size > 1.1 * n_read + _HEADER_BYTES:
-            raise UserError(
-                f"{file.name} holds more than the {file.frames / file.samplerate:.4g} s that its "
-                "header states, as when a recorder stops suddenly. Mend the header, for example "
-                "with 'sox --ignore-length IN.wav OUT.wav'."
-            )
+    if sizes and _has_more_samples(file, int(sizes[0][0])):
+        raise UserError(
+            f"{file.name} holds more than the {file.frames / file.samplerate:.4g} s that its "
+            "header states, as when a recorder stops suddenly. Mend the header, for example "
+            "with 'sox --ignore-length IN.wav OUT.wav'."
+        )
     if file.frames == 0:
         raise UserError(f"{file.name} holds no samples.")
     try:
         _samples(file, file.frames - 1, file.frames)
     except soundfile.LibsndfileError as error:
         raise _truncated(file.name) from error
+
+
+def _has_more_samples(file: soundfile.SoundFile, stated_bytes: int) -> bool:
+    """Whether much lies beyond what the header accounts for, other than a tag or padding."""
+    if file.frames and stated_bytes < file.frames:  # libsndfile has seen it, and reads to the end
+        return False
+    # Where only the size of the samples is stale, the rest shows as a chunk that makes no sense.
+    stray = re.search(r"Unknown chunk marker .*at position (\d+)", file.extra_info)
+    end = min(stated_bytes, int(stray[1]) if stray else stated_bytes) if file.frames else 0
+    tail = np.memmap(file.name, np.uint8, "r")[end:]
+    if len(tail) <= _HEADER_BYTES or b"ID3" in tail[:16].tobytes():
+        return False
+    return bool(np.ptp(tail[_HEADER_BYTES:]))
 
 
 def _is_placeholder(n_bytes: int) -> bool:

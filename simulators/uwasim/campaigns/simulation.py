@@ -10,9 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from uwadata.dataset import Dataset, concatenate
-from uwadata.errors import UserError
 from uwadata.files import dataset_file, save
-from uwadata.formats.storage import MAX_LOADED_BYTES, write_parts
+from uwadata.formats.storage import check_size, write_parts
 from uwadata.output import PathLike
 from uwadata.progress import track
 from uwadata.provenance import Provenance
@@ -114,12 +113,11 @@ class Simulation:
         yield from track(parts, "Simulating", n_tasks)
 
     def dataset(self, jobs: int | None = None, cluster: str | None = None) -> Dataset:
-        n_rows = self._n_rows
-        if 8 * n_rows * self.recipe.nominal().modem.n_pilots > MAX_LOADED_BYTES:
-            raise UserError(
-                f"{n_rows:,} rows would take over {MAX_LOADED_BYTES // 2**30} GiB of memory. "
-                "Ask for fewer packets, or stream them to a file with 'uwabench simulate'."
-            )
+        check_size(
+            f"{self._n_rows:,} rows",
+            8 * self._n_rows * self.recipe.nominal().modem.n_pilots,
+            "Ask for fewer packets, or stream them to a file with 'uwabench simulate'.",
+        )
         data = concatenate(list(self.parts(jobs, cluster)), renumber_packets=False)
         return data.replace(provenance=self.provenance)
 

@@ -100,10 +100,13 @@ def test_the_commands_rank_answers_beside_the_baselines(answers, cli):
 
 
 def test_an_export_that_was_killed_outright_can_be_run_again(toy):
-    Path("task/.abc.partial/new").mkdir(parents=True)
+    Path("task/.uwabench-0123abcd.partial/new").mkdir(parents=True)
     export("future/a", "task", data={"a": toy()})
     assert Path("task/train-1.h5").exists()
-    assert not Path("task/.abc.partial").exists()
+    assert not Path("task/.uwabench-0123abcd.partial").exists()
+    Path("mine/.notes.partial").mkdir(parents=True)
+    with pytest.raises(UserError, match="already holds"):
+        export("future/a", "mine", data={"a": toy()})
 
 
 def test_waveform_features_cannot_go_undeclared(toy):

@@ -7,7 +7,6 @@ from scipy import signal, stats
 from uwabench.api.benchmark import run
 from uwabench.scoring import bootstrap
 from uwabench.tasks.families import FAMILIES, Metric
-from uwabench.tasks.task import MAX_UNITS
 
 
 class Formula:
@@ -131,10 +130,6 @@ def test_models_learn_and_are_scored_on_the_target_that_a_task_declares(toy, mon
     board = run(["future/a", "counting/a"], models="dummy", data={"a": data}, jobs=1)
     assert set(board.predictions("counting/a", "dummy")["ber_predicted"]) == {1}
     assert board.table["mae"].tolist() == pytest.approx([0.01, 80 / 128], abs=0.01)
-
-
-def test_scoring_tells_datasets_apart_as_tasks_number_their_units():
-    assert bootstrap.UNITS_A_DATASET == MAX_UNITS
 
 
 def test_holm_steps_down():
