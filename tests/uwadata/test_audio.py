@@ -89,7 +89,7 @@ def test_samples_beyond_the_stated_length_are_not_lost_in_silence(path, stated_b
 
 
 def test_a_stale_header_is_noticed_where_it_ends_in_silence(path):
-    soundfile.write(path, np.zeros(10_000), 8000)
+    soundfile.write(path, np.zeros(10_000), 8000, format="WAV")
     path.write_bytes(path.read_bytes() + bytes(100) + bytes(range(256)) * 1000)
     with pytest.raises(UserError, match="holds more than"):
         read(path)

@@ -111,4 +111,8 @@ def _overview(found: "Coverage") -> str:
         ]
         mode = cell["best_mode"] + ", in shadow" * cell["in_shadow"]
         lines.append(form.format(f"{cell['range_m']:.6g}", *figures, mode))
+    lines.append(
+        "Each packet is scored in the mode that the others choose, so where two modes are close "
+        "the goodput is lower than either's."
+    )
     return "\n".join(lines)

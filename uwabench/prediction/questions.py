@@ -64,7 +64,7 @@ def check_answerable(stored: Dataset, facts: Facts, data: Dataset) -> None:
     look = Look(data)
     doubts = look.doubts(may_be_spectrum=facts.spectrum is None)
     if asked := {*_missing(stored, facts, data), *doubts}:
-        raise _question(asked, doubts)
+        raise _question(asked, doubts, said_raw=facts.raw)
     if cause := look.loss():
         raise UserError(cause)
     if facts.averaged:
@@ -93,9 +93,13 @@ def fits_qpsk(data: Dataset) -> bool:
     return bool(((bits_a_pilot > 5) & (bits_a_pilot <= 6)).all())
 
 
-def _question(asked: set[str], doubts: dict[str, str]) -> UserError:
+def _question(asked: set[str], doubts: dict[str, str], said_raw: bool) -> UserError:
     opening = "The BER depends on how these CIRs were measured, and the data leave that open."
     options = [line for name in _OPTIONS if name in asked for line in _OPTIONS[name]]
+    if said_raw and "noise" in doubts:
+        opening = "These CIRs do not look like the raw estimates that --raw says they are."
+        options = [line for line in options if not line.startswith("--raw")]
+        options = [line.replace("or --noise-power", "--noise-power") for line in options]
     notes = [note for name, note in _NOTES.items() if name in asked]
     notes.append("In Python, each option is a keyword of predict, with _ for -.")
     listed = textwrap.TextWrapper(_WIDTH, "  ", " " * 6, break_on_hyphens=False)

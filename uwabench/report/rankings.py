@@ -14,7 +14,10 @@ from uwadata.errors import counted
 MODEL = Column("Model", is_text=True)
 MAIN_LEAGUE = LEAGUE_TITLES["CIR only"]
 BY_KIND = "by kind of task"
-_TIES = "Models that share a rank, marked =, cannot be told apart at the 5% level."
+_TIES = (
+    "Models that share a rank, marked =, cannot be told apart at the 5% level once the test allows "
+    "for comparing every pair."
+)
 _OVERALL = {
     "mae": "MAE is the mean absolute error of the predicted BER, and lower is better. Overall it "
     "is a geometric mean, in which each kind of task weighs the same.",

@@ -145,11 +145,12 @@ class CirIndex:
                 f"{len(self.arrays)} array(s) of {first}. Save it as one vector."
             )
         cells = [*table.cells.items()][:4]
-        return "; ".join(
+        shown = [
             f"{self.describe(cir)} gets row {row + 1} "
             f"({listed(f'{name} {_shown(values[row])}' for name, values in cells)})"
             for cir, row in dict.fromkeys([*pairs[:3], pairs[-1]])
-        )
+        ]
+        return "; ".join([*shown[:3], *["..."] * (len(pairs) > 4), *shown[3:]])
 
     def _how(self, table: FileRows, keys: Collection[str]) -> str:
         if len(self.arrays) == 1 or _FILE in keys:

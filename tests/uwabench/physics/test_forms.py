@@ -137,6 +137,7 @@ def test_a_bare_file_gets_one_question(cli, link, tmp_path, form, ratio, option)
     [
         (denoised, {"snr_db": SNR_DB}, "An SNR cannot stand in for it"),
         (denoised, {"noise_power": NOISE / 256 / 100}, "over 17 dB above the stated noise"),
+        (denoised, {"raw": True}, "do not look like the raw"),
         (denoised, AVERAGED, "give each block's CIR"),
         (averaged, ERASED, "Hardly a tap"),
         (averaged, {"averaged": 20}, "--averaged BLOCKS --snr-db"),
