@@ -19,7 +19,6 @@ from uwabench.tasks.suites import build_suites
 from uwabench.tasks.task import TaskData
 from uwasim.scenario.sites import site_names
 
-WITH_ONE_SEED = ("core", "paper", "stress", "receivers", "measured", "adaptation")
 RENEW = "See benchmarks/ship_results.py."
 
 
@@ -38,12 +37,11 @@ def test_the_shipped_tasks_are_the_built_in_ones(common_cache):
         assert [task.name for task in record.tasks] == [spec.name for spec in specs]
         references = set() if record.name == "measured" else {"oracle"}
         expected = {*USUAL_ENTRIES.get(record.name, MODELS), *references}
-        seeds = [0] if record.name in WITH_ONE_SEED else [0, 1, 2]
         for task in record.tasks:
             ours = {name: r for name, r in task.results.items() if r.origin == "shipped"}
             assert ours.keys() - {"last-ber"} == expected
             for name in ours.keys() & ENTRIES.keys():
-                assert ours[name].seeds == ([0] if ENTRIES[name].deterministic else seeds)
+                assert ours[name].seeds == ([0] if ENTRIES[name].deterministic else [0, 1, 2])
 
     # Recordings are not here, and the other suites simulate data for nearly every task.
     stored = {record.name: {task.name: task for task in record.tasks} for record in records}
