@@ -49,8 +49,8 @@ def load(path: PathLike) -> Dataset:
 
     Examples
     --------
-    >>> np.savez("mine.npz", cir=np.eye(3, 64) + 0j, sample_rate_hz=8000, ber=[0, 0.1, 0.2],
-    ...          kind="simulated")
+    >>> cir, ber = np.eye(3, 64) + 0j, [0, 0.1, 0.2]
+    >>> np.savez("mine.npz", cir=cir, ber=ber, sample_rate_hz=8000, kind="simulated")
     >>> uwabench.load("mine.npz")
     <Dataset: 3 simulated rows of 64 taps>
     """

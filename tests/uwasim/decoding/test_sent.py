@@ -203,7 +203,7 @@ def test_a_failed_packet_stays_but_the_same_bits_in_a_narrower_band_do_not(forei
 
     data = decode(heard(other, [narrower(3), own, narrower(2), narrower(6)]), modem, sent=sent)
     assert data.ber.tolist() == [0]
-    assert "3 preambles followed by something other" in data.provenance.description
+    assert "3 preambles followed by a signal that was not sent" in data.provenance.description
 
 
 @pytest.mark.parametrize(
