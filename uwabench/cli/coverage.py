@@ -8,7 +8,7 @@ import typer
 
 from uwabench.cli.options import Jobs, Output, Seed, Settings
 from uwabench.report.figure_files import FIGURE_FILE, save_figure
-from uwadata.errors import UserError
+from uwadata.errors import UserError, counted
 
 if TYPE_CHECKING:
     from uwasim.campaigns.coverage.coverage import Coverage
@@ -76,7 +76,7 @@ def map_scenario(
         jobs=jobs,
     )
     found.save(output)
-    cells = f"{len(found.table):,} simulated cell{'s' * (len(found.table) != 1)}"
+    cells = counted(len(found.table), "simulated cell")
     print(f"{_overview(found)}\n\nWrote {cells} to {output}")
     if desert:
         found.save_desert(desert)

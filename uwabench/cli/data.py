@@ -142,8 +142,7 @@ def rays(
         from uwabench.report.ray_plot import plot_rays
 
         save_figure(plot_rays(found, environment, title=Path(source).name), plot)
-    seabed = environment.bathymetry if environment else None
-    is_sloping = seabed is not None and not seabed.is_level
+    is_sloping = environment is not None and environment.is_sloping
     print(json.dumps(found.records(grazing=is_sloping), indent=1) if as_json else _table(found))
 
 

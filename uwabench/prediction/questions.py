@@ -29,15 +29,15 @@ _OPTIONS = {
     ],
     "equaliser_taps": ["--equaliser-taps N: how many taps of its estimate the equaliser uses."],
     "constellation": ["--constellation NAME: bpsk, qpsk or 16qam."],
-    "noise": [
-        "--raw, if each row is the receiver's estimate from one block, noise and all;",
-        "or --noise-power POWER --snr-db DB, if weak taps were set to zero. POWER is the mean "
-        "|h|^2 of the quietest quarter of the CIR before that. An SNR cannot stand in for it, but "
-        "may be left out at some cost;",
-        "or --averaged BLOCKS --snr-db DB, if each row is the mean of that many estimates;",
-        "or --modelled --snr-db DB --sir-db DB, if the rows were computed and never held noise.",
-    ],
 }
+_RAW = "--raw, if each row is the receiver's estimate from one block, noise and all;"
+_NOT_RAW = [
+    "--noise-power POWER --snr-db DB, if weak taps were set to zero. POWER is the mean |h|^2 of "
+    "the quietest quarter of the CIR before that. An SNR cannot stand in for it, but may be left "
+    "out at some cost;",
+    "--averaged BLOCKS --snr-db DB, if each row is the mean of that many estimates;",
+    "--modelled --snr-db DB --sir-db DB, if the rows were computed and never held noise.",
+]
 _NOTES = {
     "noise": "--snr-db is the signal on a subcarrier over the ambient noise, and --sir-db over the "
     "interference that motion causes, or inf for a channel that holds still. POWER and DB are each "
@@ -96,10 +96,12 @@ def fits_qpsk(data: Dataset) -> bool:
 def _question(asked: set[str], doubts: dict[str, str], said_raw: bool) -> UserError:
     opening = "The BER depends on how these CIRs were measured, and the data leave that open."
     options = [line for name in _OPTIONS if name in asked for line in _OPTIONS[name]]
+    first, *others = _RAW, *_NOT_RAW
     if said_raw and "noise" in doubts:
         opening = "These CIRs do not look like the raw estimates that --raw says they are."
-        options = [line for line in options if not line.startswith("--raw")]
-        options = [line.replace("or --noise-power", "--noise-power") for line in options]
+        first, *others = _NOT_RAW
+    if "noise" in asked:
+        options += [first, *(f"or {other}" for other in others)]
     notes = [note for name, note in _NOTES.items() if name in asked]
     notes.append("In Python, each option is a keyword of predict, with _ for -.")
     listed = textwrap.TextWrapper(_WIDTH, "  ", " " * 6, break_on_hyphens=False)

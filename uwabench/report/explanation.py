@@ -7,7 +7,7 @@ from scipy.ndimage import uniform_filter1d
 
 from uwabench.report.change import likeness, series_of
 from uwadata.dataset import Dataset
-from uwadata.errors import UserError
+from uwadata.errors import UserError, counted
 from uwasim.campaigns.diagnosis.diagnose import Diagnosis, Trial, diagnose
 
 HIGH_BER = 0.01
@@ -29,7 +29,7 @@ def explain_ber(data: Dataset) -> list[str]:
             *_from_cirs(data),
         ]
     names = _cause_names(found, has_training=data.estimate_age_s is not None)
-    packets = f"{found.n_packets} packet{'s' * (found.n_packets != 1)}"
+    packets = counted(found.n_packets, "packet")
     lines = [
         f"Why the mean BER is {ber:.2g}, from sending {packets} again with each cause on and off"
     ]

@@ -7,6 +7,7 @@ from uwabench.report.text import printable
 from uwadata.arrays import Array, Floats
 from uwadata.columns import LINK_FACTS, WAVEFORM_FEATURES
 from uwadata.dataset import Dataset
+from uwadata.errors import counted
 
 _LABELS = ("ber", "ber_oracle", "decoded_ber", "block_failed")
 _CELL = 9  # characters
@@ -15,7 +16,7 @@ _PERCENTILES = {"least": 0, "10%": 10, "median": 50, "90%": 90, "most": 100}
 
 def headline(data: Dataset) -> str:
     """Such as '105 measured rows of 476 taps, in 3 packets'."""
-    rows = f"{len(data):,} {data.provenance.kind} row{'s' * (len(data) != 1)}"
+    rows = counted(len(data), f"{data.provenance.kind} row")
     labels = ", unlabelled" if data.ber is None else ""
     return f"{rows} of {data.cir.shape[1]} taps, {_packets(data)}{labels}"
 
@@ -85,8 +86,7 @@ def summarise(data: Dataset, name: str = "Dataset") -> str:
 def _packets(data: Dataset) -> str:
     if data.packet is None:
         return "packets unknown"
-    n_packets = len(np.unique(data.packet))
-    return f"in {n_packets:,} packet{'s' * (n_packets != 1)}"
+    return f"in {counted(len(np.unique(data.packet)), 'packet')}"
 
 
 def _span(values: Array) -> str:

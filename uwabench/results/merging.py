@@ -6,6 +6,7 @@ from itertools import chain, count
 
 import numpy as np
 
+from uwabench.scoring.estimates import least_mean
 from uwabench.scoring.records import MEANS, Absence, DataRecord, Result, SuiteRecord, TaskRecord
 from uwabench.scoring.seeds import by_unit, pooled
 from uwadata.errors import UserError
@@ -127,7 +128,7 @@ def changes_by_seed(task: TaskRecord, before: Result, after: Result) -> list[flo
         dict(zip(each.seeds or [-1], by_unit(task, each, name).astype(float), strict=True))
         for each in (before, after)
     )
-    least = task.sums["rows"].sum() * task.ber_floor / 10
+    least = task.sums["rows"].sum() * least_mean(task)
     return [np.abs(new[s] - old[s]).sum() / max(old[s].sum(), least) for s in old if s in new]
 
 

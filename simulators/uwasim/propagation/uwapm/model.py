@@ -132,7 +132,8 @@ def _fan_table(env: ArlpyEnv) -> "DataFrame":
     launch_deg = np.linspace(*channel.launch_deg, int(env["nbeams"]) or FAN_RAYS)
     courses = [np.column_stack(trace_ray(environment, angle)) for angle in launch_deg]
     surface = [_touches(course[:, 1]) for course in courses]
-    bottom = [_touches(environment.seabed.depth_at(r) - z) for r, z in map(np.transpose, courses)]
+    seabed = environment.seabed
+    bottom = [_touches(seabed.depth_at(r) - z) for r, z in map(np.transpose, courses)]
     return _ray_table(launch_deg, surface, bottom, courses)
 
 
